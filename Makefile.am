@@ -1,0 +1,43 @@
+# One Makefile. Each folder's local.mk names its own sources and tests.
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) $(RUNTIME_CFLAGS) $(TOOLS_CFLAGS) $(SLIRP_CFLAGS)
+AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(INSTRUMENT)
+AM_LDFLAGS = -Wl,--as-needed -Wl,-z,relro
+ARFLAGS = cr
+
+bin_PROGRAMS =
+pkglibexec_PROGRAMS =
+noinst_LIBRARIES =
+check_LIBRARIES =
+check_PROGRAMS =
+dist_pkgdata_DATA =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST =
+RUNTIME_VERBS =
+TOOL_VERBS =
+UNIT_TESTS =
+FUZZ_TARGETS =
+
+# What the programs that restore and exec may link, and then everything. Each library comes
+# before those that it uses.
+runtime_archives = libruntime.a libnetwork.a libbundle.a libcommon.a
+tools_archives = libsnapshotter.a libbuilder.a libpackages.a libimage.a libregistry.a libspec.a \
+	$(runtime_archives)
+
+# Tests link with this unless they say otherwise.
+LDADD = libtesting.a $(tools_archives) $(TOOLS_LIBS) $(RUNTIME_LIBS) $(CMOCKA_LIBS)
+AM_DEFAULT_SOURCE_EXT = .c
+
+include common/local.mk
+include spec/local.mk
+include bundle/local.mk
+include bundle/registry/local.mk
+include network/local.mk
+include runtime-min/local.mk
+include builder/image/local.mk
+include builder/packages/local.mk
+include builder/local.mk
+include snapshotter/local.mk
+include cli/local.mk
+include tests/local.mk

@@ -1,0 +1,2 @@
+noinst_LIBRARIES += libbuilder.a
+libbuilder_a_SOURCES =

@@ -1,0 +1,2 @@
+noinst_LIBRARIES += libpackages.a
+libpackages_a_SOURCES =

@@ -1,0 +1,66 @@
+/* A bundle: an OCI index that joins one portable manifest and any number of snapshot manifests. */
+#pragma once
+
+#include "bundle/store.h"
+#include "common/settings.h"
+
+#define PAGE_SIZE_GUEST 4096
+
+/* A file stored as chunks. */
+struct content {
+    struct digest recipe; /* names its list of chunks */
+    uint64_t size;
+};
+
+/* Everything that a cold boot needs. Its digest is reproducible. */
+struct portable {
+    struct digest digest;
+    struct content disk; /* ext4 */
+    struct content kernel;
+    struct content initramfs;
+    uint64_t protocol; /* the version that the initramfs's agent speaks */
+    struct settings settings;
+    json_t *provenance; /* what the builder says of the base and packages; may be NULL */
+};
+
+/* A frozen machine, bound to one portable manifest. */
+struct snapshot {
+    struct digest digest;
+    struct digest portable;
+    struct list profile;         /* NAME=VALUE; the runtime decides what fits */
+    struct content memory;       /* without zero pages, and without pages that the disk holds */
+    struct content devices;      /* the monitor's device state */
+    struct content disk_changes; /* what the boot wrote, as an overlay on the portable disk */
+};
+
+struct bundle {
+    struct digest digest; /* the index's */
+    struct portable portable;
+    struct snapshot *snapshots; /* those whose bytes this store holds */
+    size_t snapshot_count;
+};
+
+/*
+ * Reads a bundle of the store by name[:tag], host/name[:tag|@digest] or digest; ERROR_NOT_FOUND if
+ * it is not there. It stays safe from `gc` until it is cleared. This is on the restore path.
+ */
+bool bundle_open(struct store *store, const char *reference, struct bundle *bundle,
+                 struct error *error);
+void bundle_clear(struct bundle *bundle);
+#define auto_bundle CLEANUP(bundle_clear)
+
+/* Whether the reference names a registry. */
+bool reference_is_remote(const char *reference);
+
+/*
+ * These give a flat, sparse file as a read-only descriptor, which is also its lease. The first call
+ * unpacks it and checks every digest; later ones cost one open().
+ */
+bool content_open(struct store *store, const struct content *content, int *fd, struct error *error);
+bool snapshot_open_memory(struct store *store, const struct bundle *bundle,
+                          const struct snapshot *snapshot, int *fd, struct error *error);
+
+/* Keeps a bundle from `gc` for as long as the file or folder `holder`, a path in the store, exists.
+ */
+bool bundle_pin(struct store *store, const struct digest *bundle, const char *holder,
+                struct error *error);

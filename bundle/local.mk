@@ -1,0 +1,2 @@
+noinst_LIBRARIES += libbundle.a
+libbundle_a_SOURCES =

@@ -1,0 +1,2 @@
+noinst_LIBRARIES += libregistry.a
+libregistry_a_SOURCES =

@@ -1,0 +1,99 @@
+#include "common/digest.h"
+
+/* The EVP calls read OpenSSL's configuration first, which every restore would have to wait for. */
+#define OPENSSL_SUPPRESS_DEPRECATED
+#include <endian.h>
+#include <openssl/sha.h>
+
+#include "common/hex.h"
+#include "common/memory.h"
+#include "common/text.h"
+
+#define PIECE_SIZE (256 * KIB)
+
+struct hasher {
+    SHA256_CTX context;
+};
+
+struct hasher *hasher_new(void)
+{
+    struct hasher *hasher = allocate(sizeof *hasher);
+    SHA256_Init(&hasher->context);
+    return hasher;
+}
+
+void hasher_add(struct hasher *hasher, const void *data, size_t size)
+{
+    SHA256_Update(&hasher->context, data, size);
+}
+
+void hasher_add_number(struct hasher *hasher, uint64_t number)
+{
+    uint64_t bytes = htole64(number);
+    hasher_add(hasher, &bytes, sizeof bytes);
+}
+
+void hasher_add_text(struct hasher *hasher, const char *text)
+{
+    hasher_add_number(hasher, text ? strlen(text) : UINT64_MAX);
+    if (text)
+        hasher_add(hasher, text, strlen(text));
+}
+
+struct digest hasher_finish(struct hasher *hasher)
+{
+    struct digest digest;
+    SHA256_Final(digest.bytes, &hasher->context);
+    SHA256_Init(&hasher->context);
+    return digest;
+}
+
+void hasher_free(struct hasher *hasher)
+{
+    free(hasher);
+}
+
+struct digest digest_of(const void *data, size_t size)
+{
+    struct hasher hasher;
+    SHA256_Init(&hasher.context);
+    hasher_add(&hasher, data, size);
+    return hasher_finish(&hasher);
+}
+
+bool digest_of_fd(int fd, struct digest *digest, struct error *error)
+{
+    auto_hasher struct hasher *hasher = hasher_new();
+    auto_free char *piece = allocate(PIECE_SIZE);
+    ssize_t count = 0;
+    for (off_t offset = 0; (count = pread(fd, piece, PIECE_SIZE, offset)) > 0; offset += count)
+        hasher_add(hasher, piece, (size_t)count);
+    *digest = hasher_finish(hasher);
+    return count == 0 || fail_errno(error, "cannot read a file to hash it");
+}
+
+bool digest_equal(const struct digest *first, const struct digest *second)
+{
+    return memcmp(first->bytes, second->bytes, DIGEST_SIZE) == 0;
+}
+
+struct digest_text digest_name(const struct digest *digest)
+{
+    struct digest_text name = {"sha256:"};
+    hex_encode(digest->bytes, DIGEST_SIZE, name.text + strlen(name.text));
+    return name;
+}
+
+struct digest_text digest_hex(const struct digest *digest)
+{
+    struct digest_text hex;
+    hex_encode(digest->bytes, DIGEST_SIZE, hex.text);
+    return hex;
+}
+
+bool digest_parse(const char *text, struct digest *digest, struct error *error)
+{
+    const char *hex = text_after(text, "sha256:");
+    return (hex && hex_decode(hex, digest->bytes, DIGEST_SIZE)) ||
+           fail(error, "'%.100s' is not sha256: and 64 lower-case hexadecimal digits", text);
+}

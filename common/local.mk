@@ -1,0 +1,23 @@
+noinst_LIBRARIES += libcommon.a
+libcommon_a_SOURCES = \
+	common/account.c \
+	common/buffer.c common/buffer.h \
+	common/cleanup.h \
+	common/clock.h \
+	common/digest.c common/digest.h \
+	common/error.c common/error.h \
+	common/file.c common/file.h \
+	common/hex.h \
+	common/io.c common/io.h \
+	common/json.c common/json.h \
+	common/list.c common/list.h \
+	common/memory.c common/memory.h \
+	common/options.c common/options.h \
+	common/program.c common/program.h \
+	common/progress.c common/progress.h \
+	common/reader.h \
+	common/settings.c common/settings.h \
+	common/spawn.c common/spawn.h \
+	common/subprocess.c common/subprocess.h \
+	common/text.c common/text.h \
+	common/units.c common/units.h

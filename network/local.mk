@@ -1,0 +1,2 @@
+noinst_LIBRARIES += libnetwork.a
+libnetwork_a_SOURCES =

@@ -1,0 +1,40 @@
+/*
+ * A guest's network: libslirp behind a filter, in a jailed process of its own. It serves sandboxes
+ * over a socket, and build steps over a tap device.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "common/settings.h"
+
+/* Every guest has these, so that a snapshot fits any network. */
+#define GUEST_ADDRESS "10.0.2.15"
+#define GUEST_NETMASK "255.255.255.0"
+#define GUEST_GATEWAY "10.0.2.2"
+#define GUEST_RESOLVER "10.0.2.3"
+#define GUEST_MAC "52:54:00:12:34:56"
+
+/* Reads `none`, `internet`, or a list of rules with commas, as --network takes them. */
+bool network_setting_parse(const char *text, struct network_setting *setting, struct error *error);
+
+enum network_link {
+    NETWORK_LINK_STREAM, /* each frame follows its length, in four big-endian bytes */
+    NETWORK_LINK_TAP,    /* each read is one frame */
+};
+
+struct network_plan {
+    const struct network_setting *setting;
+    /* Only the person who runs a sandbox can open the host or private addresses; a bundle cannot.
+     */
+    bool trusted;
+    enum network_link link;
+    int link_fd;
+    int log_fd; /* takes one line for each refusal; may be -1 */
+    /* Sandboxes that share this folder reach each other by `name`. NULL is no group. */
+    const char *group_folder;
+    const char *name;
+};
+
+/* The process ends when the link closes or its parent dies. The caller keeps its descriptors. */
+bool network_start(const struct network_plan *plan, pid_t *pid, struct error *error);

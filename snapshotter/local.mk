@@ -1,0 +1,2 @@
+noinst_LIBRARIES += libsnapshotter.a
+libsnapshotter_a_SOURCES =

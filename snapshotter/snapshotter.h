@@ -1,0 +1,30 @@
+/* From a bundle that has only its portable part to one that restores. */
+#pragma once
+
+#include "bundle/writer.h"
+
+/*
+ * Makes a kernel that the engine boots, and an initramfs that holds the agent and the modules it
+ * needs. `source` is a kernel package (.deb), a bzImage or an ELF kernel. The results are cached.
+ */
+bool boot_files_make(struct store *store, int source, int *kernel, int *initramfs,
+                     struct error *error);
+/* What those depend on besides `source`, for cache keys; and the agent's protocol version. */
+struct digest boot_files_identity(void);
+uint64_t boot_files_protocol(void);
+
+/* `accelerator` is auto, kvm or tcg; NULL is auto. */
+bool snapshot_fits_host(struct store *store, const struct bundle *bundle, const char *accelerator,
+                        bool *fits, struct error *error);
+
+struct snapshot_request {
+    const char *accelerator;
+    const struct settings *settings; /* the template's own, for positions in errors; may be NULL */
+};
+
+/*
+ * Boots once, starts, waits until ready, warms and freezes; replaces `*bundle` with one that has
+ * the snapshot; and runs the template's tests on a restored copy.
+ */
+bool snapshot_make(struct store *store, struct bundle *bundle,
+                   const struct snapshot_request *request, struct error *error);
