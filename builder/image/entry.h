@@ -1,0 +1,66 @@
+/* One name of a file system, with all that is known of it. Layers and trees both speak in these. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/stat.h>
+
+#include "common/buffer.h"
+#include "common/error.h"
+
+/* ACLs are the xattrs system.posix_acl_access and _default, as getxattr() gives them. */
+struct xattr {
+    const char *name;
+    const void *value;
+    size_t size;
+};
+
+/* A part of a sparse file that is not a hole. */
+struct data_range {
+    uint64_t start;
+    uint64_t size;
+};
+
+/* Where a regular file's bytes are. */
+struct file_data {
+    enum {
+        DATA_IN_MEMORY, /* at `bytes` */
+        DATA_IN_FILE,   /* `fd` is the file itself, and its holes are kept */
+        DATA_IN_LAYER,  /* from `offset` of `fd` on; for a sparse file, its ranges back to back */
+    } place;
+    int fd;
+    const void *bytes;
+    uint64_t offset;
+    const struct data_range *ranges; /* NULL unless the file is sparse */
+    size_t range_count;
+};
+
+/* Every pointer is borrowed. Names are bytes, whatever the locale. */
+struct entry {
+    const char *path; /* given out as "/" or "/usr/bin"; taken in with or without the first slash */
+    const char *hard_link; /* if not NULL, this is one more name of the file at that earlier path */
+    uint32_t mode;         /* with the type, as in st_mode */
+    uint32_t uid;
+    uint32_t gid;
+    int64_t mtime;
+    uint32_t mtime_ns;
+    uint32_t device_major;
+    uint32_t device_minor;
+    const char *target; /* of a symbolic link */
+    const struct xattr *xattrs;
+    size_t xattr_count;
+    uint64_t size; /* of a regular file */
+    struct file_data data;
+};
+
+typedef bool entry_visitor(void *context, const struct entry *entry, struct error *error);
+typedef bool data_visitor(void *context, uint64_t offset, const void *bytes, size_t size,
+                          struct error *error);
+
+/* Gives a regular file's bytes in order, a piece at a time, and passes over its holes. */
+bool entry_visit_data(const struct entry *entry, data_visitor *visit, void *context,
+                      struct error *error);
+/* Adds a regular file's bytes to `contents`. More than `limit` of them is an error. */
+bool entry_read(const struct entry *entry, size_t limit, struct buffer *contents,
+                struct error *error);
+/* Fills an empty file with a regular file's bytes, keeping its holes. */
+bool entry_extract(const struct entry *entry, int fd, struct error *error);
