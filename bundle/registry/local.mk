@@ -1,2 +1,2 @@
 noinst_LIBRARIES += libregistry.a
-libregistry_a_SOURCES =
+libregistry_a_SOURCES = bundle/registry/download.h
