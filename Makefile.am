@@ -22,8 +22,8 @@ FUZZ_TARGETS =
 # What the programs that restore and exec may link, and then everything. Each library comes
 # before those that it uses.
 runtime_archives = libruntime.a libnetwork.a libbundle.a libcommon.a
-tools_archives = libsnapshotter.a libbuilder.a libpackages.a libimage.a libregistry.a libspec.a \
-	$(runtime_archives)
+tools_archives = libsnapshotter.a libbuilder.a libpackages.a libsteps.a libimage.a \
+	libregistry.a libspec.a $(runtime_archives)
 
 # Tests link with this unless they say otherwise.
 LDADD = libtesting.a $(tools_archives) $(TOOLS_LIBS) $(RUNTIME_LIBS) $(CMOCKA_LIBS)
