@@ -1,0 +1,121 @@
+#include "spec/step.h"
+
+#include <stdlib.h>
+
+#include "common/text.h"
+
+const char *step_kind_name(enum step_kind kind)
+{
+    static const char *const names[] = {
+        [STEP_RUN] = "run",   [STEP_COPY] = "copy", [STEP_WRITE] = "write", [STEP_MKDIR] = "mkdir",
+        [STEP_USER] = "user", [STEP_APT] = "apt",   [STEP_APK] = "apk",     [STEP_PIP] = "pip",
+        [STEP_NPM] = "npm",   [STEP_ENV] = "env",
+    };
+    return names[kind];
+}
+
+static void set_text(json_t *json, const char *key, const char *text)
+{
+    if (text)
+        json_object_set_new(json, key, json_from_text(text));
+}
+
+static void set_list(json_t *json, const char *key, const struct list *list)
+{
+    if (list->count > 0)
+        json_object_set_new(json, key, json_from_list(list));
+}
+
+static void set_flag(json_t *json, const char *key, bool flag)
+{
+    if (flag)
+        json_object_set_new(json, key, json_true());
+}
+
+static json_t *subject_to_json(const struct step *step)
+{
+    switch (step->kind) {
+    case STEP_RUN:
+        return json_from_list(&step->command);
+    case STEP_COPY:
+        return json_from_list(&step->sources);
+    case STEP_WRITE:
+    case STEP_MKDIR:
+        return json_from_text(step->path);
+    case STEP_USER:
+        return json_from_text(step->user);
+    case STEP_ENV:
+        return json_from_pairs(&step->env);
+    default:
+        return json_from_list(&step->packages);
+    }
+}
+
+json_t *step_to_json(const struct step *step)
+{
+    json_t *json = json_pack("{so}", step_kind_name(step->kind), subject_to_json(step));
+    set_list(json, "requirements", &step->requirements);
+    set_text(json, "to", step->kind == STEP_COPY ? step->path : NULL);
+    set_text(json, "content", step->content);
+    set_text(json, "owner", step->owner);
+    if (step->has_mode)
+        json_object_set_new(json, "mode", json_sprintf("0%03o", step->mode));
+    set_flag(json, "into_folder", step->into_folder);
+    set_flag(json, "unpack", step->unpack);
+    set_flag(json, "mode_of_folders", step->mode_of_folders);
+    set_flag(json, "only_if_missing", step->only_if_missing);
+    if (step->from_stage)
+        json_object_set_new(json, "stage", json_integer((json_int_t)step->stage));
+    if (step->env.count > 0)
+        json_object_set_new(json, "env", json_from_pairs(&step->env));
+    set_text(json, "user", step->user);
+    set_text(json, "workdir", step->workdir);
+    set_text(json, "network", step->no_network ? "none" : NULL);
+    if (step->timeout_ms > 0)
+        json_object_set_new(json, "timeout_ms", json_integer((json_int_t)step->timeout_ms));
+    set_list(json, "secrets", &step->secrets);
+    return json;
+}
+
+static struct list copy_of(const struct list *list)
+{
+    struct list copy = {0};
+    list_extend(&copy, list);
+    return copy;
+}
+
+void step_copy(struct step *to, const struct step *from)
+{
+    *to = *from;
+    to->position = text_copy(from->position);
+    to->title = text_copy(from->title);
+    to->user = text_copy(from->user);
+    to->workdir = text_copy(from->workdir);
+    to->path = text_copy(from->path);
+    to->owner = text_copy(from->owner);
+    to->content = text_copy(from->content);
+    to->env = copy_of(&from->env);
+    to->secrets = copy_of(&from->secrets);
+    to->command = copy_of(&from->command);
+    to->packages = copy_of(&from->packages);
+    to->requirements = copy_of(&from->requirements);
+    to->sources = copy_of(&from->sources);
+}
+
+void step_clear(struct step *step)
+{
+    free(step->position);
+    free(step->title);
+    free(step->user);
+    free(step->workdir);
+    free(step->path);
+    free(step->owner);
+    free(step->content);
+    list_clear(&step->env);
+    list_clear(&step->secrets);
+    list_clear(&step->command);
+    list_clear(&step->packages);
+    list_clear(&step->requirements);
+    list_clear(&step->sources);
+    *step = (struct step){0};
+}

@@ -1,0 +1,125 @@
+/*
+ * A validated template.
+ *
+ * A template is a row of stages, and the last is the result. A plain YAML file is one stage. The
+ * stages of a Dockerfile, and those of a parent template, come before it; stages that the result
+ * does not need are left out. What a step means depends on its base's variables, user and folder,
+ * which are known only once the base is at hand, so a builder goes like this:
+ *
+ *     for each stage, in order:
+ *         get the base's tree and its `struct inheritance` (for BASE_STAGE, that stage's result)
+ *         stage_plan(template, index, &inheritance, &plan)
+ *         carry out plan.steps
+ *     the bundle's settings are the last plan's result.settings
+ */
+#pragma once
+
+#include "common/settings.h"
+#include "spec/step.h"
+
+#define TEMPLATE_FILE_NAME "hardtack.yaml"
+
+enum base_kind {
+    BASE_SCRATCH,
+    BASE_IMAGE,  /* `name` is a reference, as Docker spells it */
+    BASE_DEBIAN, /* `name` is the suite */
+    BASE_UBUNTU,
+    BASE_TAR,    /* `name` is an absolute path */
+    BASE_OCI,    /* `name` is an absolute path: an OCI layout or a `docker save` archive */
+    BASE_BUNDLE, /* `name` is a REF of the store or a registry, or a saved bundle's absolute path */
+    BASE_STAGE,  /* an earlier stage */
+};
+
+struct base {
+    enum base_kind kind;
+    char *name;
+    char *written; /* `name` as the author wrote it: for logs and the lock */
+    char *mirror;  /* Debian and Ubuntu; NULL is the host's */
+    size_t stage;
+    char *position; /* "file:line:column" */
+};
+
+/* The settings that a template gives, as bits. The others are its base's. */
+enum given {
+    GIVEN_USER = 1 << 0,
+    GIVEN_WORKDIR = 1 << 1,
+    GIVEN_CPUS = 1 << 2,
+    GIVEN_MEMORY = 1 << 3,
+    GIVEN_DISK = 1 << 4,
+    GIVEN_START = 1 << 5,
+    GIVEN_READY = 1 << 6,
+    GIVEN_WARM = 1 << 7,
+    GIVEN_ON_RESTORE = 1 << 8,
+    GIVEN_NETWORK = 1 << 9,
+    GIVEN_TESTS = 1 << 10,
+};
+
+struct instruction;
+
+struct stage {
+    char *name; /* for the log; may be NULL */
+    struct base base;
+    char *folder;      /* absolute: where `copy` and local packages are read, and nowhere else */
+    char *ignore_file; /* absolute, for ignore_read(); NULL if there is none */
+
+    /* The rest is as written, and is for stage_plan(). */
+    struct step *steps; /* the first `package_step_count` are those of `packages` */
+    size_t step_count;
+    size_t package_step_count;
+    struct settings settings;
+    unsigned given;
+    struct list args; /* NAME=DEFAULT */
+    bool is_dockerfile;
+    struct instruction *instructions;
+    size_t instruction_count;
+};
+
+struct template
+{
+    char *name;
+    char *path;   /* the file, as it is shown in errors */
+    char *folder; /* absolute; the lock file goes here */
+    char *kernel; /* absolute path of the author's own, or NULL */
+    struct stage *stages;
+    size_t stage_count;    /* at least 1 */
+    struct list arguments; /* NAME=VALUE, from --arg */
+};
+
+/*
+ * `path` is a YAML file, a Dockerfile, or a folder that holds one. `arguments` is NAME=VALUE from
+ * --arg, and may be NULL; one that the template does not declare is an error. Every fault of the
+ * file comes in one ERROR_TEMPLATE.
+ */
+bool template_load(const char *path, const struct list *arguments, struct template *template,
+                   struct error *error);
+/* The normalised template, as `check --json` prints it. */
+json_t *template_to_json(const struct template *template);
+void template_clear(struct template *template);
+#define auto_template __attribute__((cleanup(template_clear)))
+
+/*
+ * What a base hands down. Zeroed for a plain tree. An OCI image fills in `settings.env`, `.user`,
+ * `.workdir`, `.labels` and `.ports`, and the three lists; a bundle, all of `settings`.
+ */
+struct inheritance {
+    struct settings settings;
+    struct list entrypoint; /* these three matter to Dockerfiles alone */
+    struct list cmd;
+    struct list shell;
+    struct list args; /* of earlier stages */
+};
+
+void inheritance_clear(struct inheritance *inheritance);
+#define auto_inheritance __attribute__((cleanup(inheritance_clear)))
+
+struct plan {
+    struct step *steps; /* with those that make the template's user and folder */
+    size_t step_count;
+    struct inheritance result; /* its settings are complete, with every default */
+};
+
+/* Expands a stage's steps and settings over its base's. It reads no file. */
+bool stage_plan(const struct template *template, size_t index, const struct inheritance *base,
+                struct plan *plan, struct error *error);
+void plan_clear(struct plan *plan);
+#define auto_plan __attribute__((cleanup(plan_clear)))
