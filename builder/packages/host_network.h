@@ -1,0 +1,22 @@
+/* How the host reaches the outside: its proxies, certificate authorities and mirrors. */
+#pragma once
+
+#include "common/buffer.h"
+#include "common/error.h"
+#include "common/list.h"
+
+/* A sandbox shows `certificates` at this path, which must be on a file system that no layer has. */
+#define STEP_CERTIFICATES_PATH "/run/hardtack-ca.pem"
+
+/* None of this may reach a layer, a cache key or a log. */
+struct host_network {
+    struct list env;            /* proxies, mirrors, and variables that name the path above */
+    struct buffer certificates; /* PEM; empty if the host has none */
+    struct list endpoints;      /* HOST:PORT of each proxy and mirror: a step may reach these */
+    struct list secrets;        /* passwords within `env`, to be masked in a step's output */
+};
+
+/* This runs apt-config where there is one, so call it only when a step is about to run. */
+bool host_network_read(struct host_network *network, struct error *error);
+void host_network_clear(struct host_network *network);
+#define auto_host_network CLEANUP(host_network_clear)
