@@ -41,5 +41,5 @@ uint64_t distribution_epoch(const struct lock_entry *base);
  * first brought from the image's own distribution if they are missing. Local files are read below
  * `folder`, and nowhere else.
  */
-bool package_step_apply(const struct packages *packages, struct stage *stage, const char *folder,
-                        const struct step *step, struct error *error);
+bool package_step_apply(const struct packages *packages, struct build_stage *stage,
+                        const char *folder, const struct step *step, struct error *error);

@@ -19,38 +19,38 @@
 #include "bundle/store.h"
 #include "common/json.h"
 
-struct stage;
+struct build_stage;
 
-size_t stage_depth(const struct stage *stage);
+size_t stage_depth(const struct build_stage *stage);
 
 /* On a hit, adds the step's layers, and gives its notes unless `notes` is NULL. Logs either way. */
-bool stage_recall(struct stage *stage, const struct list *recipe, bool *found, json_t **notes,
+bool stage_recall(struct build_stage *stage, const struct list *recipe, bool *found, json_t **notes,
                   struct error *error);
 /*
  * Records that `recipe` made the layers above `depth`. `notes` may be NULL. One result may be
  * remembered under several recipes, such as with and without the pins that it led to.
  */
-bool stage_remember(struct stage *stage, size_t depth, const struct list *recipe, json_t *notes,
-                    struct error *error);
+bool stage_remember(struct build_stage *stage, size_t depth, const struct list *recipe,
+                    json_t *notes, struct error *error);
 
 /*
  * Runs a command unattended, with the stage's environment and SOURCE_DATE_EPOCH, where no package
  * can prompt or start a daemon. If it fails, the error holds its status and the end of its output.
  */
-bool stage_run(struct stage *stage, const struct step_command *command, struct error *error);
+bool stage_run(struct build_stage *stage, const struct step_command *command, struct error *error);
 
 /* Adds a tar archive as a layer. `fd` is a store_temporary_file(), which the caller still closes.
  */
-bool stage_add_archive(struct stage *stage, int fd, struct error *error);
+bool stage_add_archive(struct build_stage *stage, int fd, struct error *error);
 
 /* These follow links inside the image. What is missing fails with ERROR_NOT_FOUND. */
-bool stage_read_file(struct stage *stage, const char *path, size_t limit, struct buffer *contents,
-                     struct error *error);
-bool stage_list_folder(struct stage *stage, const char *path, struct list *names,
+bool stage_read_file(struct build_stage *stage, const char *path, size_t limit,
+                     struct buffer *contents, struct error *error);
+bool stage_list_folder(struct build_stage *stage, const char *path, struct list *names,
                        struct error *error);
-bool stage_has(struct stage *stage, const char *path, bool *present, struct error *error);
+bool stage_has(struct build_stage *stage, const char *path, bool *present, struct error *error);
 
 /* The environment that commands get, as NAME=VALUE. */
-const struct list *stage_env(const struct stage *stage);
+const struct list *stage_env(const struct build_stage *stage);
 /* SOURCE_DATE_EPOCH, to which newer times are clamped. */
-uint64_t stage_epoch(const struct stage *stage);
+uint64_t stage_epoch(const struct build_stage *stage);
