@@ -1,6 +1,7 @@
 /* A bundle: an OCI index that joins one portable manifest and any number of snapshot manifests. */
 #pragma once
 
+#include "bundle/reference.h"
 #include "bundle/store.h"
 #include "common/settings.h"
 
@@ -20,7 +21,8 @@ struct portable {
     struct content initramfs;
     uint64_t protocol; /* the version that the initramfs's agent speaks */
     struct settings settings;
-    json_t *provenance; /* what the builder says of the base and packages; may be NULL */
+    bool has_provenance;
+    struct digest provenance_blob; /* see bundle_provenance() */
 };
 
 /* A frozen machine, bound to one portable manifest. */
@@ -29,8 +31,10 @@ struct snapshot {
     struct digest portable;
     struct list profile;         /* NAME=VALUE; the runtime decides what fits */
     struct content memory;       /* without zero pages, and without pages that the disk holds */
+    struct content memory_map;   /* where those pages are on the disk */
     struct content devices;      /* the monitor's device state */
     struct content disk_changes; /* what the boot wrote, as an overlay on the portable disk */
+    bool is_local;               /* made by this host for its own use, and not in the index */
 };
 
 struct bundle {
@@ -38,6 +42,8 @@ struct bundle {
     struct portable portable;
     struct snapshot *snapshots; /* those whose bytes this store holds */
     size_t snapshot_count;
+    bool is_leased;
+    int lease;
 };
 
 /*
@@ -49,8 +55,20 @@ bool bundle_open(struct store *store, const char *reference, struct bundle *bund
 void bundle_clear(struct bundle *bundle);
 #define auto_bundle CLEANUP(bundle_clear)
 
-/* Whether the reference names a registry. */
-bool reference_is_remote(const char *reference);
+/* What the builder said of the base and packages: a new reference, or NULL if it said nothing. */
+bool bundle_provenance(struct store *store, const struct bundle *bundle, json_t **provenance,
+                       struct error *error);
+
+struct content_facts {
+    uint64_t data_size;   /* unpacked, without holes */
+    uint64_t stored_size; /* compressed, with its recipe */
+    uint64_t chunk_count;
+    uint64_t pack_count;
+    struct digest digest; /* follows from the file's bytes alone, however they were compressed */
+};
+
+bool content_describe(struct store *store, const struct content *content,
+                      struct content_facts *facts, struct error *error);
 
 /*
  * These give a flat, sparse file as a read-only descriptor, which is also its lease. The first call

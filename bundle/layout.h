@@ -1,0 +1,52 @@
+/* Where things lie in the store, and its locks. For this folder alone; docs/formats.md has more. */
+#pragma once
+
+#include "bundle/store.h"
+
+#define STORE_FORMAT "1"
+
+#define FOLDER_BLOBS "blobs"     /* HEX: bytes that match their name, and are durable */
+#define FOLDER_BUNDLES "bundles" /* HEX: this index is usable; a lock on the file is a lease */
+#define FOLDER_CACHE "cache"     /* AREA/HEX */
+#define FOLDER_FRAMES "frames"   /* HEX: a link from a chunk to the blob that it compressed to */
+#define FOLDER_LOCAL "local"     /* HEX: the snapshots that this host made for a portable part */
+#define FOLDER_PARTIAL "partial" /* HEX: blobs of an unfinished transaction; maybe not durable */
+#define FOLDER_PARTS "parts"     /* HEX: this manifest is whole; a link to its config */
+#define FOLDER_PINS "pins"
+#define FOLDER_SCRATCH "scratch"
+#define FOLDER_TAGS "tags"
+
+#define AREA_FLAT "flat" /* the cache's area for unpacked contents */
+
+/* Returned by value, so that `entry_path(...).text` can be an argument. */
+struct entry_path {
+    char text[160];
+};
+
+struct entry_path entry_path(const char *folder, const struct digest *digest);
+/* Reads a file name that is a digest in hexadecimal. */
+bool entry_digest(const char *name, struct digest *digest);
+
+/* A symbolic link whose target is a blob. Reading one fails quietly; making one sets errno. */
+bool blob_link_read(struct store *store, const char *path, struct digest *blob);
+bool blob_link_make(struct store *store, const char *path, const struct digest *blob);
+
+/*
+ * Whoever makes something reachable holds this lock for that short moment, and `gc` holds it while
+ * it decides what is not. Restores never take it. Closing `*lock` releases it.
+ */
+bool store_lock(struct store *store, int *lock, struct error *error);
+
+/*
+ * A lease is a read lock on an open file description, so it ends with its last holder, and a
+ * process that was handed a read-only descriptor cannot turn it into one that blocks others.
+ */
+bool lease_take(int fd);
+bool lease_is_held(int fd);
+
+/* Replaces a small file atomically and durably. The caller holds store_lock(). */
+bool store_replace_file(struct store *store, const char *path, const char *text,
+                        struct error *error);
+
+/* fail_errno() for a write to the store: a full disk gets its way out. */
+bool fail_store_write(const struct store *store, struct error *error);

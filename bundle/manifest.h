@@ -1,0 +1,83 @@
+/*
+ * The OCI documents of a bundle. An index lists parts: one portable, then snapshots. A part's
+ * manifest lists a config, and as layers a recipe for each file and every pack of those recipes.
+ */
+#pragma once
+
+#include "common/digest.h"
+#include "common/json.h"
+#include "common/memory.h"
+
+#define BUNDLE_FORMAT 1
+
+#define MEDIA_OCI_INDEX "application/vnd.oci.image.index.v1+json"
+#define MEDIA_OCI_MANIFEST "application/vnd.oci.image.manifest.v1+json"
+#define MEDIA_BUNDLE "application/vnd.hardtack.bundle.v1"
+#define MEDIA_PORTABLE "application/vnd.hardtack.portable.v1+json"
+#define MEDIA_SNAPSHOT "application/vnd.hardtack.snapshot.v1+json"
+#define MEDIA_PROVENANCE "application/vnd.hardtack.provenance.v1+json"
+#define MEDIA_RECIPE "application/vnd.hardtack.recipe.v1"
+#define MEDIA_PACK "application/vnd.hardtack.pack.v1+zstd"
+
+/* What every registry must accept for an index or a manifest. It bounds a config too. */
+#define DOCUMENT_SIZE_MAX (4 * MIB)
+/* No blob that is read whole is larger: this is the recipe of a full disk of MACHINE_DISK_MAX. */
+#define BLOB_SIZE_MAX (256 * MIB)
+/* One for each kind of host, with room to spare. */
+#define INDEX_PARTS_MAX 256
+
+struct descriptor {
+    struct digest digest;
+    uint64_t size;
+};
+
+struct part {
+    struct descriptor manifest;
+    bool is_snapshot;
+    struct list profile;    /* NAME=VALUE, of a snapshot */
+    struct list signatures; /* PUBLIC-KEY=SIGNATURE, both hexadecimal; see trust.h */
+};
+
+struct index {
+    struct part *parts; /* the first is the portable one */
+    size_t part_count;
+};
+
+bool index_parse(const void *data, size_t size, struct index *index, struct error *error);
+char *index_encode(const struct index *index) __attribute__((returns_nonnull));
+/* Adds a copy of the part. */
+void index_add(struct index *index, const struct part *part);
+void index_clear(struct index *index);
+#define auto_index CLEANUP(index_clear)
+
+json_t *part_to_json(const struct part *part);
+bool part_from_json(json_t *json, struct part *part, struct error *error);
+void part_clear(struct part *part);
+#define auto_part CLEANUP(part_clear)
+
+enum layer_kind {
+    LAYER_PACK,
+    LAYER_RECIPE,
+    LAYER_PROVENANCE,
+};
+
+struct layer {
+    struct descriptor blob;
+    enum layer_kind kind;
+};
+
+struct manifest {
+    bool is_snapshot;
+    struct descriptor config;
+    struct layer *layers;
+    size_t layer_count;
+};
+
+bool manifest_parse(const void *data, size_t size, struct manifest *manifest, struct error *error);
+char *manifest_encode(const struct manifest *manifest) __attribute__((returns_nonnull));
+void manifest_clear(struct manifest *manifest);
+#define auto_manifest CLEANUP(manifest_clear)
+
+json_t *descriptor_to_json(const struct descriptor *descriptor, const char *media_type);
+bool descriptor_from_json(json_t *json, struct descriptor *descriptor, const char **media_type,
+                          struct error *error);

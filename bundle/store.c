@@ -1,0 +1,239 @@
+#include "bundle/store.h"
+
+#include <pwd.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "bundle/layout.h"
+#include "common/file.h"
+#include "common/hex.h"
+#include "common/io.h"
+#include "common/memory.h"
+#include "common/text.h"
+
+#define FORMAT_FILE "format"
+#define BLOB_LINK_PREFIX "../" FOLDER_BLOBS "/"
+
+struct store {
+    char *path;
+    int fd;
+};
+
+static const char *variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value && value[0] ? value : NULL;
+}
+
+static char *choose_path(void)
+{
+    if (variable("HARDTACK_HOME"))
+        return text_copy(variable("HARDTACK_HOME"));
+    const char *data = variable("XDG_DATA_HOME");
+    if (data && data[0] == '/')
+        return text_format("%s/hardtack", data);
+    const char *home = variable("HOME");
+    const struct passwd *account = home ? NULL : getpwuid(geteuid());
+    if (account)
+        home = account->pw_dir;
+    return home ? text_format("%s/.local/share/hardtack", home) : NULL;
+}
+
+/* The format's link comes last, so a store that has it is whole. */
+static bool initialise(struct store *store, struct error *error)
+{
+    static const char *const folders[] = {
+        FOLDER_BLOBS,   FOLDER_BUNDLES, FOLDER_CACHE, FOLDER_FRAMES,  FOLDER_LOCAL,
+        FOLDER_PARTIAL, FOLDER_PARTS,   FOLDER_PINS,  FOLDER_SCRATCH, FOLDER_TAGS,
+    };
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        if (mkdirat(store->fd, folders[i], 0700) < 0 && errno != EEXIST)
+            return fail_store_write(store, error);
+    }
+    if (symlinkat(STORE_FORMAT, store->fd, FORMAT_FILE) < 0 && errno != EEXIST)
+        return fail_store_write(store, error);
+    return true;
+}
+
+static bool check_format(struct store *store, struct error *error)
+{
+    char format[16] = "";
+    if (readlinkat(store->fd, FORMAT_FILE, format, sizeof format - 1) < 0 && errno == ENOENT)
+        return initialise(store, error);
+    if (text_equal(format, STORE_FORMAT))
+        return true;
+    error_set(error, ERROR_FAILURE, "the store %s has format '%s', and this release reads %s",
+              store->path, format, STORE_FORMAT);
+    return fail_hint(error, "use a newer hardtack, or set HARDTACK_HOME to another folder");
+}
+
+static bool open_folder(struct store *store, const char *path, struct error *error)
+{
+    store->path = realpath(path, NULL);
+    if (!store->path && errno == ENOENT) {
+        if (!folder_make(AT_FDCWD, path, 0700, error))
+            return false;
+        store->path = realpath(path, NULL);
+    }
+    if (store->path)
+        store->fd = open(store->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return store->fd >= 0 || fail_errno(error, "cannot open the store %s", path);
+}
+
+bool store_open(struct store **store, struct error *error)
+{
+    auto_free char *path = choose_path();
+    auto_store struct store *opened = allocate(sizeof *opened);
+    opened->fd = -1;
+    if (!path)
+        error_set(error, ERROR_FAILURE, "this user has no home folder for the store");
+    if (!path || !open_folder(opened, path, error))
+        return fail_hint(error, "set HARDTACK_HOME to a folder that you can write to");
+    if (!check_format(opened, error))
+        return false;
+    *store = take_pointer(opened);
+    return true;
+}
+
+void store_close(struct store *store)
+{
+    if (!store)
+        return;
+    close_fd(&store->fd);
+    free(store->path);
+    free(store);
+}
+
+const char *store_path(const struct store *store)
+{
+    return store->path;
+}
+
+int store_fd(const struct store *store)
+{
+    return store->fd;
+}
+
+bool fail_store_write(const struct store *store, struct error *error)
+{
+    int code = errno;
+    error_set_errno(error, "cannot write to the store %s", store->path);
+    if (code == ENOSPC || code == EDQUOT)
+        error_set_hint(error, "free some space, with `hardtack gc --all` for one, and try again");
+    else if (code == EACCES || code == EROFS)
+        error_set_hint(error, "set HARDTACK_HOME to a folder that you can write to");
+    return false;
+}
+
+bool store_temporary_file(struct store *store, int *fd, struct error *error)
+{
+    *fd = openat(store->fd, FOLDER_SCRATCH, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    if (*fd < 0 && errno == EOPNOTSUPP) {
+        auto_free char *path = text_format("%s/" FOLDER_SCRATCH "/XXXXXX", store->path);
+        *fd = mkostemp(path, O_CLOEXEC);
+        if (*fd >= 0)
+            unlink(path);
+    }
+    return *fd >= 0 || fail_store_write(store, error);
+}
+
+bool store_scratch(struct store *store, struct scratch *scratch, struct error *error)
+{
+    /* `gc` may take a new folder for a dead one in the moment before it is locked. */
+    for (;;) {
+        auto_free char *path = text_format("%s/" FOLDER_SCRATCH "/XXXXXX", store->path);
+        if (!mkdtemp(path))
+            return fail_store_write(store, error);
+        auto_close int lease = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        if (lease >= 0 && flock(lease, LOCK_EX) == 0 && access(path, F_OK) == 0) {
+            *scratch = (struct scratch){.path = take_pointer(path), .lease = take_fd(&lease)};
+            return true;
+        }
+        if (errno != ENOENT && errno != EINTR)
+            return fail_errno(error, "cannot lock %s", path);
+    }
+}
+
+void scratch_remove(struct scratch *scratch)
+{
+    if (!scratch->path)
+        return;
+    auto_error struct error left_for_gc = {0};
+    tree_remove(AT_FDCWD, scratch->path, &left_for_gc);
+    close_fd(&scratch->lease);
+    free(take_pointer(scratch->path));
+}
+
+struct entry_path entry_path(const char *folder, const struct digest *digest)
+{
+    struct entry_path path;
+    snprintf(path.text, sizeof path.text, "%.80s/%s", folder, digest_hex(digest).text);
+    return path;
+}
+
+bool entry_digest(const char *name, struct digest *digest)
+{
+    return hex_decode(name, digest->bytes, DIGEST_SIZE);
+}
+
+bool blob_link_read(struct store *store, const char *path, struct digest *blob)
+{
+    struct entry_path target = {""};
+    if (readlinkat(store->fd, path, target.text, sizeof target.text - 1) < 0)
+        return false;
+    const char *name = text_after(target.text, BLOB_LINK_PREFIX);
+    return name && entry_digest(name, blob);
+}
+
+bool blob_link_make(struct store *store, const char *path, const struct digest *blob)
+{
+    struct digest present;
+    if (blob_link_read(store, path, &present) && digest_equal(&present, blob))
+        return true;
+    unlinkat(store->fd, path, 0);
+    return symlinkat(entry_path("../" FOLDER_BLOBS, blob).text, store->fd, path) == 0 ||
+           errno == EEXIST;
+}
+
+bool store_lock(struct store *store, int *lock, struct error *error)
+{
+    *lock = openat(store->fd, FOLDER_BUNDLES, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    while (*lock >= 0) {
+        if (flock(*lock, LOCK_EX) == 0)
+            return true;
+        if (errno != EINTR)
+            close_fd(lock);
+    }
+    return fail_errno(error, "cannot lock the store %s", store->path);
+}
+
+bool lease_take(int fd)
+{
+    while (fcntl(fd, F_OFD_SETLKW, &(struct flock){.l_type = F_RDLCK}) < 0) {
+        if (errno != EINTR)
+            return false;
+    }
+    return true;
+}
+
+bool lease_is_held(int fd)
+{
+    struct flock probe = {.l_type = F_WRLCK};
+    return fcntl(fd, F_OFD_GETLK, &probe) < 0 || probe.l_type != F_UNLCK;
+}
+
+bool store_replace_file(struct store *store, const char *path, const char *text,
+                        struct error *error)
+{
+    static const char staged[] = FOLDER_PARTIAL "/replacement";
+    auto_close int fd = openat(store->fd, staged, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    if (fd < 0 || !write_all(fd, text, strlen(text)) || fsync(fd) < 0 ||
+        renameat(store->fd, staged, store->fd, path) < 0) {
+        fail_store_write(store, error);
+        unlinkat(store->fd, staged, 0);
+        return false;
+    }
+    auto_free char *parent = path_parent(path);
+    return folder_sync(store->fd, parent, error);
+}
