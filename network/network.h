@@ -14,6 +14,10 @@
 #define GUEST_GATEWAY "10.0.2.2"
 #define GUEST_RESOLVER "10.0.2.3"
 #define GUEST_MAC "52:54:00:12:34:56"
+/* A frame costs much the same whatever its size. A smaller MTU in the guest works too. */
+#define GUEST_MTU 16000
+/* The guest's name for the host's loopback. */
+#define HOST_NAME "host.hardtack.internal"
 
 /* Reads `none`, `internet`, or a list of rules with commas, as --network takes them. */
 bool network_setting_parse(const char *text, struct network_setting *setting, struct error *error);
@@ -25,9 +29,10 @@ enum network_link {
 
 struct network_plan {
     const struct network_setting *setting;
-    /* Only the person who runs a sandbox can open the host or private addresses; a bundle cannot.
-     */
+    /* Only the person who runs a sandbox can open the host or private addresses, not a bundle. */
     bool trusted;
+    /* HOST:PORT of the host's mirrors and proxies: open besides, and always trusted. May be NULL. */
+    const struct list *services;
     enum network_link link;
     int link_fd;
     int log_fd; /* takes one line for each refusal; may be -1 */
@@ -38,3 +43,11 @@ struct network_plan {
 
 /* The process ends when the link closes or its parent dies. The caller keeps its descriptors. */
 bool network_start(const struct network_plan *plan, pid_t *pid, struct error *error);
+
+/*
+ * The same for `process`, which waits in new user and network namespaces: gives it a loopback and a
+ * configured eth0, so `link` and `link_fd` are not read. Services on the host's loopback appear on
+ * that loopback too, so their URLs hold unchanged. The caller ends `*pid` with child_kill().
+ */
+bool network_attach(const struct network_plan *plan, pid_t process, pid_t *pid,
+                    struct error *error);
