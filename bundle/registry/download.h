@@ -1,6 +1,6 @@
 /*
  * Plain HTTP and HTTPS downloads, with redirects, retries, resuming, and the host's proxies and
- * certificate authorities. Any thread may call these, and each thread keeps its connections open.
+ * certificate authorities. Any thread may call these, and connections stay open between calls.
  * A 404 or 410 is ERROR_NOT_FOUND. A password in a URL is used, and never shown.
  */
 #pragma once

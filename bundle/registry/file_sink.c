@@ -1,0 +1,33 @@
+#include "bundle/registry/file_sink.h"
+
+#include "common/io.h"
+
+static bool write_piece(void *context, const void *data, size_t size, struct error *error)
+{
+    struct file_sink *file = context;
+    if (!write_all_at(file->fd, data, size, file->size))
+        return fail_errno(error, "cannot store what was fetched");
+    hasher_add(file->hasher, data, size);
+    file->size += size;
+    return true;
+}
+
+struct http_sink file_sink_begin(struct file_sink *file, int fd)
+{
+    *file = (struct file_sink){.fd = fd, .hasher = hasher_new()};
+    return (struct http_sink){write_piece, file};
+}
+
+void file_sink_clear(struct file_sink *file)
+{
+    hasher_free_pointer(&file->hasher);
+    file->hasher = NULL;
+}
+
+bool digest_check(const struct digest *found, const struct digest *expected, const char *what,
+                  struct error *error)
+{
+    return digest_equal(found, expected) ||
+           fail(error, "%s does not match its digest: it should be %s, and is %s", what,
+                digest_name(expected).text, digest_name(found).text);
+}
