@@ -1,0 +1,79 @@
+# What the benchmarks share. Each prints rows with a ratio to a peer measured in the same run,
+# because times alone say more about the machine than about hardtack.
+
+set -euo pipefail
+# shellcheck source=scripts/lib.bash
+source "${BASH_SOURCE[0]%/*}/../../scripts/lib.bash"
+export LC_ALL=C
+
+RUNS=${RUNS:-30}
+declare -A MEDIAN P95 # milliseconds, by label
+
+# Puts an optimised hardtack (or $HARDTACK_BUILD) on PATH, selects the store that benchmarks keep
+# between runs, and enters $WORK, an empty folder that goes at exit.
+bench_begin() {
+    "$SOURCE_ROOT/scripts/setup" build run bench "$@"
+    if [[ ${HARDTACK_BUILD-} ]]; then
+        PATH=$(realpath "$HARDTACK_BUILD"):$PATH
+    else
+        use_release_build
+    fi
+    export HARDTACK_HOME=${BENCH_STORE:-$SOURCE_ROOT/build-release/store}
+    WORK=$(mktemp -d -t hardtack-bench.XXXXXX)
+    AT_EXIT=()
+    trap bench_end EXIT
+    cd "$WORK"
+    printf '\n%-48s %11s %11s  %s\n' "${0##*/}" median p95 ratio
+}
+
+# at_exit COMMAND...: the last runs first.
+at_exit() {
+    AT_EXIT=("${*@Q}" "${AT_EXIT[@]}")
+}
+
+bench_end() {
+    local command
+    for command in "${AT_EXIT[@]}"; do
+        eval "$command" || true
+    done
+    rm -rf "$WORK"
+}
+
+# use_example NAME: builds examples/NAME under that name.
+use_example() {
+    hardtack build -t "$1" "$SOURCE_ROOT/examples/$1" >"$WORK/build.log" 2>&1 ||
+        { cat "$WORK/build.log" >&2 && return 1; }
+}
+
+# measure LABEL COMMAND [HYPERFINE OPTION...]: times $RUNS runs of COMMAND, without a shell.
+measure() {
+    local label=$1 command=$2 defaults=()
+    shift 2
+    [[ " $*" == *' --warmup'* ]] || defaults+=(--warmup 2)
+    [[ " $*" == *' --shell'* ]] || defaults+=(--shell none)
+    [[ " $*" == *' --runs'* ]] || defaults+=(--runs "$RUNS")
+    hyperfine --style none --export-json "$WORK/times.json" "${defaults[@]}" "$@" -- "$command" \
+        2>"$WORK/hyperfine.log" || { cat "$WORK/hyperfine.log" >&2 && return 1; }
+    record "$label" < <(jq '.results[0].times[] * 1000' "$WORK/times.json")
+}
+
+# record LABEL: the same for times taken otherwise, in milliseconds on standard input.
+record() {
+    local summary
+    summary=$(jq -rs 'sort | "\((.[(length - 1) / 2 | floor] + .[length / 2 | floor]) / 2)"
+        + " \(.[(length * 0.95 | ceil) - 1])"')
+    MEDIAN[$1]=${summary% *}
+    P95[$1]=${summary#* }
+}
+
+# row LABEL [PEER LABEL]
+row() {
+    local ratio=
+    (($# == 1)) || ratio=$(printf '%.2f x %s' "$(jq -n "${MEDIAN[$1]} / ${MEDIAN[$2]}")" "$2")
+    printf '%-48s %8.1f ms %8.1f ms  %s\n' "$1" "${MEDIAN[$1]}" "${P95[$1]}" "$ratio"
+}
+
+# figure LABEL VALUE [NOTE]: a row that is not a time.
+figure() {
+    printf '%-48s %11s %11s  %s\n' "$1" "$2" '' "${3-}"
+}
