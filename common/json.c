@@ -111,6 +111,8 @@ bool json_to_pairs(json_t *object, const char *what, struct list *pairs, struct 
 {
     if (object && !json_is_null(object) && !json_is_object(object))
         return fail(error, "%s is not an object", what);
+    /* An object's names differ, and searching a long list for each would take quadratic time. */
+    bool fresh = pairs->count == 0;
     const char *name = NULL;
     json_t *value = NULL;
     json_object_foreach(object, name, value) {
@@ -118,7 +120,10 @@ bool json_to_pairs(json_t *object, const char *what, struct list *pairs, struct 
             return fail(error, "%s holds the name '%s', which is empty or has an =", what, name);
         if (!json_is_string(value))
             return fail(error, "the value of %s in %s is not a string", name, what);
-        pairs_set(pairs, name, json_string_value(value));
+        if (fresh)
+            list_add_format(pairs, "%s=%s", name, json_string_value(value));
+        else
+            pairs_set(pairs, name, json_string_value(value));
     }
     return true;
 }

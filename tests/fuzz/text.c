@@ -1,0 +1,33 @@
+/* Any bytes as text to show, as a size and as a duration. */
+#include <assert.h>
+#include <string.h>
+
+#include "common/cleanup.h"
+#include "common/json.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "tests/fuzz/fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    auto_free char *safe = text_printable((const char *)data, size);
+    auto_free char *again = text_printable(safe, strlen(safe));
+    json_auto_t *checked = json_string(safe);
+    json_auto_t *replaced = json_from_bytes((const char *)data, size);
+    assert(checked && replaced && text_equal(safe, again) && !strpbrk(safe, "\x1b\r\a\b"));
+    text_nearest(safe, (const char *const[]){"packages", "env", NULL});
+
+    auto_error struct error error = {0};
+    uint64_t value = 0;
+    if (parse_number(safe, 1, 1000, &value, &error))
+        assert(value == strtoull(safe, NULL, 10));
+    if (parse_size(safe, &value, &error)) {
+        bool reads_back = parse_size(show_size(value / 2).text, &value, &error);
+        assert(reads_back);
+    }
+    if (parse_duration(safe, &value, &error)) {
+        bool reads_back = parse_duration(show_duration(value).text, &value, &error);
+        assert(reads_back);
+    }
+    return 0;
+}
