@@ -5,15 +5,18 @@
 #include "common/error.h"
 #include "common/list.h"
 
-/* A sandbox shows `certificates` at this path, which must be on a file system that no layer has. */
+/* A sandbox shows `certificates` and `apt_settings` at these paths, and keeps them out of layers. */
 #define STEP_CERTIFICATES_PATH "/run/hardtack-ca.pem"
+#define STEP_APT_SETTINGS_PATH "/run/hardtack-apt.conf"
 
 /* None of this may reach a layer, a cache key or a log. */
 struct host_network {
-    struct list env;            /* proxies, mirrors, and variables that name the path above */
+    struct list env;            /* proxies, mirrors, and variables that name the paths above */
     struct buffer certificates; /* PEM; empty if the host has none */
+    struct buffer apt_settings; /* in the format of apt.conf */
     struct list endpoints;      /* HOST:PORT of each proxy and mirror: a step may reach these */
-    struct list secrets;        /* passwords within `env`, to be masked in a step's output */
+    struct list secrets;        /* the passwords in all that, to be masked in a step's output */
+    struct list pip_folders;    /* KEY=PATH: pip's indexes that are folders of the host */
 };
 
 /* This runs apt-config where there is one, so call it only when a step is about to run. */

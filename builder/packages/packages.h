@@ -1,8 +1,8 @@
 /*
  * What a build takes from package archives: a distribution's base, the default kernel, and package
  * steps. Each is first resolved to pins in the lock, and then made from those pinned files alone,
- * so a first build and a locked one give the same bytes. With pins at hand, identities cost no
- * process and no network.
+ * so a first build and a locked one give the same bytes. With pins at hand, a cached layer
+ * costs no process and no network.
  */
 #pragma once
 
@@ -25,16 +25,14 @@ bool kernel_pin(const struct packages *packages, struct lock_entry **kernel, str
 bool kernel_open(const struct packages *packages, const struct lock_entry *kernel, int *fd,
                  struct error *error);
 
-/* `distribution` is debian or ubuntu, and `mirror` may be NULL. `identity` is the layer's key. */
+/* `distribution` is debian or ubuntu, and `mirror` may be NULL. */
 bool distribution_pin(const struct packages *packages, const char *distribution, const char *suite,
-                      const char *mirror, struct lock_entry **base, struct digest *identity,
-                      struct error *error);
-/* Writes the base into the empty file `layer`. */
-bool distribution_make_layer(const struct packages *packages, const struct lock_entry *base,
-                             int layer, struct error *error);
-
-/* The base's SOURCE_DATE_EPOCH: the date of the archive's release when it was pinned. */
+                      const char *mirror, struct lock_entry **base, struct error *error);
+/* The base's SOURCE_DATE_EPOCH: when its newest package was made. */
 uint64_t distribution_epoch(const struct lock_entry *base);
+/* Gives an empty stage of that epoch its first layer, from the stage's cache where it can. */
+bool distribution_apply(const struct packages *packages, const struct lock_entry *base,
+                        struct stage *stage, struct error *error);
 
 /*
  * Carries out an apt, apk, pip or npm step, from the stage's cache where it can. pip and npm are
