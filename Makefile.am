@@ -38,6 +38,7 @@ include runtime-min/local.mk
 include builder/image/local.mk
 include builder/packages/local.mk
 include builder/local.mk
+include builder/oci/local.mk
 include snapshotter/local.mk
 include cli/local.mk
 include tests/local.mk

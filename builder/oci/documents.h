@@ -1,0 +1,32 @@
+/* The JSON documents of an image, in OCI's forms and Docker's. All of it is untrusted. */
+#pragma once
+
+#include "builder/oci_base.h"
+#include "bundle/manifest.h"
+
+/* Docker stops at 127 layers and containers/storage at 500. Each is an open file here. */
+#define IMAGE_LAYERS_MAX 500
+/* Configs hold each step's command, so they can pass a manifest's limit. */
+#define IMAGE_CONFIG_MAX (16 * MIB)
+
+/* Whether a document is an index, as opposed to one image's manifest. */
+bool image_document_is_index(json_t *document);
+
+/* Picks the entry of an index that suits linux/amd64. */
+bool image_index_choose(json_t *index, struct descriptor *chosen, struct error *error);
+
+/* Takes out of a layout's index the entries that have other names than `tag`, which may be NULL. */
+bool image_index_keep_tag(json_t *index, const char *tag, struct error *error);
+
+/* Adds the manifest's layers to `base`. */
+bool image_manifest_parse(json_t *manifest, struct descriptor *config, struct oci_base *base,
+                          struct error *error);
+
+bool image_config_parse(json_t *document, struct oci_config *config, struct error *error);
+
+/* Reads `docker save`'s manifest.json. `files` takes the config's name and then the layers'. */
+bool docker_manifest_choose(json_t *manifest, const char *tag, struct list *files,
+                            struct error *error);
+
+/* Adds to `base` the digests of the uncompressed layers, which is all that `docker save` gives. */
+bool image_config_list_layers(json_t *document, struct oci_base *base, struct error *error);

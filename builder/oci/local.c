@@ -1,0 +1,154 @@
+/* Images on disk: OCI layouts and `docker save` archives. */
+#include <string.h>
+
+#include "builder/image/layer.h"
+#include "builder/oci/documents.h"
+#include "builder/oci/source.h"
+#include "bundle/registry/file_sink.h"
+#include "common/io.h"
+#include "common/parallel.h"
+#include "common/text.h"
+
+#define COPY_PIECE_SIZE MIB
+
+static char *blob_name(const struct digest *digest)
+{
+    return text_format("blobs/sha256/%s", digest_hex(digest).text);
+}
+
+bool local_read_document(struct oci_source *source, const struct digest *digest,
+                         struct buffer *contents, struct error *error)
+{
+    auto_free char *name = blob_name(digest);
+    if (!member_read(source->members, name, IMAGE_CONFIG_MAX, contents, error))
+        return false;
+    struct digest found = digest_of(buffer_text(contents), contents->size);
+    return digest_check(&found, digest, name, error);
+}
+
+static bool read_json(struct members *members, const char *name, struct buffer *text, json_t **json,
+                      struct error *error)
+{
+    return member_read(members, name, IMAGE_CONFIG_MAX, text, error) &&
+           json_parse(text->data, text->size, name, json, error);
+}
+
+static bool open_docker_archive(struct oci_base *base, const char *tag, struct error *error)
+{
+    struct oci_source *source = base->source;
+    auto_buffer struct buffer manifest_text = {0};
+    json_auto_t *manifest = NULL;
+    if (!read_json(source->members, "manifest.json", &manifest_text, &manifest, error)) {
+        if (error->kind != ERROR_NOT_FOUND)
+            return false;
+        error_set(error, ERROR_FAILURE, "it has neither an index.json nor a manifest.json");
+        return fail_hint(error, "for an archive of a root file system, write `from: {tar: FILE}`");
+    }
+    auto_buffer struct buffer config_text = {0};
+    json_auto_t *config = NULL;
+    if (!docker_manifest_choose(manifest, tag, &source->docker_files, error) ||
+        !read_json(source->members, source->docker_files.items[0], &config_text, &config, error) ||
+        !image_config_parse(config, &base->config, error) ||
+        !image_config_list_layers(config, base, error))
+        return false;
+    if (base->layer_count != source->docker_files.count - 1)
+        return fail(error, "its manifest.json and its config disagree on the number of layers");
+    base->digest = digest_of(config_text.data, config_text.size);
+    return true;
+}
+
+/* Both halves may hold colons, so the longest start that exists is the path. */
+static const char *split_off_tag(char *path)
+{
+    for (size_t end = strlen(path); end > 0 && access(path, F_OK) < 0; end--) {
+        if (path[end] != ':')
+            continue;
+        path[end] = '\0';
+        if (access(path, F_OK) == 0)
+            return path + end + 1;
+        path[end] = ':';
+    }
+    return NULL;
+}
+
+bool local_open(struct oci_base *base, const char *path, struct error *error)
+{
+    struct oci_source *source = base->source;
+    auto_free char *file = text_copy(path);
+    const char *tag = split_off_tag(file);
+    if (!members_open(source->store, file, &source->members, error))
+        return false;
+
+    auto_buffer struct buffer text = {0};
+    json_auto_t *index = NULL;
+    if (!read_json(source->members, "index.json", &text, &index, error)) {
+        if (error->kind != ERROR_NOT_FOUND)
+            return false;
+        error_clear(error);
+        return open_docker_archive(base, tag, error);
+    }
+    struct descriptor chosen;
+    if (!image_index_keep_tag(index, tag, error) || !image_index_choose(index, &chosen, error))
+        return false;
+    base->digest = chosen.digest;
+    return true;
+}
+
+static bool copy_member(struct store *store, const struct member *member, int *fd,
+                        struct digest *digest, struct error *error)
+{
+    if (!store_temporary_file(store, fd, error))
+        return false;
+    auto_file_sink struct file_sink file = {0};
+    struct http_sink sink = file_sink_begin(&file, *fd);
+    auto_free char *piece = allocate(COPY_PIECE_SIZE);
+    while (file.size < member->size) {
+        size_t size = smaller(COPY_PIECE_SIZE, member->size - file.size);
+        if (!read_exactly_at(member->fd, piece, size, member->offset + file.size))
+            return fail_errno(error, "cannot read a layer");
+        if (!sink.write(sink.context, piece, size, error))
+            return false;
+    }
+    *digest = hasher_finish(file.hasher);
+    return true;
+}
+
+static bool replace_with_unpacked(struct store *store, int *fd, struct digest *digest,
+                                  struct error *error)
+{
+    auto_close int packed = take_fd(fd);
+    return store_temporary_file(store, fd, error) && layer_import(packed, *fd, digest, error);
+}
+
+/* Even a folder's file is copied, so that it cannot change between its check and its use. */
+static bool open_layer(void *context, size_t index, struct error *error)
+{
+    struct oci_base *base = context;
+    struct oci_source *source = base->source;
+    struct oci_layer *layer = &base->layers[index];
+    if (layer->fd >= 0)
+        return true;
+    bool is_docker = source->docker_files.count > 0;
+    auto_free char *name =
+        is_docker ? text_copy(source->docker_files.items[index + 1]) : blob_name(&layer->digest);
+    auto_member struct member member = {.fd = -1};
+    auto_close int fd = -1;
+    struct digest found;
+    if (!member_open(source->members, name, &member, error) ||
+        !copy_member(source->store, &member, &fd, &found, error))
+        return false;
+
+    /* Some tools compress the layers of this format, which knows only their unpacked digests. */
+    if (is_docker && !digest_equal(&found, &layer->digest) && !layer_is_plain(fd) &&
+        !replace_with_unpacked(source->store, &fd, &found, error))
+        return fail_context(error, "%s", name);
+    if (!digest_check(&found, &layer->digest, name, error))
+        return false;
+    layer->fd = take_fd(&fd);
+    return size_of_fd(layer->fd, &layer->size) || fail_errno(error, "cannot read %s", name);
+}
+
+bool local_open_layers(struct oci_base *base, struct error *error)
+{
+    return parallel_for(base->layer_count, 0, open_layer, base, error);
+}

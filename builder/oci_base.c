@@ -1,0 +1,122 @@
+#include "builder/oci_base.h"
+
+#include "builder/oci/documents.h"
+#include "builder/oci/source.h"
+#include "bundle/registry/image_name.h"
+#include "common/text.h"
+
+/* An index may list indexes. Tools make two levels at most. */
+#define INDEX_DEPTH_MAX 4
+
+static bool read_manifest(struct oci_source *source, const struct digest *digest, json_t **manifest,
+                          struct error *error)
+{
+    auto_buffer struct buffer text = {0};
+    return (source->members ? local_read_document(source, digest, &text, error)
+                            : remote_read_manifest(source, digest, &text, error)) &&
+           json_parse(text.data, text.size, "its manifest", manifest, error);
+}
+
+static bool read_image(struct oci_base *base, json_t *manifest, struct error *error)
+{
+    struct oci_source *source = base->source;
+    struct descriptor described;
+    auto_buffer struct buffer text = {0};
+    json_auto_t *config = NULL;
+    return image_manifest_parse(manifest, &described, base, error) &&
+           (source->members ? local_read_document(source, &described.digest, &text, error)
+                            : remote_read_config(source, &described, &text, error)) &&
+           json_parse(text.data, text.size, "its config", &config, error) &&
+           image_config_parse(config, &base->config, error);
+}
+
+static bool walk_to_image(struct oci_base *base, struct error *error)
+{
+    struct descriptor next = {base->digest};
+    for (int depth = 0; depth <= INDEX_DEPTH_MAX; depth++) {
+        json_auto_t *document = NULL;
+        if (!read_manifest(base->source, &next.digest, &document, error))
+            return false;
+        if (!image_document_is_index(document))
+            return read_image(base, document, error);
+        if (!image_index_choose(document, &next, error))
+            return false;
+    }
+    return fail(error, "its indexes are nested more than %d deep", INDEX_DEPTH_MAX);
+}
+
+static bool open_remote(struct oci_base *base, const struct oci_request *request,
+                        struct error *error)
+{
+    struct oci_source *source = base->source;
+    if (!image_name_parse(request->reference, &source->name, error))
+        return false;
+    if (source->name.has_digest)
+        base->digest = source->name.digest;
+    else if (request->pinned)
+        base->digest = *request->pinned;
+    else if (!remote_follow_tag(source, &base->digest, error))
+        return false;
+    if (walk_to_image(base, error))
+        return true;
+    if (error->kind == ERROR_NOT_FOUND && request->pinned && !source->name.has_digest)
+        error_set_hint(error, "the registry no longer has the image that the lock pins; "
+                              "`hardtack lock --update` pins what the tag points at now");
+    return false;
+}
+
+static bool open_local(struct oci_base *base, const char *path, struct error *error)
+{
+    return local_open(base, path, error) &&
+           (base->source->docker_files.count > 0 || walk_to_image(base, error));
+}
+
+bool oci_base_open(struct store *store, const struct oci_request *request, struct oci_base *base,
+                   struct error *error)
+{
+    base->source = allocate(sizeof *base->source);
+    *base->source = (struct oci_source){
+        .store = store,
+        .shown = text_copy(request->path ? request->path : request->reference),
+        .offline = request->offline,
+    };
+    bool opened =
+        request->path ? open_local(base, request->path, error) : open_remote(base, request, error);
+    return opened || fail_context(error, "the image %s", base->source->shown);
+}
+
+bool oci_base_fetch_layers(struct oci_base *base, struct error *error)
+{
+    bool opened =
+        base->source->members ? local_open_layers(base, error) : remote_open_layers(base, error);
+    return opened || fail_context(error, "the image %s", base->source->shown);
+}
+
+static void source_free(struct oci_source *source)
+{
+    members_close_pointer(&source->members);
+    repository_close_pointer(&source->repository);
+    list_clear(&source->docker_files);
+    reference_clear(&source->name);
+    free(source->shown);
+    free(source);
+}
+
+void oci_base_clear(struct oci_base *base)
+{
+    struct oci_config *config = &base->config;
+    list_clear(&config->env);
+    list_clear(&config->command);
+    list_clear(&config->entrypoint);
+    list_clear(&config->shell);
+    list_clear(&config->labels);
+    list_clear(&config->ports);
+    free(config->user);
+    free(config->workdir);
+    for (size_t i = 0; i < base->layer_count; i++)
+        close_fd(&base->layers[i].fd);
+    free(base->layers);
+    if (base->source)
+        source_free(base->source);
+    *base = (struct oci_base){0};
+}
