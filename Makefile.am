@@ -10,6 +10,7 @@ pkglibexec_PROGRAMS =
 noinst_LIBRARIES =
 check_LIBRARIES =
 check_PROGRAMS =
+EXTRA_PROGRAMS =
 dist_pkgdata_DATA =
 BUILT_SOURCES =
 CLEANFILES =

@@ -7,6 +7,12 @@
 #include "common/buffer.h"
 #include "common/error.h"
 
+/* What Linux takes, less the closing NUL. */
+#define ENTRY_PATH_MAX 4095
+#define ENTRY_NAME_MAX 255
+/* Half of what ext4 can address. Holes count. */
+#define ENTRY_SIZE_MAX (UINT64_C(8) << 40)
+
 /* ACLs are the xattrs system.posix_acl_access and _default, as getxattr() gives them. */
 struct xattr {
     const char *name;
@@ -32,6 +38,7 @@ struct file_data {
     uint64_t offset;
     const struct data_range *ranges; /* NULL unless the file is sparse */
     size_t range_count;
+    const uint64_t *range_offsets; /* where in `fd` each range is, if they are not back to back */
 };
 
 /* Every pointer is borrowed. Names are bytes, whatever the locale. */
@@ -64,3 +71,16 @@ bool entry_read(const struct entry *entry, size_t limit, struct buffer *contents
                 struct error *error);
 /* Fills an empty file with a regular file's bytes, keeping its holes. */
 bool entry_extract(const struct entry *entry, int fd, struct error *error);
+
+/* The same entry with its holes found, if they were left to its descriptor. Free `*ranges`. */
+bool entry_find_holes(const struct entry *entry, struct entry *mapped, struct data_range **ranges,
+                      struct error *error);
+/* How many of a regular file's bytes are outside its known holes. */
+uint64_t entry_stored_size(const struct entry *entry);
+
+/* A path from outside as it is safe to print, and cut short if long. For a printf argument. */
+struct shown_path {
+    char text[256];
+};
+
+struct shown_path show_path(const char *path);

@@ -1,0 +1,294 @@
+/*
+ * Writes pax archives, with GNU's format 1.0 for sparse files. libarchive's writer is not used: it
+ * drops xattrs whose names the locale cannot convert, wants every byte of a hole passed in, and
+ * gives other bytes from one release to the next.
+ */
+#include "builder/image/layer.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <tar.h>
+
+#include "builder/image/tar.h"
+#include "common/file.h"
+#include "common/io.h"
+#include "common/text.h"
+
+#define FLUSH_SIZE (256 * KIB)
+#define PAX_TYPE 'x'
+/* libarchive reads no larger pax header. */
+#define RECORDS_MAX MIB
+
+struct header {
+    char name[100], mode[8], uid[8], gid[8], size[12], mtime[12], checksum[8], type, link[100];
+    char magic[6], version[2], owner[32], group[32], major[8], minor[8], prefix[155], unused[12];
+};
+
+_Static_assert(sizeof(struct header) == TAR_BLOCK, "a header is one block");
+
+struct layer_writer {
+    int fd;
+    struct buffer output;
+    struct buffer records; /* of the entry being written: what its header has no room for */
+};
+
+bool layer_begin(int layer, struct layer_writer **writer, struct error *error)
+{
+    if (layer < 0)
+        return fail(error, "there is no file to write the layer to");
+    *writer = allocate(sizeof **writer);
+    (*writer)->fd = layer;
+    return true;
+}
+
+void layer_writer_free(struct layer_writer *writer)
+{
+    buffer_clear(&writer->output);
+    buffer_clear(&writer->records);
+    free(writer);
+}
+
+static bool flush(struct layer_writer *writer, struct error *error)
+{
+    if (!write_all(writer->fd, writer->output.data, writer->output.size))
+        return fail_errno(error, "cannot write the layer");
+    buffer_drop(&writer->output, writer->output.size);
+    return true;
+}
+
+static void add_zeros(struct buffer *buffer, size_t size)
+{
+    memset(buffer_reserve(buffer, size), 0, size);
+    buffer_commit(buffer, size);
+}
+
+static void add_padding(struct buffer *buffer, uint64_t after_size)
+{
+    add_zeros(buffer, round_up(after_size, TAR_BLOCK) - after_size);
+}
+
+static size_t count_digits(size_t number)
+{
+    size_t digits = 1;
+    for (; number >= 10; number /= 10)
+        digits++;
+    return digits;
+}
+
+/* A record is "LENGTH KEY=VALUE\n", and its length counts its own digits. */
+static void add_record(struct layer_writer *writer, const char *key, const void *value, size_t size)
+{
+    size_t rest = strlen(key) + size + strlen(" =\n");
+    size_t length = rest + count_digits(rest + count_digits(rest));
+    buffer_add_format(&writer->records, "%zu %s=", length, key);
+    buffer_add(&writer->records, value, size);
+    buffer_add_text(&writer->records, "\n");
+}
+
+static void add_number_record(struct layer_writer *writer, const char *key, uint64_t number)
+{
+    char text[32];
+    add_record(writer, key, text, (size_t)sprintf(text, "%" PRIu64, number));
+}
+
+/* False, with the field holding 0, if the number does not fit. */
+static bool set_octal(char *field, size_t size, uint64_t number)
+{
+    bool fits = number >> 3 * (size - 1) == 0;
+    number = fits ? number : 0;
+    for (size_t i = size - 1; i > 0; i--, number >>= 3)
+        field[i - 1] = (char)('0' + (number & 7));
+    return fits;
+}
+
+#define SET_OCTAL(field, number) set_octal(field, sizeof(field), number)
+
+static void set_text(struct layer_writer *writer, char *field, const char *key, const char *text)
+{
+    size_t room = sizeof((struct header *)NULL)->name;
+    size_t length = strlen(text);
+    memcpy(field, text, smaller(length, room));
+    if (length > room)
+        add_record(writer, key, text, length);
+}
+
+static void add_header(struct layer_writer *writer, struct header *header)
+{
+    memcpy(header->magic, TMAGIC, TMAGLEN);
+    memcpy(header->version, TVERSION, TVERSLEN);
+    memset(header->checksum, ' ', sizeof header->checksum);
+    uint32_t sum = 0;
+    for (size_t i = 0; i < sizeof *header; i++)
+        sum += ((const unsigned char *)header)[i];
+    set_octal(header->checksum, sizeof header->checksum - 1, sum);
+    header->checksum[sizeof header->checksum - 2] = '\0';
+    buffer_add(&writer->output, header, sizeof *header);
+}
+
+static char type_of(const struct entry *entry)
+{
+    if (entry->hard_link)
+        return LNKTYPE;
+    switch (entry->mode & S_IFMT) {
+    case S_IFDIR:
+        return DIRTYPE;
+    case S_IFLNK:
+        return SYMTYPE;
+    case S_IFCHR:
+        return CHRTYPE;
+    case S_IFBLK:
+        return BLKTYPE;
+    case S_IFIFO:
+        return FIFOTYPE;
+    default:
+        return REGTYPE;
+    }
+}
+
+static const char *relative(const char *path)
+{
+    path += strspn(path, "/");
+    return *path ? path : ".";
+}
+
+static void set_metadata(struct layer_writer *writer, struct header *header,
+                         const struct entry *entry, uint64_t stored_size)
+{
+    header->type = type_of(entry);
+    SET_OCTAL(header->mode, entry->mode & 07777);
+    SET_OCTAL(header->major, entry->device_major);
+    SET_OCTAL(header->minor, entry->device_minor);
+    if (!SET_OCTAL(header->uid, entry->uid))
+        add_number_record(writer, "uid", entry->uid);
+    if (!SET_OCTAL(header->gid, entry->gid))
+        add_number_record(writer, "gid", entry->gid);
+    if (!SET_OCTAL(header->size, stored_size))
+        add_number_record(writer, "size", stored_size);
+    if (!SET_OCTAL(header->mtime, (uint64_t)entry->mtime) || entry->mtime_ns > 0) {
+        char text[48];
+        int length = sprintf(text, "%" PRId64 ".%09" PRIu32, entry->mtime, entry->mtime_ns);
+        add_record(writer, "mtime", text, (size_t)length);
+    }
+    if (entry->hard_link)
+        set_text(writer, header->link, "linkpath", relative(entry->hard_link));
+    else if (S_ISLNK(entry->mode) && entry->target)
+        set_text(writer, header->link, "linkpath", entry->target);
+}
+
+static bool add_xattr_records(struct layer_writer *writer, const struct entry *entry,
+                              struct error *error)
+{
+    for (size_t i = 0; i < entry->xattr_count; i++) {
+        const struct xattr *xattr = &entry->xattrs[i];
+        if (strchr(xattr->name, '='))
+            return fail(error, "%s has an xattr with '=' in its name, which tar cannot hold",
+                        show_path(entry->path).text);
+        auto_free char *key = text_format("SCHILY.xattr.%s", xattr->name);
+        add_record(writer, key, xattr->value, xattr->size);
+    }
+    return true;
+}
+
+static void add_sparse_records(struct layer_writer *writer, const struct entry *entry)
+{
+    const char *path = relative(entry->path);
+    add_number_record(writer, "GNU.sparse.major", 1);
+    add_number_record(writer, "GNU.sparse.minor", 0);
+    add_record(writer, "GNU.sparse.name", path, strlen(path));
+    add_number_record(writer, "GNU.sparse.realsize", entry->size);
+}
+
+/* A sparse file's data starts with this map, which ends with an empty range at the file's size. */
+static void map_holes(const struct entry *entry, struct buffer *map)
+{
+    size_t count = 1;
+    for (size_t i = 0; i < entry->data.range_count; i++)
+        count += entry->data.ranges[i].size > 0;
+    buffer_add_format(map, "%zu\n", count);
+    for (size_t i = 0; i < entry->data.range_count; i++) {
+        const struct data_range *range = &entry->data.ranges[i];
+        if (range->size > 0)
+            buffer_add_format(map, "%" PRIu64 "\n%" PRIu64 "\n", range->start, range->size);
+    }
+    buffer_add_format(map, "%" PRIu64 "\n0\n", entry->size);
+    add_padding(map, map->size);
+}
+
+static bool add_data(void *context, uint64_t offset, const void *bytes, size_t size,
+                     struct error *error)
+{
+    (void)offset;
+    struct layer_writer *writer = context;
+    buffer_add(&writer->output, bytes, size);
+    return writer->output.size < FLUSH_SIZE || flush(writer, error);
+}
+
+static bool add_entry(struct layer_writer *writer, const struct entry *entry, struct error *error)
+{
+    struct header header = {0};
+    auto_buffer struct buffer map = {0};
+    uint64_t data_size = S_ISREG(entry->mode) ? entry_stored_size(entry) : 0;
+    bool is_sparse = S_ISREG(entry->mode) && data_size < entry->size;
+    set_text(writer, header.name, "path", is_sparse ? "GNUSparseFile.0" : relative(entry->path));
+    if (is_sparse)
+        map_holes(entry, &map);
+    set_metadata(writer, &header, entry, map.size + data_size);
+    if (is_sparse)
+        add_sparse_records(writer, entry);
+    if (!add_xattr_records(writer, entry, error))
+        return false;
+    if (writer->records.size >= RECORDS_MAX || map.size > TAR_HEADERS_MAX - 2 * RECORDS_MAX)
+        return fail(error, "%s has too many holes or xattrs", show_path(entry->path).text);
+
+    if (writer->records.size > 0) {
+        struct header extended = {.name = "PaxHeader", .type = PAX_TYPE};
+        SET_OCTAL(extended.size, writer->records.size);
+        add_header(writer, &extended);
+        buffer_add(&writer->output, writer->records.data, writer->records.size);
+        add_padding(&writer->output, writer->records.size);
+        buffer_drop(&writer->records, writer->records.size);
+    }
+    add_header(writer, &header);
+    if (!add_data(writer, 0, map.data, map.size, error) ||
+        (data_size > 0 && !entry_visit_data(entry, add_data, writer, error)))
+        return false;
+    add_padding(&writer->output, data_size);
+    return true;
+}
+
+bool layer_add(struct layer_writer *writer, const struct entry *entry, struct error *error)
+{
+    /* A socket means nothing without the process that listened on it. */
+    if (!entry->hard_link && S_ISSOCK(entry->mode))
+        return true;
+    if (text_starts_with(entry->path, WHITEOUT_PREFIX) || strstr(entry->path, "/" WHITEOUT_PREFIX))
+        add_record(writer, "SCHILY.xattr." LITERAL_XATTR, "1", 1);
+
+    auto_free struct data_range *ranges = NULL;
+    struct entry plain = *entry;
+    if (entry->hard_link)
+        plain = (struct entry){.path = entry->path, .hard_link = entry->hard_link};
+    else if (S_ISREG(entry->mode) && !entry_find_holes(entry, &plain, &ranges, error))
+        return false;
+    return add_entry(writer, &plain, error);
+}
+
+bool layer_remove(struct layer_writer *writer, const char *path, struct error *error)
+{
+    const char *name = path_name(path);
+    auto_free char *mark = text_format("%.*s" WHITEOUT_PREFIX "%s", (int)(name - path), path, name);
+    return add_entry(writer, &(struct entry){.path = mark, .mode = S_IFREG}, error);
+}
+
+bool layer_empty_folder(struct layer_writer *writer, const char *path, struct error *error)
+{
+    auto_free char *mark = text_format("%s/" OPAQUE_NAME, path);
+    return add_entry(writer, &(struct entry){.path = mark, .mode = S_IFREG}, error);
+}
+
+bool layer_finish(struct layer_writer *writer, struct error *error)
+{
+    add_zeros(&writer->output, TAR_END_MARK_SIZE);
+    return flush(writer, error);
+}
