@@ -1,6 +1,31 @@
 noinst_LIBRARIES += libspec.a
 libspec_a_SOURCES = \
+	spec/bounds.h \
+	spec/dockerfile/commands.c \
+	spec/dockerfile/copy.c \
+	spec/dockerfile/dockerfile.h \
+	spec/dockerfile/instruction.c spec/dockerfile/instruction.h \
+	spec/dockerfile/plan.c \
+	spec/dockerfile/read.c \
+	spec/dockerfile/stages.c spec/dockerfile/stages.h \
+	spec/expand.c spec/expand.h \
 	spec/ignore.c spec/ignore.h \
+	spec/inherit.c spec/inherit.h \
+	spec/load.c spec/load.h \
+	spec/locate.c spec/locate.h \
 	spec/path.c spec/path.h \
+	spec/planner.c spec/planner.h \
+	spec/review.c spec/review.h \
+	spec/source.c spec/source.h \
 	spec/step.c spec/step.h \
-	spec/template.h
+	spec/template.c spec/template.h \
+	spec/values.c spec/values.h \
+	spec/yaml/document.c spec/yaml/document.h \
+	spec/yaml/fields.c spec/yaml/fields.h \
+	spec/yaml/from.c \
+	spec/yaml/plan.c \
+	spec/yaml/reader.h \
+	spec/yaml/settings.c \
+	spec/yaml/steps.c
+
+TOOL_VERBS += cli/check.c

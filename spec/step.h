@@ -71,3 +71,4 @@ const char *step_kind_name(enum step_kind kind);
 json_t *step_to_json(const struct step *step);
 void step_copy(struct step *to, const struct step *from);
 void step_clear(struct step *step);
+#define auto_step __attribute__((cleanup(step_clear)))

@@ -39,6 +39,8 @@ struct base {
     char *position; /* "file:line:column" */
 };
 
+void base_clear(struct base *base);
+
 /* The settings that a template gives, as bits. The others are its base's. */
 enum given {
     GIVEN_USER = 1 << 0,
@@ -68,11 +70,17 @@ struct stage {
     size_t package_step_count;
     struct settings settings;
     unsigned given;
-    struct list args; /* NAME=DEFAULT */
+    char *user_position;
+    char *workdir_position;
+    struct list args;      /* NAME=DEFAULT; for a Dockerfile, those above its first FROM */
+    struct list overrides; /* NAME=VALUE, from --arg and from the templates built on this one */
     bool is_dockerfile;
+    char escape;
     struct instruction *instructions;
     size_t instruction_count;
 };
+
+void stage_clear(struct stage *stage);
 
 struct template
 {
@@ -83,6 +91,7 @@ struct template
     struct stage *stages;
     size_t stage_count;    /* at least 1 */
     struct list arguments; /* NAME=VALUE, from --arg */
+    struct list files;     /* every template and Dockerfile that was read, as an absolute path */
 };
 
 /*

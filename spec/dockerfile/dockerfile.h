@@ -1,0 +1,37 @@
+/*
+ * Dockerfiles. Reading one cuts it into stages. Its lines are understood only when a stage is
+ * planned, since their variables may come from the base; a trial plan finds their faults early.
+ */
+#pragma once
+
+#include "spec/dockerfile/instruction.h"
+#include "spec/planner.h"
+
+struct dockerfile_request {
+    const char *folder;
+    const char *ignore_file;      /* may be NULL */
+    const char *target;           /* the stage to build; NULL is the last */
+    const struct list *overrides; /* NAME=VALUE, for ARG */
+    const struct list *images;    /* each is replaced by the base of the same index */
+    const struct base *bases;
+    struct list *declared; /* takes the name of every ARG */
+};
+
+/* Gives a template that has no stages yet the target and those that it needs. */
+void dockerfile_read(struct source *source, const struct dockerfile_request *request,
+                     struct template *template);
+
+/* In a trial, each faulty line is noted in `source`, which may be NULL, and planning goes on. */
+bool plan_dockerfile_stage(struct planner *planner, struct source *source, struct error *error);
+
+typedef bool instruction_planner(struct planner *planner, const struct instruction *instruction,
+                                 struct error *error);
+
+instruction_planner plan_run, plan_copy, plan_arg;
+instruction_planner plan_cmd, plan_entrypoint, plan_shell, plan_healthcheck;
+
+/* Fails unless every flag is among `names`, which ends with NULL. */
+bool check_flags(const struct instruction *instruction, const char *const *names,
+                 struct error *error);
+/* Makes `start` of the ENTRYPOINT and CMD in force. */
+void settle_start(struct planner *planner);

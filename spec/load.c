@@ -1,0 +1,204 @@
+/* Loads a template, with the templates and Dockerfiles that it is built on. */
+#include "spec/load.h"
+
+#include <string.h>
+
+#include "common/cleanup.h"
+#include "common/file.h"
+#include "common/text.h"
+#include "spec/bounds.h"
+#include "spec/dockerfile/dockerfile.h"
+#include "spec/locate.h"
+#include "spec/yaml/reader.h"
+
+struct loading {
+    struct template *template;
+    struct list overrides; /* --arg, over the `args` of the files read so far */
+    struct list declared;  /* the name of every arg */
+};
+
+static bool load_parent(struct loading *loading, struct source *child, const char *child_folder,
+                        const struct parent *parent, struct error *error);
+
+static void read_args(struct loading *loading, struct source *source, const struct node *node,
+                      struct stage *stage)
+{
+    read_pairs(source, node, read_text, &stage->args);
+    list_extend(&stage->overrides, &loading->overrides);
+    for (size_t i = 0; i < stage->args.count; i++) {
+        const char *pair = stage->args.items[i];
+        auto_free char *name = text_copy_span(pair, strcspn(pair, "="));
+        list_add(&loading->declared, name);
+        if (!pairs_get(&loading->overrides, name))
+            list_add(&loading->overrides, pair);
+    }
+}
+
+/* Children are read before their parents, so the first name and the first kernel stay. */
+static void read_own_keys(struct loading *loading, struct source *source, const struct node *root,
+                          struct stage *stage)
+{
+    struct template *template = loading->template;
+    auto_free char *kernel = NULL;
+    if (!read_text(source, node_get(root, "name"), check_name, &stage->name))
+        stage->name = name_from_folder(stage->folder);
+    if (!template->name)
+        template->name = text_copy(stage->name);
+    if (read_text(source, node_get(node_get(root, "machine"), "kernel"), check_path, &kernel) &&
+        !template->kernel)
+        template->kernel = locate_beside(stage->folder, kernel);
+    read_args(loading, source, node_get(root, "args"), stage);
+    read_steps(source, root, stage);
+    read_settings(source, root, stage);
+}
+
+static bool load_yaml(struct loading *loading, struct source *source, const char *folder,
+                      struct error *error)
+{
+    const char *const *keys =
+        WORDS("from", "name", "packages", "env", "steps", "args", "user", "workdir", "machine",
+              "start", "ready", "warm", "on_restore", "network", "tests", "labels");
+    auto_document struct document document = {0};
+    document_parse(source, &document);
+    const struct node *root = document.root;
+    if (!read_mapping(source, root, "the template", keys))
+        return source_verdict(source, error);
+
+    auto_parent struct parent parent = {0};
+    struct stage stage = {.folder = text_copy(folder),
+                          .ignore_file = locate_ignore_file(folder, NULL)};
+    read_own_keys(loading, source, root, &stage);
+    if (node_find(root, "from"))
+        read_from(source, node_get(root, "from"), &stage, &parent);
+    else if (!document.cut_short)
+        source_problem(source, root->place,
+                       "the template needs 'from', such as 'from: {debian: bookworm}'");
+
+    struct template *template = loading->template;
+    auto_error struct error inherited = {0};
+    if (parent.path && load_parent(loading, source, folder, &parent, &inherited)) {
+        stage.base.kind = BASE_STAGE;
+        stage.base.stage = template->stage_count - 1;
+    }
+    *ARRAY_APPEND(template->stages, template->stage_count) = stage;
+    bool valid = source_verdict(source, error);
+    if (!inherited.message)
+        return valid;
+    return fail_as(error, ERROR_TEMPLATE, "%s%s%s", valid ? "" : error->message, valid ? "" : "\n",
+                   inherited.message);
+}
+
+static bool load_source(struct loading *loading, struct source *source, const char *folder,
+                        const struct parent *file, struct error *error)
+{
+    if (!file->is_dockerfile)
+        return load_yaml(loading, source, folder, error);
+    const struct list *files = &loading->template->files;
+    auto_free char *ignore_file =
+        locate_ignore_file(folder, files->count > 0 ? files->items[files->count - 1] : NULL);
+    struct dockerfile_request request = {.folder = folder,
+                                         .ignore_file = ignore_file,
+                                         .target = file->target,
+                                         .overrides = &loading->overrides,
+                                         .images = &file->images,
+                                         .bases = file->bases,
+                                         .declared = &loading->declared};
+    dockerfile_read(source, &request, loading->template);
+    return source_verdict(source, error);
+}
+
+/* `folder` is the one that its steps copy from; NULL is the file's own. */
+static bool open_file(struct template *template, const char *path, const char *folder,
+                      struct source *source, char **real_folder, struct error *error)
+{
+    auto_free char *own_folder = path_parent(path);
+    auto_free char *real_own_folder = NULL;
+    if (!source_read(path, source, error) || !locate_real(own_folder, &real_own_folder, error) ||
+        !locate_real(folder ? folder : own_folder, real_folder, error))
+        return false;
+    auto_free char *real = locate_beside(real_own_folder, path_name(path));
+    if (list_contains(&template->files, real))
+        return fail_as(error, ERROR_USAGE, "%s is built on itself: the templates form a cycle",
+                       path);
+    if (template->files.count == ANCESTORS_MAX)
+        return fail_as(error, ERROR_USAGE, "more than %d templates are built on one another",
+                       ANCESTORS_MAX);
+    list_add(&template->files, real);
+    return true;
+}
+
+/* A parent that cannot be opened is the child's problem. Only its own faults go to `error`. */
+static bool load_parent(struct loading *loading, struct source *child, const char *child_folder,
+                        const struct parent *parent, struct error *error)
+{
+    auto_source struct source source = {0};
+    auto_free char *folder = NULL;
+    const char *context = parent->context          ? parent->context
+                          : parent->borrows_folder ? child_folder
+                                                   : NULL;
+    if (!open_file(loading->template, parent->path, context, &source, &folder, error)) {
+        if (error->kind == ERROR_USAGE) {
+            source_problem(child, parent->place, "%s", error->message);
+            error_clear(error);
+        }
+        return false;
+    }
+    size_t length = strlen(child_folder);
+    if (parent->context && length > 1 &&
+        (strncmp(folder, child_folder, length) != 0 || !strchr("/", folder[length])))
+        return source_problem(child, parent->place,
+                              "the context is a link that leads out of the template's folder");
+    return load_source(loading, &source, folder, parent, error);
+}
+
+static bool check_arguments(struct loading *loading, struct error *error)
+{
+    const struct template *template = loading->template;
+    for (size_t i = 0; i < template->arguments.count; i++) {
+        const char *pair = template->arguments.items[i];
+        auto_free char *name = text_copy_span(pair, strcspn(pair, "="));
+        if (list_contains(&loading->declared, name))
+            continue;
+        error_set(error, ERROR_USAGE, "%s has no arg '%s'", template->path, name);
+        if (loading->declared.count == 0)
+            return fail_hint(error, "declare it under args, or with ARG in a Dockerfile");
+        auto_free char *suggestion = suggest(name, (const char *const *)loading->declared.items);
+        return fail_hint(error, "%s", suggestion + strlen("; "));
+    }
+    return true;
+}
+
+bool template_parse(struct source *source, bool is_dockerfile, const char *folder,
+                    struct template *template, struct error *error)
+{
+    struct loading loading = {.template = template};
+    list_extend(&loading.overrides, &template->arguments);
+    template->path = text_copy(source->name);
+    template->folder = text_copy(folder);
+    if (is_dockerfile)
+        template->name = name_from_folder(folder);
+    struct parent file = {.is_dockerfile = is_dockerfile};
+    bool valid =
+        load_source(&loading, source, folder, &file, error) && check_arguments(&loading, error);
+    list_clear(&loading.overrides);
+    list_clear(&loading.declared);
+    return valid;
+}
+
+bool template_load(const char *path, const struct list *arguments, struct template *template,
+                   struct error *error)
+{
+    *template = (struct template){0};
+    for (size_t i = 0; arguments && i < arguments->count; i++) {
+        const char *pair = arguments->items[i];
+        if (*pair == '=' || !strchr(pair, '='))
+            return fail_as(error, ERROR_USAGE, "--arg takes NAME=VALUE, not '%s'", pair);
+        pairs_put(&template->arguments, pair);
+    }
+    auto_free char *file = NULL;
+    auto_free char *folder = NULL;
+    auto_source struct source source = {0};
+    return locate_template(path, &file, error) &&
+           open_file(template, file, NULL, &source, &folder, error) &&
+           template_parse(&source, locate_is_dockerfile(file), folder, template, error);
+}

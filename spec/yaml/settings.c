@@ -1,0 +1,134 @@
+/* Reads the keys that say how a bundle's sandboxes run. */
+#include <string.h>
+
+#include "common/cleanup.h"
+#include "common/text.h"
+#include "spec/yaml/reader.h"
+
+static unsigned read_machine(struct source *source, const struct node *node,
+                             struct machine *machine)
+{
+    if (!is_given(node) ||
+        !read_mapping(source, node, "machine", WORDS("cpus", "memory", "disk", "kernel")))
+        return 0;
+    unsigned given = 0;
+    if (read_number(source, node_get(node, "cpus"), 1, MACHINE_CPUS_MAX, &machine->cpus))
+        given |= GIVEN_CPUS;
+    if (read_size(source, node_get(node, "memory"), MACHINE_MEMORY_MIN, MACHINE_MEMORY_MAX,
+                  &machine->memory))
+        given |= GIVEN_MEMORY;
+    if (read_size(source, node_get(node, "disk"), 0, MACHINE_DISK_MAX, &machine->disk))
+        given |= GIVEN_DISK;
+    machine->memory = round_up(machine->memory, MIB);
+    return given;
+}
+
+static bool check_url(const char *text, struct error *error)
+{
+    const char *rest = text_after(text, "http://");
+    return (rest && *rest && !strchr("/:", *rest) && !strpbrk(rest, " \t\r\n")) ||
+           fail(error, "'%s' is not a URL such as http://localhost:8000/health", text);
+}
+
+static void read_ready(struct source *source, const struct node *node, struct ready *ready)
+{
+    if (!is_given(node) ||
+        !read_mapping(source, node, "ready", WORDS("port", "url", "file", "run", "timeout")))
+        return;
+    static const enum ready_kind kinds[] = {READY_UNSET, READY_PORT, READY_URL, READY_FILE,
+                                            READY_RUN};
+    ready->kind =
+        kinds[1 + read_choice(source, node, "ready", WORDS("port", "url", "file", "run"))];
+    ready->timeout_ms = READY_TIMEOUT_DEFAULT_MS;
+    read_timeout(source, node_get(node, "timeout"), &ready->timeout_ms);
+    uint64_t port = 0;
+    read_number(source, node_get(node, "port"), 1, UINT16_MAX, &port);
+    ready->port = (uint16_t)port;
+    read_command(source, node_get(node, "run"), &ready->command);
+    if (!read_text(source, node_get(node, "url"), check_url, &ready->target))
+        read_text(source, node_get(node, "file"), check_absolute, &ready->target);
+}
+
+static bool check_rule(const char *text, struct error *error)
+{
+    return (*text && !text[strspn(text, ALPHANUMERIC "*._-:/[]")] && !strstr(text, "://")) ||
+           fail(error, "'%s' is not a rule such as pypi.org, *.github.com:443 or 203.0.113.0/24",
+                text);
+}
+
+static void read_network(struct source *source, const struct node *node,
+                         struct network_setting *network)
+{
+    if (!node || text_equal(node->text, "none"))
+        return;
+    if (text_equal(node->text, "internet")) {
+        network->mode = NETWORK_INTERNET;
+    } else if (node->kind != NODE_MAPPING || node->count == 0) {
+        const char *near = node->text ? text_nearest(node->text, WORDS("none", "internet")) : NULL;
+        auto_free char *suggestion = near ? suggest(near, WORDS(near)) : text_copy("");
+        source_problem(source, node->place, "network is none, internet or {allow: [HOST, ...]}%s",
+                       suggestion);
+    } else {
+        read_mapping(source, node, "network", WORDS("allow"));
+        read_texts(source, node_get(node, "allow"), read_text, check_rule, &network->allow);
+        network->mode = network->allow.count > 0 ? NETWORK_ALLOW : NETWORK_NONE;
+    }
+}
+
+static void read_test(struct source *source, const struct node *node, struct template_test *test)
+{
+    test->position = source_position(source, node->place);
+    test->timeout_ms = TEST_TIMEOUT_DEFAULT_MS;
+    if (node->kind != NODE_MAPPING) {
+        read_command(source, node, &test->command);
+        return;
+    }
+    uint64_t status = 0;
+    read_mapping(source, node, "a test", WORDS("run", "stdout", "status", "timeout"));
+    read_choice(source, node, "a test", WORDS("run"));
+    read_command(source, node_get(node, "run"), &test->command);
+    read_text(source, node_get(node, "stdout"), NULL, &test->expected_output);
+    read_number(source, node_get(node, "status"), 0, UINT8_MAX, &status);
+    read_timeout(source, node_get(node, "timeout"), &test->timeout_ms);
+    test->expected_status = (int)status;
+}
+
+static void read_commands(struct source *source, const struct node *root, struct settings *settings)
+{
+    /* Null or an empty list takes away what a parent gave. */
+    if (node_length(node_get(root, "start")) > 0)
+        read_command(source, node_get(root, "start"), &settings->start);
+    if (node_length(node_get(root, "on_restore")) > 0)
+        read_command(source, node_get(root, "on_restore"), &settings->on_restore);
+    const struct node *warm = node_get(root, "warm");
+    for (size_t i = 0; i < node_length(warm); i++)
+        read_command(source, node_at(warm, i), ARRAY_APPEND(settings->warm, settings->warm_count));
+    const struct node *tests = node_get(root, "tests");
+    for (size_t i = 0; i < node_length(tests); i++)
+        read_test(source, node_at(tests, i), ARRAY_APPEND(settings->tests, settings->test_count));
+}
+
+void read_settings(struct source *source, const struct node *root, struct stage *stage)
+{
+    static const struct {
+        const char *key;
+        enum given bit;
+    } bits[] = {
+        {"user", GIVEN_USER},       {"workdir", GIVEN_WORKDIR}, {"start", GIVEN_START},
+        {"ready", GIVEN_READY},     {"warm", GIVEN_WARM},       {"on_restore", GIVEN_ON_RESTORE},
+        {"network", GIVEN_NETWORK}, {"tests", GIVEN_TESTS},
+    };
+    struct settings *settings = &stage->settings;
+    stage->given = read_machine(source, node_get(root, "machine"), &settings->machine);
+    for (size_t i = 0; i < COUNT_OF(bits); i++)
+        stage->given |= node_find(root, bits[i].key) ? bits[i].bit : 0;
+    read_pairs(source, node_get(root, "env"), read_expandable, &settings->env);
+    read_pairs(source, node_get(root, "labels"), read_text, &settings->labels);
+    if (read_text(source, node_get(root, "user"), check_user, &settings->user))
+        stage->user_position = source_position(source, node_find(root, "user")->key->place);
+    if (read_text(source, node_get(root, "workdir"), check_absolute, &settings->workdir))
+        stage->workdir_position = source_position(source, node_find(root, "workdir")->key->place);
+    read_ready(source, node_get(root, "ready"), &settings->ready);
+    read_network(source, node_get(root, "network"), &settings->network);
+    read_commands(source, root, settings);
+}
