@@ -52,8 +52,16 @@ struct bundle {
  */
 bool bundle_open(struct store *store, const char *reference, struct bundle *bundle,
                  struct error *error);
+bool bundle_open_digest(struct store *store, const struct digest *digest, struct bundle *bundle,
+                        struct error *error);
 void bundle_clear(struct bundle *bundle);
 #define auto_bundle CLEANUP(bundle_clear)
+
+/* The snapshot whose manifest has this digest, or NULL. */
+const struct snapshot *bundle_find_snapshot(const struct bundle *bundle,
+                                            const struct digest *manifest);
+/* Takes a snapshot out of this list. The store keeps it. */
+void bundle_drop_snapshot(struct bundle *bundle, size_t place);
 
 /* What the builder said of the base and packages: a new reference, or NULL if it said nothing. */
 bool bundle_provenance(struct store *store, const struct bundle *bundle, json_t **provenance,

@@ -16,3 +16,27 @@ bool cache_open(struct store *store, const char *area, const struct digest *key,
  */
 bool cache_publish(struct store *store, const char *area, const struct digest *key, int *fd,
                    struct error *error);
+
+/*
+ * The same for a folder inside a scratch, which is moved and not made durable: its key must not
+ * outlive a power cut. cache_open() opens it like a file. Observers hear nothing of this call.
+ */
+bool cache_publish_folder(struct store *store, const char *area, const struct digest *key,
+                          const char *path, int *fd, struct error *error);
+
+/* Frees the key for a new file or folder. Those who hold a lease on the old one keep it whole. */
+bool cache_forget(struct store *store, const char *area, const struct digest *key,
+                  struct error *error);
+
+/* For sharing the cache with other machines. Either function may be NULL. */
+struct cache_observer {
+    /* May set `*fd`, which is -1, to a store_temporary_file() that is then published. */
+    bool (*missing)(void *context, const char *area, const struct digest *key, int *fd,
+                    struct error *error);
+    /* Called after each hit and each cache_publish(). */
+    void (*used)(void *context, const char *area, const struct digest *key);
+    void *context;
+};
+
+/* The observer is copied, and NULL removes it. It hears nothing of bundles' flat files. */
+void cache_set_observer(struct store *store, const struct cache_observer *observer);

@@ -1,7 +1,8 @@
 /* Where things lie in the store, and its locks. For this folder alone; docs/formats.md has more. */
 #pragma once
 
-#include "bundle/store.h"
+#include "bundle/cache.h"
+#include "bundle/digests.h"
 
 #define STORE_FORMAT "1"
 
@@ -9,7 +10,7 @@
 #define FOLDER_BUNDLES "bundles" /* HEX: this index is usable; a lock on the file is a lease */
 #define FOLDER_CACHE "cache"     /* AREA/HEX */
 #define FOLDER_FRAMES "frames"   /* HEX: a link from a chunk to the blob that it compressed to */
-#define FOLDER_LOCAL "local"     /* HEX: the snapshots that this host made for a portable part */
+#define FOLDER_LOCAL "local"     /* PORTABLE/MANIFEST: a snapshot that this host made for itself */
 #define FOLDER_PARTIAL "partial" /* HEX: blobs of an unfinished transaction; maybe not durable */
 #define FOLDER_PARTS "parts"     /* HEX: this manifest is whole; a link to its config */
 #define FOLDER_PINS "pins"
@@ -17,6 +18,15 @@
 #define FOLDER_TAGS "tags"
 
 #define AREA_FLAT "flat" /* the cache's area for unpacked contents */
+#define FOLDER_FLAT FOLDER_CACHE "/" AREA_FLAT
+
+#define HINT_REPAIR "run `hardtack verify --repair`, then pull, load or build the bundle again"
+
+struct store {
+    char *path;
+    int fd;
+    struct cache_observer observer;
+};
 
 /* Returned by value, so that `entry_path(...).text` can be an argument. */
 struct entry_path {
@@ -26,6 +36,9 @@ struct entry_path {
 struct entry_path entry_path(const char *folder, const struct digest *digest);
 /* Reads a file name that is a digest in hexadecimal. */
 bool entry_digest(const char *name, struct digest *digest);
+/* Adds every such name in a folder of the store, which need not exist. */
+bool entries_list(struct store *store, const char *folder, struct digests *entries,
+                  struct error *error);
 
 /* A symbolic link whose target is a blob. Reading one fails quietly; making one sets errno. */
 bool blob_link_read(struct store *store, const char *path, struct digest *blob);
@@ -43,6 +56,9 @@ bool store_lock(struct store *store, int *lock, struct error *error);
  */
 bool lease_take(int fd);
 bool lease_is_held(int fd);
+
+/* Moves a file or folder to where `gc` removes it, once no one holds its flock(). Sets errno. */
+bool store_discard(struct store *store, const char *path);
 
 /* Replaces a small file atomically and durably. The caller holds store_lock(). */
 bool store_replace_file(struct store *store, const char *path, const char *text,

@@ -50,8 +50,8 @@ void index_add(struct index *index, const struct part *part);
 void index_clear(struct index *index);
 #define auto_index CLEANUP(index_clear)
 
-json_t *part_to_json(const struct part *part);
-bool part_from_json(json_t *json, struct part *part, struct error *error);
+/* The order of their pairs plays no part. */
+bool profile_equal(const struct list *first, const struct list *second);
 void part_clear(struct part *part);
 #define auto_part CLEANUP(part_clear)
 
@@ -59,6 +59,7 @@ enum layer_kind {
     LAYER_PACK,
     LAYER_RECIPE,
     LAYER_PROVENANCE,
+    LAYER_OTHER, /* added by a later release; carried along */
 };
 
 struct layer {

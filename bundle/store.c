@@ -15,11 +15,6 @@
 #define FORMAT_FILE "format"
 #define BLOB_LINK_PREFIX "../" FOLDER_BLOBS "/"
 
-struct store {
-    char *path;
-    int fd;
-};
-
 static const char *variable(const char *name)
 {
     const char *value = getenv(name);
@@ -165,6 +160,17 @@ void scratch_remove(struct scratch *scratch)
     free(take_pointer(scratch->path));
 }
 
+bool store_discard(struct store *store, const char *path)
+{
+    struct stat status;
+    if (fstatat(store->fd, path, &status, AT_SYMLINK_NOFOLLOW) < 0)
+        return errno == ENOENT;
+    if (!S_ISDIR(status.st_mode))
+        return unlinkat(store->fd, path, 0) == 0 || errno == ENOENT;
+    auto_free char *target = text_format(FOLDER_SCRATCH "/discarded-%ju", (uintmax_t)status.st_ino);
+    return renameat(store->fd, path, store->fd, target) == 0 || errno == ENOENT;
+}
+
 struct entry_path entry_path(const char *folder, const struct digest *digest)
 {
     struct entry_path path;
@@ -175,6 +181,23 @@ struct entry_path entry_path(const char *folder, const struct digest *digest)
 bool entry_digest(const char *name, struct digest *digest)
 {
     return hex_decode(name, digest->bytes, DIGEST_SIZE);
+}
+
+bool entries_list(struct store *store, const char *folder, struct digests *entries,
+                  struct error *error)
+{
+    auto_list struct list names = {0};
+    if (!folder_list(store->fd, folder, &names, error)) {
+        if (error->code != ENOENT)
+            return false;
+        error_clear(error);
+    }
+    for (size_t i = 0; i < names.count; i++) {
+        struct digest digest;
+        if (entry_digest(names.items[i], &digest))
+            digests_add(entries, &digest);
+    }
+    return true;
 }
 
 bool blob_link_read(struct store *store, const char *path, struct digest *blob)

@@ -1,0 +1,33 @@
+/* Names of bundles in the store. A name keeps its bundle from `gc`. */
+#pragma once
+
+#include "bundle/reference.h"
+#include "bundle/store.h"
+
+struct tag {
+    char *name; /* as reference_text() spells it */
+    struct digest bundle;
+    uint64_t time_ms; /* when the name was given */
+};
+
+struct tags {
+    struct tag *items; /* by name */
+    size_t count;
+    struct digest *damaged; /* the files that could not be understood */
+    size_t damaged_count;
+};
+
+/* The bundle that a reference stands for. The start of a digest will do, if only one has it. */
+bool tag_resolve(struct store *store, const char *reference, struct digest *bundle,
+                 struct error *error);
+/* Fails with ERROR_NOT_FOUND, and suggests the nearest name. */
+bool fail_no_bundle(struct store *store, const char *reference, struct error *error);
+
+/* The caller holds the bundle's lease. */
+bool tag_set(struct store *store, const char *name, const struct digest *bundle,
+             struct error *error);
+bool tag_remove(struct store *store, const char *name, struct error *error);
+
+bool tags_list(struct store *store, struct tags *tags, struct error *error);
+void tags_clear(struct tags *tags);
+#define auto_tags CLEANUP(tags_clear)
