@@ -19,7 +19,7 @@ struct pin {
     char *version; /* of an image: its tag */
     struct digest sha256;
     uint64_t size; /* 0 where it is not known */
-    char *source;  /* a URL with no password, or a path below the host's archive; may be NULL */
+    char *source;  /* ARCHIVE:PATH, a URL with no password, or a file's name; may be NULL */
     char *place;   /* npm alone: the folder that it goes in */
 };
 
@@ -49,6 +49,8 @@ DEFINE_POINTER_CLEANUP(struct lock, lock_free)
 #define auto_lock CLEANUP(lock_free_pointer)
 
 enum lock_mode lock_mode_of(const struct lock *lock);
+/* The entries claimed so far, in order. NULL past the last. */
+const struct lock_entry *lock_entry_at(const struct lock *lock, size_t index);
 
 /*
  * Gives the entry for a request, which lasts as long as the lock. If it is not `pinned`, the caller
@@ -68,7 +70,10 @@ struct digest lock_entry_digest(const struct lock_entry *entry);
 json_t *lock_entry_to_json(const struct lock_entry *entry);
 /* Fills a zeroed entry. */
 bool lock_entry_from_json(json_t *json, struct lock_entry *entry, struct error *error);
+/* Leaves the kind and the request. */
+void lock_entry_unpin(struct lock_entry *entry);
 void lock_entry_clear(struct lock_entry *entry);
+#define auto_lock_entry CLEANUP(lock_entry_clear)
 
 /*
  * An OCI base. If `*pinned` comes back true, fetch `*digest` whatever the tag names today. If not,
@@ -78,6 +83,9 @@ bool lock_find_image(struct lock *lock, const char *reference, struct digest *di
                      struct error *error);
 bool lock_pin_image(struct lock *lock, const char *reference, const struct digest *digest,
                     struct error *error);
+
+/* What the file would hold now. */
+char *lock_text(const struct lock *lock) __attribute__((returns_nonnull));
 
 /* [{kind, name, from, to}]: what differs from the file. `from` or `to` is null if it is absent. */
 json_t *lock_changes(const struct lock *lock);

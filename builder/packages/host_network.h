@@ -5,7 +5,8 @@
 #include "common/error.h"
 #include "common/list.h"
 
-/* A sandbox shows `certificates` and `apt_settings` at these paths, and keeps them out of layers. */
+/* A sandbox shows `certificates` and `apt_settings` at these paths, and keeps them out of layers.
+ */
 #define STEP_CERTIFICATES_PATH "/run/hardtack-ca.pem"
 #define STEP_APT_SETTINGS_PATH "/run/hardtack-apt.conf"
 
@@ -23,3 +24,6 @@ struct host_network {
 bool host_network_read(struct host_network *network, struct error *error);
 void host_network_clear(struct host_network *network);
 #define auto_host_network CLEANUP(host_network_clear)
+
+/* Adds the certificates of a PEM file, and not a private key that lies beside them. */
+void certificates_extract(const char *text, struct buffer *certificates);

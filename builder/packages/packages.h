@@ -32,7 +32,7 @@ bool distribution_pin(const struct packages *packages, const char *distribution,
 uint64_t distribution_epoch(const struct lock_entry *base);
 /* Gives an empty stage of that epoch its first layer, from the stage's cache where it can. */
 bool distribution_apply(const struct packages *packages, const struct lock_entry *base,
-                        struct stage *stage, struct error *error);
+                        struct build_stage *stage, struct error *error);
 
 /*
  * Carries out an apt, apk, pip or npm step, from the stage's cache where it can. pip and npm are

@@ -1,0 +1,198 @@
+#include "builder/packages/fetch.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "builder/packages/downloads.h"
+#include "builder/packages/mirrors.h"
+#include "bundle/registry/download.h"
+#include "common/hex.h"
+#include "common/io.h"
+#include "common/memory.h"
+#include "common/text.h"
+
+/* Enough to hide a distant mirror's delay, and few enough to be polite. */
+#define FETCH_THREADS 4
+#define SNAPSHOT_ARCHIVE "https://snapshot.debian.org"
+#define SNAPSHOT_ANSWER_MAX MIB
+#define SHA1_SIZE 20
+
+struct fetch {
+    struct store *store;
+    const char *mirror;
+    const struct pin **pins;
+    size_t count;
+    atomic_size_t next;
+    atomic_bool failed;
+    struct error error; /* the first thread's to set `failed` */
+    struct task *task;
+};
+
+static bool fetch_url(struct fetch *fetch, const struct pin *pin, const char *url,
+                      struct error *error)
+{
+    struct download download = {
+        .url = url,
+        .digest = &pin->sha256,
+        .limit = pin->size,
+        .proxy = apt_proxy_for(url),
+        .ca_file = pairs_get(apt_acquire_options(), "Acquire::https::CaInfo"),
+        .task = fetch->task,
+    };
+    auto_close int fd = -1;
+    return store_temporary_file(fetch->store, &fd, error) &&
+           download_to_fd(&download, fd, NULL, error) &&
+           downloads_publish(fetch->store, &pin->sha256, &fd, error);
+}
+
+/* The archive names its files by SHA-1. The pin's SHA-256 is still what is checked. */
+static bool fetch_from_snapshots(struct fetch *fetch, const struct pin *pin, struct error *error)
+{
+    const char *given = getenv("HARDTACK_SNAPSHOT_ARCHIVE");
+    const char *archive = given && *given ? given : SNAPSHOT_ARCHIVE;
+    auto_free char *url =
+        text_format("%s/mr/binary/%s/%s/binfiles", archive, pin->name, pin->version);
+    struct download download = {.url = url, .limit = SNAPSHOT_ANSWER_MAX};
+    auto_buffer struct buffer text = {0};
+    json_auto_t *answer = NULL;
+    if (!download_to_buffer(&download, &text, error) ||
+        !json_parse(buffer_text(&text), text.size, "its answer", &answer, error))
+        return false;
+
+    error_set(error, ERROR_NOT_FOUND, "it lists no such file");
+    json_t *files = json_object_get(answer, "result");
+    for (size_t i = 0; i < json_array_size(files); i++) {
+        const char *architecture = NULL;
+        const char *sha1 = NULL;
+        if (json_unpack(json_array_get(files, i), "{ss ss}", "architecture", &architecture, "hash",
+                        &sha1) < 0 ||
+            !hex_decode(sha1, (char[SHA1_SIZE]){0}, SHA1_SIZE))
+            continue;
+        auto_free char *ending = text_format("_%s.deb", architecture);
+        auto_free char *file = text_format("%s/file/%s", archive, sha1);
+        if (text_ends_with(pin->source, ending) && fetch_url(fetch, pin, file, error)) {
+            error_clear(error);
+            return true;
+        }
+    }
+    return false;
+}
+
+static char *locate(const struct pin *pin, const char *mirror, enum archive *archive)
+{
+    const char *path = pin->source && mirror ? text_after(pin->source, "mirror:") : NULL;
+    *archive = ARCHIVE_COUNT;
+    if (path)
+        return text_format("%s/%s", mirror, path);
+    return pin->source ? mirror_url_of(pin->source, archive) : NULL;
+}
+
+static bool fetch_pin(struct fetch *fetch, const struct pin *pin, struct error *error)
+{
+    enum archive archive;
+    auto_free char *url = locate(pin, fetch->mirror, &archive);
+    if (fetch_url(fetch, pin, url, error))
+        return true;
+    if (error->kind != ERROR_NOT_FOUND)
+        return fail_context(error, "cannot download %s %s", pin->name, pin->version);
+
+    if (archive == ARCHIVE_DEBIAN || archive == ARCHIVE_DEBIAN_SECURITY) {
+        progress_note("%s %s has left the mirror: trying Debian's snapshot archive", pin->name,
+                      pin->version);
+        if (fetch_from_snapshots(fetch, pin, error))
+            return true;
+        error_add_context(error, "Debian's snapshot archive did not give it either");
+    }
+    error_set(error, ERROR_FAILURE, "the pinned %s %s has left the mirror: %s", pin->name,
+              pin->version, error->message);
+    return fail_hint(error, PIN_GONE_HINT);
+}
+
+static void *fetch_some(void *context)
+{
+    struct fetch *fetch = context;
+    for (size_t i; !fetch->failed && (i = fetch->next++) < fetch->count;) {
+        auto_error struct error error = {0};
+        if (!fetch_pin(fetch, fetch->pins[i], &error) && !atomic_exchange(&fetch->failed, true))
+            error_move(&fetch->error, &error);
+    }
+    return NULL;
+}
+
+bool fetch_pins(const struct packages *packages, const struct lock_entry *entry, const char *mirror,
+                struct error *error)
+{
+    auto_free const struct pin **missing = allocate_array(entry->pin_count + 1, sizeof *missing);
+    struct fetch fetch = {.store = packages->store, .mirror = mirror, .pins = missing};
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < entry->pin_count && !packages->offline; i++) {
+        const struct pin *pin = &entry->pins[i];
+        enum archive archive;
+        auto_free char *url = pin_is_present(packages, pin) ? NULL : locate(pin, mirror, &archive);
+        if (url) {
+            missing[fetch.count++] = pin;
+            bytes += pin->size;
+        }
+    }
+    if (fetch.count == 0)
+        return true;
+
+    auto_task struct task *task = fetch.count == 1
+                                      ? task_begin("download %s", missing[0]->name)
+                                      : task_begin("download %zu packages", fetch.count);
+    task_set_total(task, bytes);
+    fetch.task = task;
+    pthread_t threads[FETCH_THREADS - 1];
+    size_t started = 0;
+    while (started < smaller(COUNT_OF(threads), fetch.count - 1) &&
+           pthread_create(&threads[started], NULL, fetch_some, &fetch) == 0)
+        started++;
+    fetch_some(&fetch);
+    while (started > 0)
+        pthread_join(threads[--started], NULL);
+    if (fetch.failed) {
+        error_move(error, &fetch.error);
+        return false;
+    }
+    task_succeed(task);
+    return true;
+}
+
+bool pin_is_present(const struct packages *packages, const struct pin *pin)
+{
+    auto_close int fd = -1;
+    auto_error struct error ignored = {0};
+    return downloads_open(packages->store, &pin->sha256, &fd, &ignored) && fd >= 0;
+}
+
+bool pin_open(const struct packages *packages, const struct pin *pin, int *fd, struct error *error)
+{
+    if (!downloads_open(packages->store, &pin->sha256, fd, error))
+        return false;
+    if (*fd >= 0)
+        return true;
+    if (packages->offline) {
+        error_set(error, ERROR_FAILURE,
+                  "%s %s is not in the store, and --offline forbids a download", pin->name,
+                  pin->version);
+        return fail_hint(error, "build once without --offline");
+    }
+    error_set(error, ERROR_FAILURE, "%s %s is no longer on offer with the pinned SHA-256 %s",
+              pin->name, pin->version, digest_hex(&pin->sha256).text);
+    return fail_hint(error, PIN_GONE_HINT);
+}
+
+bool pin_export(const struct packages *packages, const struct pin *pin, const char *path,
+                struct error *error)
+{
+    auto_close int from = -1;
+    if (!pin_open(packages, pin, &from, error))
+        return false;
+    auto_close int to = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0644);
+    if (to < 0 || fchmod(to, 0644) < 0 || !copy_sparse(from, to))
+        return fail_errno(error, "cannot write %s", path);
+    return true;
+}

@@ -1,0 +1,17 @@
+/* The two plain text formats that package tools keep their facts in. Both give NAME=VALUE pairs. */
+#pragma once
+
+#include "common/list.h"
+
+/*
+ * Reads one paragraph of "Name: value" lines, as in dpkg's status, apk's database and a wheel's
+ * METADATA, and moves `*text` past it. A value is its first line, and a name may repeat.
+ * False if no paragraph is left.
+ */
+bool paragraph_parse(const char **text, struct list *fields);
+
+/*
+ * Reads "name = value" lines, as in os-release, pip.conf and .npmrc, over what `pairs` holds.
+ * Quotes go, comments and sections are passed over, and an indented line continues a value.
+ */
+void settings_file_parse(const char *text, struct list *pairs);

@@ -1,0 +1,275 @@
+#include "builder/packages/host_network.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "builder/packages/fields.h"
+#include "builder/packages/mirrors.h"
+#include "builder/packages/url.h"
+#include "common/cleanup.h"
+#include "common/file.h"
+#include "common/memory.h"
+#include "common/text.h"
+
+#define SETTINGS_SIZE_MAX MIB
+/* Mozilla's whole list takes a quarter of a MiB. */
+#define CERTIFICATES_SIZE_MAX (16 * MIB)
+
+/* What the host's tools may hold of the keys below. */
+struct tool_settings {
+    struct list pip;
+    struct list npm;
+};
+
+static const char *const pip_keys[] = {"index-url", "extra-index-url", "find-links", "proxy",
+                                       "no-index",  "trusted-host",    "cert"};
+static const char *const npm_keys[] = {"registry", "proxy", "https-proxy", "noproxy", "cafile"};
+
+static const char *setting(const char *variable)
+{
+    const char *value = getenv(variable);
+    return value && *value ? value : NULL;
+}
+
+/* Such as PIP_INDEX_URL, for "PIP_" and "index-url". */
+static char *variable_of(const char *prefix, const char *key, int (*change_case)(int))
+{
+    char *name = text_format("%s%s", prefix, key);
+    for (char *next = name; *next; next++)
+        *next = *next == '-' ? '_' : (char)change_case((unsigned char)*next);
+    return name;
+}
+
+static void read_settings_file(const char *folder, const char *name, struct list *pairs)
+{
+    if (!folder || !name)
+        return;
+    auto_free char *path = text_format("%s%s", folder, name);
+    auto_buffer struct buffer text = {0};
+    auto_error struct error ignored = {0};
+    if (file_read(AT_FDCWD, path, SETTINGS_SIZE_MAX, &text, &ignored))
+        settings_file_parse(buffer_text(&text), pairs);
+}
+
+static void read_variable(const char *prefix, const char *key, int (*change_case)(int),
+                          struct list *pairs)
+{
+    auto_free char *name = variable_of(prefix, key, change_case);
+    if (setting(name))
+        pairs_set(pairs, key, setting(name));
+}
+
+/* In the tools' own order, where what comes later wins. */
+static void read_tool_settings(struct tool_settings *tools)
+{
+    const char *home = setting("HOME");
+    if (!text_equal(setting("PIP_CONFIG_FILE"), "/dev/null")) {
+        read_settings_file("/etc", "/pip.conf", &tools->pip);
+        read_settings_file(home, "/.pip/pip.conf", &tools->pip);
+        read_settings_file(home, "/.config/pip/pip.conf", &tools->pip);
+        read_settings_file(setting("XDG_CONFIG_HOME"), "/pip/pip.conf", &tools->pip);
+        read_settings_file("", setting("PIP_CONFIG_FILE"), &tools->pip);
+    }
+    for (size_t i = 0; i < COUNT_OF(pip_keys); i++)
+        read_variable("PIP_", pip_keys[i], toupper, &tools->pip);
+
+    read_settings_file("/etc", "/npmrc", &tools->npm);
+    read_settings_file(home, "/.npmrc", &tools->npm);
+    read_settings_file("", setting("NPM_CONFIG_USERCONFIG"), &tools->npm);
+    for (size_t i = 0; i < COUNT_OF(npm_keys); i++) {
+        read_variable("npm_config_", npm_keys[i], toupper, &tools->npm);
+        read_variable("npm_config_", npm_keys[i], tolower, &tools->npm);
+    }
+}
+
+static void note_url(struct host_network *network, const char *url)
+{
+    auto_free char *endpoint = url_endpoint(url);
+    if (endpoint && !list_contains(&network->endpoints, endpoint))
+        list_add(&network->endpoints, endpoint);
+    auto_free char *password = url_password(url);
+    if (!password || list_contains(&network->secrets, password))
+        return;
+    list_add(&network->secrets, password);
+    auto_free char *decoded = url_decode(password);
+    if (*decoded && !text_equal(decoded, password))
+        list_add(&network->secrets, decoded);
+}
+
+/* Some programs read only the lower-case names, and others only the upper-case. */
+static void add_proxies(struct host_network *network)
+{
+    static const char *const names[] = {"http_proxy", "https_proxy", "ftp_proxy", "all_proxy",
+                                        "no_proxy"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        auto_free char *upper = variable_of("", names[i], toupper);
+        const char *value = setting(names[i]) ? setting(names[i]) : setting(upper);
+        if (!value)
+            continue;
+        pairs_set(&network->env, names[i], value);
+        pairs_set(&network->env, upper, value);
+        if (!text_equal(names[i], "no_proxy")) {
+            note_url(network, value);
+            pairs_set(&network->env, "NODE_USE_ENV_PROXY", "1");
+        }
+    }
+}
+
+static void add_pip(struct host_network *network, const struct list *pip)
+{
+    for (size_t i = 0; i < COUNT_OF(pip_keys); i++) {
+        const char *key = pip_keys[i];
+        if (!pairs_get(pip, key) || text_equal(key, "cert"))
+            continue;
+        auto_list struct list words = {0};
+        auto_list struct list kept = {0};
+        list_add_split(&words, pairs_get(pip, key), " \t\n");
+        for (size_t j = 0; j < words.count; j++) {
+            const char *word = words.items[j];
+            const char *file = text_after(word, "file://");
+            if (file || *word == '/') {
+                auto_free char *path = file ? url_decode(file) : text_copy(word);
+                list_add_format(&network->pip_folders, "%s=%s", key, path);
+                continue;
+            }
+            list_add(&kept, word);
+            if (strstr(word, "://") || text_equal(key, "proxy"))
+                note_url(network, word);
+        }
+        auto_free char *name = variable_of("PIP_", key, toupper);
+        auto_free char *value = list_join(&kept, " ");
+        if (kept.count > 0)
+            pairs_set(&network->env, name, value);
+    }
+}
+
+/* Tokens stay on the host: any step could read them. */
+static void add_npm(struct host_network *network, const struct list *npm)
+{
+    for (size_t i = 0; i < npm->count; i++) {
+        auto_free char *key = text_copy_span(npm->items[i], strcspn(npm->items[i], "="));
+        const char *value = pairs_get(npm, key);
+        bool is_scoped = *key == '@' && text_ends_with(key, ":registry");
+        bool is_url = is_scoped || text_equal(key, "registry") || text_equal(key, "proxy") ||
+                      text_equal(key, "https-proxy");
+        if (!(is_url && strstr(value, "://")) && !text_equal(key, "noproxy"))
+            continue;
+        auto_free char *name = is_scoped ? text_format("npm_config_%s", key)
+                                         : variable_of("npm_config_", key, tolower);
+        pairs_set(&network->env, name, value);
+        if (is_url)
+            note_url(network, value);
+    }
+}
+
+static bool add_authorities(struct host_network *network, const struct tool_settings *tools,
+                            struct error *error)
+{
+    static const char *const system_files[] = {"/etc/ssl/certs/ca-certificates.crt",
+                                               "/etc/pki/tls/certs/ca-bundle.crt",
+                                               "/etc/ssl/cert.pem"};
+    const char *system = NULL;
+    for (size_t i = 0; i < COUNT_OF(system_files) && !system; i++)
+        system = access(system_files[i], R_OK) == 0 ? system_files[i] : NULL;
+    const char *own = setting("HARDTACK_CA_FILE");
+    const char *files[] = {own,
+                           system,
+                           setting("SSL_CERT_FILE"),
+                           setting("CURL_CA_BUNDLE"),
+                           setting("REQUESTS_CA_BUNDLE"),
+                           setting("NODE_EXTRA_CA_CERTS"),
+                           pairs_get(&tools->pip, "cert"),
+                           pairs_get(&tools->npm, "cafile"),
+                           pairs_get(apt_acquire_options(), "Acquire::https::CaInfo")};
+    auto_list struct list seen = {0};
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        if (!files[i] || list_contains(&seen, files[i]))
+            continue;
+        list_add(&seen, files[i]);
+        auto_buffer struct buffer text = {0};
+        if (file_read(AT_FDCWD, files[i], CERTIFICATES_SIZE_MAX, &text, error))
+            certificates_extract(buffer_text(&text), &network->certificates);
+        else if (files[i] == own)
+            return fail_context(error, "HARDTACK_CA_FILE");
+        error_clear(error);
+    }
+    static const char *const readers[] = {"SSL_CERT_FILE",      "CURL_CA_BUNDLE",
+                                          "GIT_SSL_CAINFO",     "PIP_CERT",
+                                          "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"};
+    for (size_t i = 0; i < COUNT_OF(readers) && network->certificates.size > 0; i++)
+        pairs_set(&network->env, readers[i], STEP_CERTIFICATES_PATH);
+    return true;
+}
+
+void certificates_extract(const char *text, struct buffer *certificates)
+{
+    static const char last_line[] = "-----END CERTIFICATE-----";
+    for (const char *start; (start = strstr(text, "-----BEGIN CERTIFICATE-----"));) {
+        const char *end = strstr(start, last_line);
+        if (!end)
+            return;
+        text = end + strlen(last_line);
+        buffer_add(certificates, start, (size_t)(text - start));
+        buffer_add_text(certificates, "\n");
+    }
+}
+
+static void add_apt(struct host_network *network)
+{
+    /* Only what is about the way to the archive, and names no file or program of the host. */
+    static const char *const wanted[] = {
+        "Acquire::http::Proxy=",   "Acquire::http::Proxy::",      "Acquire::https::Proxy=",
+        "Acquire::https::Proxy::", "Acquire::Check-Valid-Until=", "Acquire::Check-Date=",
+        "Acquire::ForceIPv4=",     "Acquire::Retries=",           "Acquire::http::Pipeline-Depth=",
+    };
+    const struct list *options = apt_acquire_options();
+    for (size_t i = 0; i < options->count; i++) {
+        const char *option = options->items[i];
+        const char *equals = strchr(option, '=');
+        for (size_t j = 0; j < COUNT_OF(wanted) && equals && !strchr(option, '"'); j++) {
+            if (strncasecmp(option, wanted[j], strlen(wanted[j])) != 0)
+                continue;
+            buffer_add_format(&network->apt_settings, "%.*s \"%s\";\n", (int)(equals - option),
+                              option, equals + 1);
+            if (strstr(equals, "://"))
+                note_url(network, equals + 1);
+        }
+    }
+    if (network->certificates.size > 0)
+        buffer_add_text(&network->apt_settings,
+                        "Acquire::https::CaInfo \"" STEP_CERTIFICATES_PATH "\";\n");
+    if (network->apt_settings.size > 0)
+        pairs_set(&network->env, "APT_CONFIG", STEP_APT_SETTINGS_PATH);
+    for (enum archive archive = 0; archive < ARCHIVE_COUNT; archive++)
+        if (!text_equal(mirror_of(archive), archives[archive].home))
+            note_url(network, mirror_of(archive));
+}
+
+static void tool_settings_clear(struct tool_settings *tools)
+{
+    list_clear(&tools->pip);
+    list_clear(&tools->npm);
+}
+
+bool host_network_read(struct host_network *network, struct error *error)
+{
+    CLEANUP(tool_settings_clear) struct tool_settings tools = {0};
+    read_tool_settings(&tools);
+    if (!add_authorities(network, &tools, error))
+        return false;
+    add_proxies(network);
+    add_pip(network, &tools.pip);
+    add_npm(network, &tools.npm);
+    add_apt(network);
+    return true;
+}
+
+void host_network_clear(struct host_network *network)
+{
+    list_clear(&network->env);
+    buffer_clear(&network->certificates);
+    buffer_clear(&network->apt_settings);
+    list_clear(&network->endpoints);
+    list_clear(&network->secrets);
+    list_clear(&network->pip_folders);
+}

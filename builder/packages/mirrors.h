@@ -1,0 +1,45 @@
+/*
+ * Where this host finds the distributions' archives, and how its apt reaches them. A lock names a
+ * file as ARCHIVE:PATH, so that it holds no mirror and serves on any host.
+ */
+#pragma once
+
+#include "common/list.h"
+
+enum archive {
+    ARCHIVE_DEBIAN,
+    ARCHIVE_DEBIAN_SECURITY,
+    ARCHIVE_UBUNTU,
+    ARCHIVE_ALPINE,
+    ARCHIVE_COUNT
+};
+
+struct archive_facts {
+    const char *name;
+    const char *variable; /* names a mirror, ahead of the host's apt sources */
+    const char *home;     /* the public address: what images hold, and the last resort */
+    const char *old_home; /* another that images may hold; may be NULL */
+};
+
+extern const struct archive_facts archives[ARCHIVE_COUNT];
+
+/* These read the host's settings on first use, which any thread may cause. */
+
+/* The URL, with no slash at its end. */
+const char *mirror_of(enum archive archive);
+/* The host's Acquire options, as KEY=VALUE. */
+const struct list *apt_acquire_options(void);
+/* apt's proxy for a URL: "" is none, and NULL leaves it to the environment. */
+const char *apt_proxy_for(const char *url);
+/* The host's codename, if it runs this distribution; or NULL. */
+const char *host_codename(const char *distribution);
+
+/* What a lock says for a URL. */
+char *mirror_source_of(const char *url) __attribute__((returns_nonnull));
+/* The reverse. NULL if the source is not in one of the archives. */
+char *mirror_url_of(const char *source, enum archive *archive);
+/* A list of sources from an image, with the host's mirrors in place of the public addresses. */
+char *mirror_rewrite(const char *text) __attribute__((returns_nonnull));
+
+/* Chooses among lines of "URL SUITE COMPONENT" the distribution's own archive, or gives NULL. */
+char *mirror_choose(const char *targets, const char *codename, bool security);
