@@ -48,3 +48,12 @@ bool apt_plan_parse(const char *plan, const char *passed_over, struct lock_entry
     }
     return true;
 }
+
+void apt_plan_choices(const char *plan, struct list *names)
+{
+    static const char note[] = "Note, selecting '";
+    while ((plan = strstr(plan, note))) {
+        plan += strlen(note);
+        list_add_owned(names, text_copy_span(plan, strcspn(plan, "'\n")));
+    }
+}

@@ -1,15 +1,29 @@
 noinst_LIBRARIES += libpackages.a
 libpackages_a_SOURCES = \
+	builder/packages/apk.c \
+	builder/packages/apt.c \
 	builder/packages/apt_plan.c builder/packages/apt_plan.h \
+	builder/packages/bootstrap.c \
+	builder/packages/distribution.c builder/packages/distribution.h \
 	builder/packages/downloads.c builder/packages/downloads.h \
 	builder/packages/fetch.c builder/packages/fetch.h \
 	builder/packages/fields.c builder/packages/fields.h \
 	builder/packages/host_apt.c builder/packages/host_apt.h \
 	builder/packages/host_network.c builder/packages/host_network.h \
+	builder/packages/job.c builder/packages/job.h \
 	builder/packages/kernel.c \
+	builder/packages/local_files.c builder/packages/local_files.h \
 	builder/packages/mirrors.c builder/packages/mirrors.h \
+	builder/packages/npm.c \
 	builder/packages/packages.h \
-	builder/packages/provenance.h \
+	builder/packages/pip.c \
+	builder/packages/plans.c builder/packages/plans.h \
+	builder/packages/provenance.c builder/packages/provenance.h \
+	builder/packages/requirements.c builder/packages/requirements.h \
+	builder/packages/sbom.c \
+	builder/packages/step.c \
 	builder/packages/url.c builder/packages/url.h
 libspec_a_SOURCES += \
 	spec/lock.c spec/lock.h spec/lock_entry.c spec/lock_private.h spec/lock_report.c
+EXTRA_DIST += builder/packages/bootstrap.sh
+builder/packages/bootstrap.$(OBJEXT): builder/packages/bootstrap.sh

@@ -1,0 +1,136 @@
+/* apk steps. The pinned files are installed as local packages, whose signatures apk still checks.
+ */
+#include <string.h>
+
+#include "builder/packages/fetch.h"
+#include "builder/packages/job.h"
+#include "builder/packages/plans.h"
+#include "common/memory.h"
+#include "common/text.h"
+
+#define REPOSITORIES JOB_INPUT "/repositories"
+#define APK "apk --no-progress --repositories-file " REPOSITORIES " "
+#define WORLD "/etc/apk/world"
+
+static bool basis(struct job *job, char **basis, struct error *error)
+{
+    return job_database_basis(job, "/lib/apk/db/installed", "P", "V", basis, error);
+}
+
+static bool fetch(struct job *job, const struct list *names, struct error *error)
+{
+    auto_list struct list argv = {0};
+    argv_add_script(&argv, "mkdir -p " JOB_OUTPUT "/files\n" APK
+                           "--no-cache fetch --output " JOB_OUTPUT "/files \"$@\"");
+    list_extend(&argv, names);
+    return names->count == 0 ||
+           (job_copy_sources(job, "/etc/apk/repositories", REPOSITORIES, error) &&
+            job_run(job, (struct step_command){.argv = &argv}, error));
+}
+
+/* The names of the packages in the step's local files, in their order. */
+static bool read_local_names(struct job *job, struct list *names, struct error *error)
+{
+    auto_list struct list argv = {0};
+    argv_add_script(&argv,
+                    "for file; do tar -xzOf \"$file\" .PKGINFO | sed -n 's/^pkgname = //p'; done");
+    for (size_t i = 0; i < job->local_files.count; i++)
+        list_add_format(&argv, JOB_LOCAL "/%s", job->local_files.items[i]);
+    auto_buffer struct buffer output = {0};
+    struct step_command command = {.argv = &argv, .no_network = true, .output = &output};
+    if (job->local_files.count > 0 && !job_run(job, command, error))
+        return false;
+    list_add_split(names, buffer_text(&output), "\n");
+    return true;
+}
+
+static bool resolve(struct job *job, struct error *error)
+{
+    auto_list struct list argv = {0};
+    argv_add_script(&argv, APK "--no-cache add --simulate --force-non-repository \"$@\"");
+    list_extend(&argv, &job->names);
+    auto_buffer struct buffer output = {0};
+    auto_list struct list world = {0};
+    if (!job_copy_sources(job, "/etc/apk/repositories", REPOSITORIES, error) ||
+        !job_run(job, (struct step_command){.argv = &argv, .output = &output}, error) ||
+        !read_local_names(job, &world, error))
+        return false;
+
+    auto_list struct list planned = {0};
+    auto_list struct list names = {0};
+    apk_plan_parse(buffer_text(&output), &planned);
+    for (size_t i = 0; i < planned.count; i++) {
+        auto_free char *name = text_copy_span(planned.items[i], strcspn(planned.items[i], "="));
+        if (!list_contains(&world, name))
+            list_add(&names, name);
+    }
+    if (!fetch(job, &names, error))
+        return false;
+    for (size_t i = 0; i < names.count; i++) {
+        struct pin pin = {.name = names.items[i],
+                          .version = (char *)pairs_get(&planned, names.items[i])};
+        auto_free char *path = text_format(JOB_OUTPUT "/files/%s-%s.apk", pin.name, pin.version);
+        if (!job_import(job, path, &pin, error) || !lock_entry_add(job->entry, &pin, error))
+            return fail_context(error, "apk did not fetch %s %s", pin.name, pin.version);
+    }
+    for (size_t i = 0; i < job->names.count; i++)
+        if (*job->names.items[i] != '/')
+            list_add(&world, job->names.items[i]);
+    list_sort(&world);
+    job->entry->details = json_pack("{so}", "world", json_from_list(&world));
+    return true;
+}
+
+static bool download(struct job *job, struct error *error)
+{
+    auto_list struct list names = {0};
+    for (size_t i = 0; i < job->entry->pin_count && !job->packages->offline; i++)
+        if (!pin_is_present(job->packages, &job->entry->pins[i]))
+            list_add(&names, job->entry->pins[i].name);
+    if (!fetch(job, &names, error)) {
+        error_add_context(error, "cannot download the pinned packages");
+        return fail_hint(error, PIN_GONE_HINT);
+    }
+    return job_import_folder(job, JOB_OUTPUT "/files", error);
+}
+
+/*
+ * apk ties a package that came as a file to that file for good, so the list of wanted packages is
+ * written afterwards, as `apk add NAME` would have left it.
+ */
+static bool write_world(struct job *job, struct error *error)
+{
+    auto_buffer struct buffer before = {0};
+    auto_list struct list world = {0};
+    if (!stage_read_file(job->stage, WORLD, MIB, &before, error))
+        error_clear(error);
+    if (!json_to_list(json_object_get(job->entry->details, "world"), "the lock's world", &world,
+                      error))
+        return false;
+    apk_world_merge(buffer_text(&before), &world);
+    auto_free char *joined = list_join(&world, "\n");
+    auto_free char *text = text_format("%s\n", joined);
+    return job_write(job, JOB_INPUT "/world", text, error);
+}
+
+static bool install(struct job *job, struct error *error)
+{
+    auto_list struct list argv = {0};
+    argv_add_script(&argv, "[ $# = 0 ] || apk --no-progress --repositories-file /dev/null "
+                           "--no-network --no-cache add --force-non-repository \"$@\"\n"
+                           "cat " JOB_INPUT "/world >" WORLD);
+    for (size_t i = 0; i < job->entry->pin_count; i++) {
+        auto_free char *name = text_format("%zu.apk", i);
+        if (!job_export(job, &job->entry->pins[i], name, error))
+            return false;
+        list_add_format(&argv, JOB_FILES "/%s", name);
+    }
+    for (size_t i = 0; i < job->local_files.count; i++)
+        list_add_format(&argv, JOB_LOCAL "/%s", job->local_files.items[i]);
+    struct list left_out = {(char *[]){"/var/log/apk.log", NULL}, 1};
+    return write_world(job, error) &&
+           job_run(job, (struct step_command){.argv = &argv, .keep = true, .left_out = &left_out},
+                   error);
+}
+
+const struct manager apk_manager = {"apk", basis, resolve, download, install};

@@ -1,0 +1,155 @@
+#include "builder/packages/local_files.h"
+
+#include <linux/openat2.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "builder/packages/requirements.h"
+#include "common/file.h"
+#include "common/io.h"
+#include "common/memory.h"
+#include "common/text.h"
+#include "spec/path.h"
+
+/* With hashes for every platform, a requirements file can reach a few MiB. */
+#define REQUIREMENTS_SIZE_MAX (16 * MIB)
+/* Bounds the recursion through files that include each other, which links could make endless. */
+#define REQUIREMENTS_DEPTH_MAX 32
+
+static bool open_beneath(const struct job *job, const char *path, int *fd, struct error *error)
+{
+    auto_close int folder = open(job->folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    struct open_how how = {.flags = O_RDONLY | O_NONBLOCK | O_CLOEXEC,
+                           .resolve = RESOLVE_BENEATH | RESOLVE_NO_MAGICLINKS};
+    *fd = folder < 0 ? -1 : (int)syscall(SYS_openat2, folder, path, &how, sizeof how);
+    if (*fd >= 0)
+        return true;
+    if (errno != EXDEV)
+        return fail_errno(error, "cannot read %s in the template's folder", path);
+    error_set(error, ERROR_FAILURE, "%s leads out of the template's folder", path);
+    return fail_hint(error, "copy the file into that folder");
+}
+
+static bool add_file(struct job *job, const char *path, int *fd, struct error *error)
+{
+    struct stat status;
+    if (!open_beneath(job, path, fd, error))
+        return false;
+    if (fstat(*fd, &status) < 0 || !S_ISREG(status.st_mode)) {
+        error_set(error, ERROR_FAILURE, "%s is not a regular file", path);
+        return fail_hint(error, "to install a folder, `copy` it and install it in a `run` step");
+    }
+    struct digest digest;
+    if (list_contains(&job->local_files, path))
+        return true;
+    if (!digest_of_fd(*fd, &digest, error))
+        return false;
+    list_add(&job->local_files, path);
+    list_add(&job->local_digests, digest_hex(&digest).text);
+    return true;
+}
+
+static bool add_package(struct job *job, const char *written, struct error *error)
+{
+    /* pip takes extras after a file's name too. */
+    const char *extras = text_ends_with(written, "]") ? strrchr(written, '[') : NULL;
+    auto_free char *name =
+        text_copy_span(written, extras ? (size_t)(extras - written) : strlen(written));
+    auto_free char *path = path_clean(name);
+    auto_close int fd = -1;
+    return add_file(job, path, &fd, error);
+}
+
+static bool add_folder_of_links(struct job *job, const char *path, struct error *error)
+{
+    auto_close int folder = -1;
+    auto_list struct list names = {0};
+    if (!open_beneath(job, path, &folder, error) || !folder_list(folder, ".", &names, error))
+        return false;
+    for (size_t i = 0; i < names.count; i++) {
+        auto_free char *file = text_format("%s/%s", path, names.items[i]);
+        if (is_python_archive(file) && !add_package(job, file, error))
+            return false;
+    }
+    list_add_format(&job->options, "--find-links \"" JOB_LOCAL "/%s\"", path);
+    return true;
+}
+
+/* As pip does, this looks beside the file that holds the line. */
+static char *path_beside(const char *file, const char *path)
+{
+    auto_free char *parent = path_parent(file);
+    auto_free char *joined = *path == '/' ? text_copy(path) : text_format("%s/%s", parent, path);
+    return path_clean(joined);
+}
+
+static bool add_requirements(struct job *job, const char *path, size_t depth, struct error *error)
+{
+    if (depth > REQUIREMENTS_DEPTH_MAX)
+        return fail(error, "requirements files include each other more than %d deep",
+                    REQUIREMENTS_DEPTH_MAX);
+    if (list_contains(&job->local_files, path))
+        return true;
+    auto_close int fd = -1;
+    auto_buffer struct buffer text = {0};
+    if (!add_file(job, path, &fd, error))
+        return false;
+    if (!read_to_end(fd, REQUIREMENTS_SIZE_MAX, &text))
+        return fail_errno(error, "cannot read %s", path);
+    auto_requirements struct requirements found = {0};
+    requirements_scan(buffer_text(&text), &found);
+
+    list_extend(&job->options, &found.options);
+    for (size_t i = 0; i < found.packages.count; i++)
+        if (!add_package(job, found.packages.items[i], error))
+            return fail_context(error, "%s", path);
+    for (size_t i = 0; i < found.link_folders.count; i++) {
+        auto_free char *folder = path_beside(path, found.link_folders.items[i]);
+        if (!add_folder_of_links(job, folder, error))
+            return fail_context(error, "%s", path);
+    }
+    for (size_t i = 0; i < found.includes.count; i++) {
+        auto_free char *included = path_beside(path, found.includes.items[i]);
+        if (!add_requirements(job, included, depth + 1, error))
+            return false;
+    }
+    return true;
+}
+
+bool local_files_find(struct job *job, struct error *error)
+{
+    for (size_t i = 0; i < job->step->requirements.count; i++) {
+        auto_free char *path = path_clean(job->step->requirements.items[i]);
+        if (!add_requirements(job, path, 0, error))
+            return false;
+    }
+    for (size_t i = 0; i < job->step->packages.count; i++) {
+        const char *name = job->step->packages.items[i];
+        if (!text_starts_with(name, "./")) {
+            list_add(&job->names, name);
+            continue;
+        }
+        if (!add_package(job, name, error))
+            return false;
+        auto_free char *path = path_clean(name);
+        list_add_format(&job->names, JOB_LOCAL "/%s", path);
+    }
+    return true;
+}
+
+bool local_file_copy(const struct job *job, size_t index, const char *to, struct error *error)
+{
+    const char *path = job->local_files.items[index];
+    auto_close int original = -1;
+    if (!open_beneath(job, path, &original, error))
+        return false;
+    auto_close int copy = open(to, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+    if (copy < 0 || fchmod(copy, 0644) < 0 || !copy_sparse(original, copy))
+        return fail_errno(error, "cannot copy %s", path);
+    struct digest digest;
+    if (!digest_of_fd(copy, &digest, error))
+        return false;
+    return text_equal(digest_hex(&digest).text, job->local_digests.items[index]) ||
+           fail(error, "%s changed during the build", path);
+}

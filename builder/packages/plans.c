@@ -1,0 +1,152 @@
+#include "builder/packages/plans.h"
+
+#include <openssl/evp.h>
+#include <string.h>
+
+#include "builder/packages/requirements.h"
+#include "builder/packages/url.h"
+#include "common/cleanup.h"
+#include "common/hex.h"
+#include "common/memory.h"
+#include "common/text.h"
+
+/* Lines read "(1/2) Installing NAME (VERSION)" or "( 2/12) Upgrading NAME@TAG (OLD -> NEW)". */
+void apk_plan_parse(const char *output, struct list *planned)
+{
+    auto_list struct list lines = {0};
+    list_add_split(&lines, output, "\n");
+    for (size_t i = 0; i < lines.count; i++) {
+        const char *rest = *lines.items[i] == '(' ? strchr(lines.items[i], ')') : NULL;
+        auto_list struct list words = {0};
+        list_add_split(&words, rest ? rest : "", " ()\r");
+        if (words.count < 3 || strpbrk(rest, "/="))
+            continue;
+        const char *verb = words.items[0];
+        words.items[1][strcspn(words.items[1], "@")] = '\0';
+        if (text_equal(verb, "Installing") || text_equal(verb, "Upgrading") ||
+            text_equal(verb, "Downgrading") || text_equal(verb, "Replacing"))
+            pairs_set(planned, words.items[1], words.items[words.count - 1]);
+    }
+}
+
+void apk_world_merge(const char *before, struct list *world)
+{
+    static const char constraint[] = "@<>=~";
+    auto_list struct list old = {0};
+    list_add_split(&old, before, " \n");
+    size_t new_count = world->count;
+    for (size_t i = 0; i < old.count; i++) {
+        size_t length = strcspn(old.items[i], constraint);
+        bool replaced = false;
+        for (size_t j = 0; j < new_count; j++)
+            replaced |= strcspn(world->items[j], constraint) == length &&
+                        strncmp(world->items[j], old.items[i], length) == 0;
+        if (!replaced)
+            list_add(world, old.items[i]);
+    }
+    list_sort(world);
+}
+
+bool pip_plan_from_report(json_t *report, json_t **plan, struct error *error)
+{
+    *plan = json_array();
+    json_t *items = json_object_get(report, "install");
+    for (size_t i = 0; i < json_array_size(items); i++) {
+        const char *name = NULL;
+        const char *version = NULL;
+        const char *url = NULL;
+        const char *system = NULL;
+        const char *commit = NULL;
+        const char *subfolder = NULL;
+        int direct = false;
+        if (!json_take_apart(json_array_get(items, i), "pip's report", error,
+                             "{s{ss ss} s?b s{ss s?s s?{ss ss}}}", "metadata", "name", &name,
+                             "version", &version, "is_direct", &direct, "download_info", "url",
+                             &url, "subdirectory", &subfolder, "vcs_info", "vcs", &system,
+                             "commit_id", &commit))
+            return false;
+        auto_free char *address = url_without_credentials(url);
+        auto_free char *checkout =
+            commit ? text_format("%s @ %s+%s@%s%s%s", name, system, address, commit,
+                                 subfolder ? "#subdirectory=" : "", subfolder ? subfolder : "")
+                   : NULL;
+        json_array_append_new(*plan,
+                              json_pack("{ss ss ss sb ss*}", "name", name, "version", version,
+                                        "url", address, "direct", direct, "commit", checkout));
+    }
+    return true;
+}
+
+/* Names are NAME-VERSION-TAGS.whl, or NAME-VERSION.tar.gz where NAME may hold dashes. */
+json_t *pip_plan_from_names(const struct list *names)
+{
+    json_t *plan = json_array();
+    for (size_t i = 0; i < names->count; i++) {
+        const char *file = names->items[i];
+        bool is_wheel = text_ends_with(file, ".whl");
+        const char *dash = is_wheel ? strchr(file, '-') : strrchr(file, '-');
+        if (!dash || !is_python_archive(file))
+            continue;
+        const char *tar = strstr(dash, ".tar.");
+        const char *end = is_wheel ? strchrnul(dash + 1, '-') : tar ? tar : strrchr(dash, '.');
+        json_array_append_new(plan, json_pack("{ss% ss% ss}", "name", file, (size_t)(dash - file),
+                                              "version", dash + 1, (size_t)(end - dash - 1), "url",
+                                              file));
+    }
+    return plan;
+}
+
+const char *npm_name_of_place(const char *place)
+{
+    static const char folder[] = "node_modules/";
+    const char *name = NULL;
+    for (const char *next = place; (next = strstr(next, folder)); next = name) {
+        name = next + strlen(folder);
+        if (next != place && next[-1] != '/')
+            return NULL;
+    }
+    if (!name || *name == '\0' || *name == '.' || *name == '-')
+        return NULL;
+    const char *slash = strchr(name, '/');
+    bool is_scoped =
+        *name == '@' && slash && slash[1] && slash[1] != '.' && !strchr(slash + 1, '/');
+    return is_scoped || (*name != '@' && !slash) ? name : NULL;
+}
+
+bool npm_plan_from_lock(json_t *package_lock, json_t **plan, struct error *error)
+{
+    *plan = json_deep_copy(json_object_get(package_lock, "packages"));
+    if (!json_is_object(json_object_get(*plan, "")))
+        return fail(error, "the image's npm is too old: version 7 or later is needed");
+    const char *place = NULL;
+    json_t *package = NULL;
+    json_object_foreach(*plan, place, package) {
+        /* Without an address, npm asks whatever registry the host has. */
+        const char *url = json_string_value(json_object_get(package, "resolved"));
+        if (url && text_starts_with(url, "http") && strstr(url, "/-/")) {
+            json_object_del(package, "resolved");
+        } else if (url && text_starts_with(url, "http")) {
+            auto_free char *address = url_without_credentials(url);
+            json_object_set_new(package, "resolved", json_string(address));
+        }
+        json_object_del(package, "funding");
+        json_object_del(package, "deprecated");
+    }
+    return true;
+}
+
+char *npm_cache_path(const char *integrity)
+{
+    const char *encoded = text_after(integrity, "sha512-");
+    const char *algorithm = encoded ? "sha512" : "sha1";
+    size_t size = encoded ? 64 : 20;
+    encoded = encoded ? encoded : text_after(integrity, "sha1-");
+    size_t length = (size + 2) / 3 * 4;
+    unsigned char bytes[66];
+    if (!encoded || strcspn(encoded, " ") != length ||
+        EVP_DecodeBlock(bytes, (const unsigned char *)encoded, (int)length) < (int)size)
+        return NULL;
+    char hex[2 * sizeof bytes + 1];
+    hex_encode(bytes, size, hex);
+    return text_format("_cacache/content-v2/%s/%.2s/%.2s/%s", algorithm, hex, hex + 2, hex + 4);
+}
