@@ -1,2 +1,26 @@
 noinst_LIBRARIES += libnetwork.a
-libnetwork_a_SOURCES =
+libnetwork_a_SOURCES = \
+	network/address.c network/address.h \
+	network/dns.c network/dns.h \
+	network/filter.c network/filter.h \
+	network/filter_dns.c \
+	network/gateway.c network/gateway.h \
+	network/group.c network/group.h \
+	network/interface.c network/interface.h \
+	network/jail.c network/jail.h \
+	network/link.c network/link.h \
+	network/lookup.h \
+	network/network.c network/network.h \
+	network/packet.c network/packet.h \
+	network/policy.c network/policy.h \
+	network/refusals.c network/refusals.h \
+	network/relay.c network/relay.h \
+	network/resolver.c network/resolver.h \
+	network/routes.c network/routes.h \
+	network/stack.c network/stack.h \
+	network/waits.h
+
+libcommon_a_SOURCES += common/network_rule.c common/network_rule.h
+
+check_PROGRAMS += tests/support/networked
+tests_support_networked_LDADD = libnetwork.a libcommon.a $(RUNTIME_LIBS)

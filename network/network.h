@@ -6,9 +6,10 @@
 
 #include <sys/types.h>
 
+#include "common/network_rule.h"
 #include "common/settings.h"
 
-/* Every guest has these, so that a snapshot fits any network. */
+/* Every guest must have these. They never change, so that a snapshot fits any network. */
 #define GUEST_ADDRESS "10.0.2.15"
 #define GUEST_NETMASK "255.255.255.0"
 #define GUEST_GATEWAY "10.0.2.2"
@@ -16,8 +17,6 @@
 #define GUEST_MAC "52:54:00:12:34:56"
 /* A frame costs much the same whatever its size. A smaller MTU in the guest works too. */
 #define GUEST_MTU 16000
-/* The guest's name for the host's loopback. */
-#define HOST_NAME "host.hardtack.internal"
 
 /* Reads `none`, `internet`, or a list of rules with commas, as --network takes them. */
 bool network_setting_parse(const char *text, struct network_setting *setting, struct error *error);
@@ -31,7 +30,8 @@ struct network_plan {
     const struct network_setting *setting;
     /* Only the person who runs a sandbox can open the host or private addresses, not a bundle. */
     bool trusted;
-    /* HOST:PORT of the host's mirrors and proxies: open besides, and always trusted. May be NULL. */
+    /* HOST:PORT of the host's mirrors and proxies: open besides, and always trusted. May be NULL.
+     */
     const struct list *services;
     enum network_link link;
     int link_fd;
@@ -41,7 +41,10 @@ struct network_plan {
     const char *name;
 };
 
-/* The process ends when the link closes or its parent dies. The caller keeps its descriptors. */
+/*
+ * Returns without waiting for the process, which ends when the link closes or the calling thread
+ * does. The caller keeps its descriptors.
+ */
 bool network_start(const struct network_plan *plan, pid_t *pid, struct error *error);
 
 /*
@@ -51,3 +54,9 @@ bool network_start(const struct network_plan *plan, pid_t *pid, struct error *er
  */
 bool network_attach(const struct network_plan *plan, pid_t process, pid_t *pid,
                     struct error *error);
+
+/* Removes what ended members left in a group's folder, and the folder once it is empty. */
+void network_group_tidy(const char *group_folder);
+
+/* Whether this host can give a guest any network but `none`. This loads libslirp. */
+bool network_check(struct error *error);

@@ -1,0 +1,208 @@
+#include "network/jail.h"
+
+#include <grp.h>
+#include <linux/capability.h>
+#include <linux/landlock.h>
+#include <sched.h>
+#include <seccomp.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+#include "common/cleanup.h"
+#include "common/file.h"
+#include "common/memory.h"
+
+#define NOBODY 65534
+
+/* A system call, allowed if the bits `mask` of one argument equal `value`. */
+struct allowed_call {
+    int number;
+    unsigned argument;
+    uint64_t mask;
+    uint64_t value;
+};
+
+#define CALL(name)                                                                                 \
+    {                                                                                              \
+        SCMP_SYS(name)                                                                             \
+    }
+#define CALL_WITH(name, argument, value)                                                           \
+    {                                                                                              \
+        SCMP_SYS(name), argument, UINT32_MAX, value                                                \
+    }
+#define CALL_WITHOUT(name, argument, bits)                                                         \
+    {                                                                                              \
+        SCMP_SYS(name), argument, bits, 0                                                          \
+    }
+
+/* clang-format off */
+static const struct allowed_call common_calls[] = {
+    CALL(read), CALL(write), CALL(poll), CALL(close), CALL(sendto), CALL(recvfrom), CALL(brk),
+    CALL(munmap), CALL(mremap), CALL(madvise), CALL(futex), CALL(clock_gettime),
+    CALL(gettimeofday), CALL(getrandom), CALL(getpid), CALL(gettid), CALL(sched_yield),
+    CALL(sigaltstack), CALL(rt_sigprocmask), CALL(rt_sigreturn), CALL(restart_syscall), CALL(exit),
+    CALL(exit_group), CALL_WITHOUT(mmap, 2, PROT_EXEC), CALL_WITHOUT(mprotect, 2, PROT_EXEC),
+};
+
+static const struct allowed_call socket_calls[] = {
+    CALL_WITH(socket, 0, AF_INET), CALL(bind), CALL(connect), CALL(accept4), CALL(shutdown),
+    CALL(getsockname), CALL(getpeername), CALL(getsockopt), CALL(setsockopt), CALL(recvmsg),
+    CALL(readv), CALL(writev), CALL(fcntl), CALL_WITH(ioctl, 1, FIONREAD),
+};
+
+/* The C library loads NSS modules, and some of those ask a local daemon. */
+static const struct allowed_call resolver_calls[] = {
+    CALL_WITH(socket, 0, AF_INET6), CALL_WITH(socket, 0, AF_UNIX), CALL_WITH(socket, 0, AF_NETLINK),
+    CALL_WITHOUT(openat, 2, O_ACCMODE | O_CREAT | O_TRUNC), CALL(newfstatat), CALL(fstat),
+    CALL(stat), CALL(statx), CALL(access), CALL(lseek), CALL(pread64), CALL(mmap), CALL(mprotect),
+    CALL(sendmsg), CALL(sendmmsg), CALL(ppoll), CALL(uname), CALL(getuid), CALL(geteuid),
+    CALL(rt_sigaction), CALL(set_robust_list), CALL(rseq), CALL(sched_getaffinity),
+    {SCMP_SYS(clone), 0, CLONE_THREAD, CLONE_THREAD},
+};
+/* clang-format on */
+
+static bool die_with(pid_t parent)
+{
+    return prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent;
+}
+
+bool jail_detach(const char *name, pid_t parent)
+{
+    /* Ctrl-C is for the guest's command, which may go on using the network. */
+    setsid();
+    for (int number = 1; number < NSIG; number++)
+        signal(number, number == SIGPIPE || number == SIGXFSZ ? SIG_IGN : SIG_DFL);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    prctl(PR_SET_NAME, name);
+    return die_with(parent);
+}
+
+static void close_between(unsigned first, unsigned last)
+{
+    if (first > last || close_range(first, last, 0) == 0)
+        return;
+    /* Linux before 5.9. */
+    for (uint64_t fd = first, end = smaller(last, (uint64_t)getdtablesize()); fd <= end; fd++)
+        close((int)fd);
+}
+
+bool jail_keep_descriptors(int *const *kept, size_t count)
+{
+    unsigned next = STDERR_FILENO + 1;
+    for (size_t i = 0; i < count; i++) {
+        /* Each copy lies above the one before, so the gaps are easy to name. */
+        if (*kept[i] < 0)
+            continue;
+        if ((*kept[i] = fcntl(*kept[i], F_DUPFD, next)) < 0)
+            return false;
+        next = (unsigned)*kept[i] + 1;
+    }
+    int null = open("/dev/null", O_RDWR);
+    for (int fd = 0; fd <= STDERR_FILENO; fd++) {
+        if (dup2(null, fd) < 0)
+            return false;
+    }
+    next = STDERR_FILENO + 1;
+    for (size_t i = 0; i < count; i++) {
+        if (*kept[i] >= 0) {
+            close_between(next, (unsigned)*kept[i] - 1);
+            next = (unsigned)*kept[i] + 1;
+        }
+    }
+    close_between(next, UINT32_MAX);
+    return true;
+}
+
+static bool drop_privileges(pid_t parent, struct error *error)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct none[2] = {{0}};
+    struct rlimit descriptors = {0};
+    getrlimit(RLIMIT_NOFILE, &descriptors);
+    descriptors.rlim_cur = descriptors.rlim_max =
+        smaller(descriptors.rlim_max, NETWORK_DESCRIPTORS_MAX);
+    /* A change of credentials cancels the parent's death signal, so that comes last. */
+    return (setrlimit(RLIMIT_NOFILE, &descriptors) == 0 &&
+            setrlimit(RLIMIT_CORE, &(struct rlimit){0}) == 0 &&
+            syscall(SYS_capset, &header, none) == 0 &&
+            prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && die_with(parent)) ||
+           fail_errno(error, "cannot drop privileges");
+}
+
+/* Where the kernel has Landlock, leaves only `readable`, which ends with NULL. */
+static bool restrict_files(const char *const *readable, struct error *error)
+{
+    long version = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
+    if (version < 1)
+        return true;
+    /* All rights of the first version; and from the sixth, abstract sockets and signals. */
+    const uint64_t handled[] = {(LANDLOCK_ACCESS_FS_MAKE_SYM << 1) - 1, 0, version >= 6 ? 3 : 0};
+    auto_close int rules = (int)syscall(SYS_landlock_create_ruleset, handled, sizeof handled, 0);
+    for (; *readable; readable++) {
+        auto_close int folder = open(*readable, O_PATH | O_DIRECTORY);
+        struct landlock_path_beneath_attr rule = {LANDLOCK_ACCESS_FS_READ_FILE, folder};
+        if (folder >= 0)
+            syscall(SYS_landlock_add_rule, rules, LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
+    }
+    return syscall(SYS_landlock_restrict_self, rules, 0) == 0 ||
+           fail_errno(error, "cannot apply Landlock");
+}
+
+static int allow_calls(scmp_filter_ctx rules, const struct allowed_call *calls, size_t count)
+{
+    int result = 0;
+    for (const struct allowed_call *call = calls; result == 0 && call < calls + count; call++) {
+        struct scmp_arg_cmp test = {call->argument, SCMP_CMP_MASKED_EQ, call->mask, call->value};
+        result =
+            seccomp_rule_add_array(rules, SCMP_ACT_ALLOW, call->number, call->mask != 0, &test);
+    }
+    return result;
+}
+
+static bool restrict_calls(bool sockets, bool resolver, struct error *error)
+{
+    /* Libraries fall back on an older call when told that a newer one does not exist. */
+    scmp_filter_ctx rules = seccomp_init(SCMP_ACT_ERRNO(ENOSYS));
+    bool loaded =
+        rules && allow_calls(rules, common_calls, COUNT_OF(common_calls)) == 0 &&
+        allow_calls(rules, socket_calls, sockets ? COUNT_OF(socket_calls) : 0) == 0 &&
+        allow_calls(rules, resolver_calls, resolver ? COUNT_OF(resolver_calls) : 0) == 0 &&
+        seccomp_load(rules) == 0;
+    seccomp_release(rules);
+    return loaded || fail(error, "cannot apply the seccomp filter");
+}
+
+bool jail_filter(int group_folder, bool may_connect, pid_t parent, struct error *error)
+{
+    /* The environment may hold proxy passwords and tokens. */
+    for (char **pair = environ; pair && *pair; pair++)
+        explicit_bzero(*pair, strlen(*pair));
+    if (group_folder >= 0 ? fchdir(group_folder) < 0 : chdir("/") < 0)
+        return fail_errno(error, "cannot enter the group's folder");
+    /* Where the host allows it, the group's socket can then name no socket outside the group. */
+    if (group_folder >= 0 && chroot(".") < 0 && unshare(CLONE_NEWUSER) == 0)
+        (void)!chroot(".");
+    return drop_privileges(parent, error) && restrict_files((const char *[]){NULL}, error) &&
+           restrict_calls(may_connect, false, error);
+}
+
+bool jail_resolver(pid_t parent, struct error *error)
+{
+    /* Root could read secrets in /etc with no capability. This fails for everybody else. */
+    if (setgroups(0, NULL) == 0 && setresgid(NOBODY, NOBODY, NOBODY) == 0)
+        (void)!setresuid(NOBODY, NOBODY, NOBODY);
+    auto_free char *configuration = realpath("/etc/resolv.conf", NULL);
+    auto_free char *elsewhere = path_parent(configuration ? configuration : "/etc/resolv.conf");
+    const char *readable[] = {"/etc", "/usr", "/lib", "/lib64", "/nix/store", elsewhere, NULL};
+    return (chdir("/") == 0 || fail_errno(error, "cannot enter /")) &&
+           drop_privileges(parent, error) && restrict_files(readable, error) &&
+           restrict_calls(true, true, error);
+}

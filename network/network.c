@@ -1,0 +1,74 @@
+#include "network/network.h"
+
+#include "common/text.h"
+#include "network/gateway.h"
+#include "network/interface.h"
+
+bool network_setting_parse(const char *text, struct network_setting *setting, struct error *error)
+{
+    list_clear(&setting->allow);
+    setting->mode = text_equal(text, "none")       ? NETWORK_NONE
+                    : text_equal(text, "internet") ? NETWORK_INTERNET
+                                                   : NETWORK_ALLOW;
+    if (setting->mode != NETWORK_ALLOW)
+        return true;
+    list_add_split(&setting->allow, text, ", ");
+    if (setting->allow.count == 0)
+        return fail_as(error, ERROR_USAGE, "the network is none, internet or a list of hosts");
+    auto_policy struct policy *policy = NULL;
+    return policy_new(setting, true, NULL, &policy, error);
+}
+
+/* The parent's copies of what the child was given. */
+static void gateway_clear(struct gateway *gateway)
+{
+    policy_free_pointer(&gateway->policy);
+    close_fd(&gateway->group.folder);
+    close_fd(&gateway->group.socket);
+    for (size_t i = 0; i < gateway->relay.listener_count; i++)
+        close_fd(&gateway->relay.listeners[i]);
+}
+
+#define auto_gateway CLEANUP(gateway_clear)
+
+static struct gateway gateway_for(const struct network_plan *plan)
+{
+    return (struct gateway){
+        .link = {plan->link, plan->link_fd},
+        .log = {plan->log_fd},
+        .group = {.folder = -1, .socket = -1},
+    };
+}
+
+static bool launch(const struct network_plan *plan, struct gateway *gateway, pid_t *pid,
+                   struct error *error)
+{
+    if (!policy_new(plan->setting, plan->trusted, plan->services, &gateway->policy, error))
+        return false;
+    if (plan->group_folder) {
+        if (!group_join(&gateway->group, plan->group_folder, plan->name, error))
+            return false;
+        gateway->peer_address = peer_address(plan->name);
+    }
+    pid_t parent = getpid();
+    *pid = fork();
+    if (*pid == 0)
+        _exit(gateway_run(gateway, parent));
+    return *pid > 0 || fail_errno(error, "cannot start the network");
+}
+
+bool network_start(const struct network_plan *plan, pid_t *pid, struct error *error)
+{
+    auto_gateway struct gateway gateway = gateway_for(plan);
+    return launch(plan, &gateway, pid, error);
+}
+
+bool network_attach(const struct network_plan *plan, pid_t process, pid_t *pid, struct error *error)
+{
+    auto_gateway struct gateway gateway = gateway_for(plan);
+    auto_close int link = -1;
+    if (!interface_create(process, plan->services, &link, &gateway.relay, error))
+        return false;
+    gateway.link = (struct link){NETWORK_LINK_TAP, link};
+    return launch(plan, &gateway, pid, error);
+}

@@ -1,0 +1,196 @@
+#include "network/policy.h"
+
+#include "common/network_rule.h"
+#include "common/text.h"
+
+struct entry {
+    struct network_rule rule;
+    bool trusted;
+};
+
+struct learned {
+    uint32_t address;
+    uint32_t entry;
+};
+
+struct policy {
+    struct entry *entries;
+    size_t entry_count;
+    struct learned *learned;
+    size_t learned_count;
+    size_t oldest;
+};
+
+static bool add_rule(struct policy *policy, const char *text, bool trusted, struct error *error)
+{
+    struct entry entry = {.trusted = trusted};
+    if (!network_rule_parse(text, &entry.rule, error))
+        return false;
+    *ARRAY_APPEND(policy->entries, policy->entry_count) = entry;
+    return true;
+}
+
+bool policy_new(const struct network_setting *setting, bool trusted, const struct list *services,
+                struct policy **policy, struct error *error)
+{
+    if (setting->allow.count > NETWORK_RULES_MAX)
+        return fail(error, "the network has more than %d rules", NETWORK_RULES_MAX);
+    auto_policy struct policy *made = allocate(sizeof *made);
+    if (setting->mode == NETWORK_INTERNET && !add_rule(made, "internet", trusted, error))
+        return false;
+    for (size_t i = 0; setting->mode == NETWORK_ALLOW && i < setting->allow.count; i++) {
+        if (!add_rule(made, setting->allow.items[i], trusted, error))
+            return false;
+    }
+    for (size_t i = 0; services && i < services->count; i++) {
+        /* A mirror with an IPv6 address is out of reach, but must not stop steps that need none. */
+        auto_error struct error ignored = {0};
+        add_rule(made, services->items[i], true, &ignored);
+    }
+    *policy = take_pointer(made);
+    return true;
+}
+
+void policy_free(struct policy *policy)
+{
+    free(policy->entries);
+    free(policy->learned);
+    free(policy);
+}
+
+bool policy_is_off(const struct policy *policy)
+{
+    return policy->entry_count == 0;
+}
+
+bool policy_has_internet(const struct policy *policy)
+{
+    for (size_t i = 0; i < policy->entry_count; i++) {
+        if (policy->entries[i].rule.kind == RULE_INTERNET)
+            return true;
+    }
+    return false;
+}
+
+void policy_list_names(const struct policy *policy, struct list *names)
+{
+    for (size_t i = 0; i < policy->entry_count; i++) {
+        const struct network_rule *rule = &policy->entries[i].rule;
+        if (rule->kind == RULE_NAME && !list_contains(names, rule->name))
+            list_add(names, rule->name);
+    }
+}
+
+static bool covers_name(const struct network_rule *rule, const char *name)
+{
+    return (rule->kind == RULE_NAME && text_equal(name, rule->name)) ||
+           (rule->kind == RULE_WILDCARD && text_ends_with(name, rule->name));
+}
+
+static bool covers_address(const struct network_rule *rule, uint32_t address)
+{
+    return rule->kind == RULE_INTERNET ||
+           (rule->kind == RULE_RANGE && (address & rule->mask) == rule->address);
+}
+
+static bool covers_port(const struct network_rule *rule, uint16_t port)
+{
+    return port >= rule->first_port && port <= rule->last_port;
+}
+
+/*
+ * Whether a rule that covers a closed address was surely meant to. Whoever owns a name can point it
+ * anywhere, and 0.0.0.0/0 is only another way to say "the internet".
+ */
+static bool names_closely(const struct network_rule *rule, enum address_kind kind)
+{
+    if (rule->kind == RULE_NAME)
+        return kind == ADDRESS_PRIVATE || (kind != ADDRESS_LINK_LOCAL && rule->first_port != 0);
+    if (rule->kind != RULE_RANGE)
+        return false;
+    return kind == ADDRESS_HOST ? rule->mask == UINT32_MAX
+                                : range_is_closed(rule->address, rule->mask);
+}
+
+/* What an entry says of a target that it covers. */
+static enum verdict entry_verdict(const struct entry *entry, struct target target)
+{
+    if (target.kind == ADDRESS_PUBLIC)
+        return VERDICT_ALLOWED;
+    if (target.kind == ADDRESS_RESERVED)
+        return VERDICT_RESERVED;
+    if (!names_closely(&entry->rule, target.kind))
+        return VERDICT_CLOSED;
+    return entry->trusted ? VERDICT_ALLOWED : VERDICT_UNTRUSTED;
+}
+
+static enum verdict default_verdict(const struct policy *policy)
+{
+    return policy_is_off(policy) ? VERDICT_OFF : VERDICT_UNLISTED;
+}
+
+enum verdict policy_judge_name(const struct policy *policy, const char *name)
+{
+    for (size_t i = 0; i < policy->entry_count; i++) {
+        const struct network_rule *rule = &policy->entries[i].rule;
+        if (rule->kind == RULE_INTERNET || covers_name(rule, name))
+            return VERDICT_ALLOWED;
+    }
+    return default_verdict(policy);
+}
+
+static void remember(struct policy *policy, struct learned learned)
+{
+    for (size_t i = 0; i < policy->learned_count; i++) {
+        if (policy->learned[i].address == learned.address &&
+            policy->learned[i].entry == learned.entry)
+            return;
+    }
+    if (policy->learned_count < LEARNED_ADDRESSES_MAX)
+        *ARRAY_APPEND(policy->learned, policy->learned_count) = learned;
+    else
+        policy->learned[policy->oldest++ % LEARNED_ADDRESSES_MAX] = learned;
+}
+
+enum verdict policy_learn(struct policy *policy, const char *name, struct target target)
+{
+    enum verdict verdict = default_verdict(policy);
+    for (size_t i = 0; i < policy->entry_count; i++) {
+        const struct entry *entry = &policy->entries[i];
+        bool by_name = covers_name(&entry->rule, name);
+        if (by_name || covers_address(&entry->rule, target.address))
+            verdict = larger(verdict, entry_verdict(entry, target));
+        if (by_name && entry_verdict(entry, target) == VERDICT_ALLOWED)
+            remember(policy, (struct learned){target.address, (uint32_t)i});
+    }
+    return verdict;
+}
+
+enum verdict policy_judge(const struct policy *policy, struct target target, uint16_t port)
+{
+    enum verdict verdict = default_verdict(policy);
+    for (size_t i = 0; i < policy->entry_count; i++) {
+        const struct entry *entry = &policy->entries[i];
+        if (covers_address(&entry->rule, target.address) && covers_port(&entry->rule, port))
+            verdict = larger(verdict, entry_verdict(entry, target));
+    }
+    for (size_t i = 0; verdict != VERDICT_ALLOWED && i < policy->learned_count; i++) {
+        const struct entry *entry = &policy->entries[policy->learned[i].entry];
+        if (policy->learned[i].address == target.address && covers_port(&entry->rule, port))
+            verdict = larger(verdict, entry_verdict(entry, target));
+    }
+    return verdict;
+}
+
+const char *verdict_reason(enum verdict verdict)
+{
+    static const char *const reasons[] = {
+        [VERDICT_OFF] = "the network is off",
+        [VERDICT_UNLISTED] = "not in the allow list",
+        [VERDICT_CLOSED] = "the host and private addresses are closed unless named",
+        [VERDICT_UNTRUSTED] = "a bundle cannot open the host or private addresses; --network can",
+        [VERDICT_RESERVED] = "a reserved address",
+        [VERDICT_ALLOWED] = "allowed",
+    };
+    return reasons[verdict];
+}
