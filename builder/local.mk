@@ -1,4 +1,42 @@
 noinst_LIBRARIES += libbuilder.a libsteps.a
 libcommon_a_SOURCES += common/user_namespace.c common/user_namespace.h
-libbuilder_a_SOURCES =
-libsteps_a_SOURCES = builder/steps/command.h builder/steps/stage.h
+
+libbuilder_a_SOURCES = \
+	builder/base.c builder/base.h \
+	builder/build.c builder/build.h \
+	builder/finished.c builder/finished.h \
+	builder/request.c builder/request.h \
+	builder/step.c builder/step.h
+
+libsteps_a_SOURCES = \
+	builder/steps/add_user.c \
+	builder/steps/command.h \
+	builder/steps/context.c builder/steps/context.h \
+	builder/steps/copy.c builder/steps/copy.h \
+	builder/steps/difference.c builder/steps/difference.h \
+	builder/steps/executor.h \
+	builder/steps/file_digests.c builder/steps/file_digests.h \
+	builder/steps/file_steps.c builder/steps/file_steps.h \
+	builder/steps/fixtures.c builder/steps/fixtures.h \
+	builder/steps/host/confine.c \
+	builder/steps/host/host_executor.c \
+	builder/steps/host/init.c \
+	builder/steps/host/job.h \
+	builder/steps/host/keeper.c \
+	builder/steps/host/lowers.c builder/steps/host/lowers.h \
+	builder/steps/host/pack.c \
+	builder/steps/host/root.c \
+	builder/steps/host/scaffold.c \
+	builder/steps/host/terminal.c builder/steps/host/terminal.h \
+	builder/steps/host/unpacker.c builder/steps/host/unpacker.h \
+	builder/steps/layers.c builder/steps/layers.h \
+	builder/steps/recorder.c builder/steps/recorder.h \
+	builder/steps/records.c builder/steps/records.h \
+	builder/steps/stage.c builder/steps/stage.h \
+	builder/steps/stage_cache.c \
+	builder/steps/stage_run.c \
+	builder/steps/stage_state.h \
+	builder/steps/step_log.c builder/steps/step_log.h
+
+TOOL_VERBS += cli/build.c cli/build.h
+libcommon_a_SOURCES += builder/interim.c

@@ -1,0 +1,180 @@
+#include "builder/build.h"
+
+#include <string.h>
+
+#include "builder/base.h"
+#include "builder/image/ext4.h"
+#include "builder/packages/provenance.h"
+#include "builder/step.h"
+#include "common/file.h"
+#include "common/memory.h"
+#include "common/text.h"
+
+static struct built_stage *last_stage(const struct build *build)
+{
+    return &build->stages[build->template->stage_count - 1];
+}
+
+static bool takes_pins(const struct step *step)
+{
+    return step->kind == STEP_APT || step->kind == STEP_APK || step->kind == STEP_PIP ||
+           step->kind == STEP_NPM;
+}
+
+/* Whether a step from `first` on takes pins, in this stage or in one that could build on it. */
+static bool pins_lie_ahead(const struct build *build, size_t index, size_t first)
+{
+    const struct plan *plan = &build->stages[index].plan;
+    for (size_t i = first; i < plan->step_count; i++) {
+        if (takes_pins(&plan->steps[i]))
+            return true;
+    }
+    for (size_t later = index + 1; later < build->template->stage_count; later++) {
+        const struct stage *stage = &build->template->stages[later];
+        for (size_t i = 0; i < stage->step_count; i++) {
+            if (takes_pins(&stage->steps[i]))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Steps are told apart by their kind and their rank among those of that kind. NULL is the base. */
+static struct digest place_of(const struct build *build, size_t index, const struct step *step)
+{
+    auto_hasher struct hasher *hasher = hasher_new();
+    hasher_add_text(hasher, build->template->folder);
+    hasher_add_text(hasher, path_name(build->template->path));
+    hasher_add_number(hasher, index);
+    for (const struct step *other = build->stages[index].plan.steps; step && other <= step;
+         other++) {
+        if (other->kind == step->kind)
+            hasher_add_number(hasher, step->kind);
+    }
+    return hasher_finish(hasher);
+}
+
+static bool build_stage(struct build *build, size_t index, bool pins_only, struct error *error)
+{
+    const struct stage *written = &build->template->stages[index];
+    struct built_stage *built = &build->stages[index];
+    built->stage.workshop = &build->workshop;
+    built->stage.place = place_of(build, index, NULL);
+    auto_inheritance struct inheritance own = {0};
+    if (!base_lay(build, index, &own, error))
+        return fail_context(error, "%s: from %s", written->base.position,
+                            written->base.written ? written->base.written : "scratch");
+    const struct inheritance *base =
+        written->base.kind == BASE_STAGE ? &build->stages[written->base.stage].plan.result : &own;
+    if (!stage_plan(build->template, index, base, &built->plan, error))
+        return false;
+
+    for (size_t i = 0; i < built->plan.step_count; i++) {
+        if (pins_only && !pins_lie_ahead(build, index, i))
+            break;
+        const struct step *step = &built->plan.steps[i];
+        auto_free char *title =
+            text_format("[%s%s%zu/%zu] %s", written->name ? written->name : "",
+                        written->name ? " " : "", i + 1, built->plan.step_count, step->title);
+        built->stage.title = title;
+        built->stage.env = &step->env;
+        built->stage.place = place_of(build, index, step);
+        bool applied = step_apply(build, index, step, error);
+        built->stage.title = NULL;
+        built->stage.env = NULL;
+        if (!applied)
+            return fail_context(error, "%s: %s", step->position, step->title);
+    }
+    return true;
+}
+
+static bool build_stages(struct build *build, bool pins_only, struct error *error)
+{
+    const struct template *template = build->template;
+    build->stages = allocate_array(template->stage_count, sizeof *build->stages);
+    auto_free char *owner = text_format("%s/%s", template->folder, path_name(template->path));
+    if (!file_digests_load(&build->digests, build->workshop.store, owner, error))
+        return false;
+    for (size_t i = 0; i < template->stage_count; i++) {
+        if (!build_stage(build, i, pins_only, error))
+            return false;
+    }
+    return true;
+}
+
+bool build_layers(struct build *build, struct error *error)
+{
+    return build_stages(build, false, error) && file_digests_save(&build->digests, error);
+}
+
+bool build_pins(struct build *build, struct error *error)
+{
+    return build_stages(build, true, error) && build_pin_kernel(build, error);
+}
+
+bool build_open_kernel(struct build *build, int *fd, struct error *error)
+{
+    const char *own = build->template->kernel;
+    struct packages packages = build_packages(build);
+    if (!own)
+        return kernel_open(&packages, build->kernel, fd, error);
+    *fd = open(own, O_RDONLY | O_CLOEXEC);
+    return *fd >= 0 || fail_errno(error, "cannot read the kernel %s", own);
+}
+
+bool build_pin_kernel(struct build *build, struct error *error)
+{
+    struct packages packages = build_packages(build);
+    if (!build->template->kernel)
+        return build->kernel || kernel_pin(&packages, &build->kernel, &build->kernel_digest, error);
+    auto_close int fd = -1;
+    return build_open_kernel(build, &fd, error) &&
+           file_digests_get(&build->digests, fd, &build->kernel_digest, error);
+}
+
+const struct settings *build_settings(const struct build *build)
+{
+    return &last_stage(build)->plan.result.settings;
+}
+
+struct digest build_identity(const struct build *build)
+{
+    const struct built_stage *built = last_stage(build);
+    struct digest layers = layers_digest(&built->stage.layers, built->stage.layers.count);
+    json_auto_t *settings = settings_to_json(build_settings(build));
+    auto_free char *settings_text = json_canonical(settings);
+
+    auto_hasher struct hasher *hasher = hasher_new();
+    hasher_add_number(hasher, EXT4_LAYOUT_VERSION);
+    hasher_add(hasher, &layers, sizeof layers);
+    hasher_add(hasher, &build->kernel_digest, sizeof build->kernel_digest);
+    hasher_add_text(hasher, settings_text);
+    hasher_add_text(hasher, built->base);
+    return hasher_finish(hasher);
+}
+
+bool build_disk(struct build *build, int *disk, json_t **provenance, struct error *error)
+{
+    struct built_stage *built = last_stage(build);
+    auto_task struct task *task = task_begin("write the disk");
+    struct tree *tree = NULL;
+    if (!layers_tree(&built->stage.layers, &tree, error) ||
+        !store_temporary_file(build->workshop.store, disk, error) ||
+        !ext4_write(tree, build_settings(build)->machine.disk, *disk, error))
+        return false;
+    *provenance = provenance_make(tree, build->lock, built->base);
+    task_succeed(task);
+    return true;
+}
+
+void build_clear(struct build *build)
+{
+    for (size_t i = 0; build->stages && i < build->template->stage_count; i++) {
+        layers_clear(&build->stages[i].stage.layers);
+        plan_clear(&build->stages[i].plan);
+        free(build->stages[i].base);
+    }
+    free(take_pointer(build->stages));
+    file_digests_clear(&build->digests);
+    host_network_clear(&build->workshop.network);
+}

@@ -1,0 +1,52 @@
+/*
+ * From a template to a disk. A caller fills in the first part of `struct build`, and then calls
+ * build_layers(), build_pin_kernel() and build_disk().
+ */
+#pragma once
+
+#include "builder/packages/packages.h"
+#include "builder/steps/file_digests.h"
+#include "builder/steps/stage_state.h"
+#include "spec/template.h"
+
+struct built_stage {
+    struct build_stage stage;
+    struct plan plan;
+    char *base; /* a few words on what the first of its ancestors began from */
+};
+
+struct build {
+    /* These are the caller's. */
+    struct workshop workshop;
+    const struct template *template;
+    struct lock *lock;
+    const struct list *secrets; /* ID=FILE; may be NULL */
+
+    struct built_stage *stages; /* one for each of the template's */
+    struct file_digests digests;
+    struct lock_entry *kernel; /* NULL for the author's own */
+    struct digest kernel_digest;
+};
+
+/* Lays each stage's steps over its base, from the cache where it can. */
+bool build_layers(struct build *build, struct error *error);
+/* The same, only as far as it takes to claim every entry of the lock, the kernel's too. */
+bool build_pins(struct build *build, struct error *error);
+
+bool build_pin_kernel(struct build *build, struct error *error);
+/* Gives the kernel's package, or the author's own kernel. */
+bool build_open_kernel(struct build *build, int *fd, struct error *error);
+
+const struct settings *build_settings(const struct build *build);
+/* Covers all that the disk, the settings and the kernel depend on. */
+struct digest build_identity(const struct build *build);
+/* Merges the layers and writes them as ext4, into a store_temporary_file(). */
+bool build_disk(struct build *build, int *disk, json_t **provenance, struct error *error);
+
+void build_clear(struct build *build);
+#define auto_build CLEANUP(build_clear)
+
+static inline struct packages build_packages(const struct build *build)
+{
+    return (struct packages){build->workshop.store, build->lock, build->workshop.offline};
+}

@@ -1,0 +1,56 @@
+#include "builder/request.h"
+
+#include <string.h>
+
+#include "bundle/reference.h"
+#include "common/text.h"
+
+static bool check_choice(const char *option, const char *value, const char *choices,
+                         struct error *error)
+{
+    auto_list struct list allowed = {0};
+    list_add_split(&allowed, choices, "|");
+    return !value || list_contains(&allowed, value) ||
+           fail_as(error, ERROR_USAGE, "--%s takes %s, not '%s'", option, choices, value);
+}
+
+static bool check_tag(const char *tag, struct error *error)
+{
+    auto_reference struct reference reference = {0};
+    return reference_parse(tag, &reference, error) &&
+           (!reference.has_digest ||
+            fail_as(error, ERROR_USAGE, "--tag takes NAME[:TAG], and '%s' has a digest", tag));
+}
+
+static bool check_secret(const char *secret, struct error *error)
+{
+    const char *equals = strchr(secret, '=');
+    if (!equals || equals == secret)
+        return fail_as(error, ERROR_USAGE, "--secret takes ID=FILE");
+    /* What follows is not shown, in case it is the secret itself. */
+    return access(equals + 1, R_OK) == 0 ||
+           fail_errno(error, "cannot read the file of the secret '%.*s'", (int)(equals - secret),
+                      secret);
+}
+
+bool build_request_check(const struct build_request *request, struct error *error)
+{
+    for (size_t i = 0; i < request->tags.count; i++) {
+        if (!check_tag(request->tags.items[i], error))
+            return false;
+    }
+    for (size_t i = 0; i < request->secrets.count; i++) {
+        if (!check_secret(request->secrets.items[i], error))
+            return false;
+    }
+    return check_choice("accel", request->accelerator, "auto|kvm|tcg", error) &&
+           check_choice("network", request->network, "internet|host", error) &&
+           check_choice("steps-in", request->steps_in, "host|guest", error);
+}
+
+void build_request_clear(struct build_request *request)
+{
+    list_clear(&request->tags);
+    list_clear(&request->arguments);
+    list_clear(&request->secrets);
+}

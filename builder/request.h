@@ -1,0 +1,25 @@
+/* What a build is asked to do. */
+#pragma once
+
+#include "common/error.h"
+#include "common/list.h"
+
+/* A zeroed request builds the current folder. */
+struct build_request {
+    const char *path;
+    struct list tags;      /* if there is none, the template's name */
+    struct list arguments; /* NAME=VALUE */
+    struct list secrets;   /* ID=FILE */
+    const char *accelerator;
+    const char *network;  /* "host", or NULL for the internet, mirrors and proxies alone */
+    const char *steps_in; /* "host" or "guest"; NULL is the host where that works */
+    bool no_snapshot;
+    bool no_cache;
+    bool locked;
+    bool offline;
+    bool debug;
+};
+
+/* Finds now the mistakes that would otherwise show only at the end of a long build. */
+bool build_request_check(const struct build_request *request, struct error *error);
+void build_request_clear(struct build_request *request);

@@ -1,0 +1,174 @@
+#include "builder/step.h"
+
+#include <string.h>
+
+#include "builder/steps/copy.h"
+#include "builder/steps/file_steps.h"
+#include "common/file.h"
+#include "common/memory.h"
+#include "common/text.h"
+
+#define SECRETS_FOLDER "/run/secrets"
+/* A secret is a key or a token, and is held in memory. */
+#define SECRET_SIZE_MAX MIB
+
+struct secret_mounts {
+    struct step_mount *mounts;
+    struct buffer *contents;
+    struct list targets;
+};
+
+static void secret_mounts_clear(struct secret_mounts *secrets)
+{
+    for (size_t i = 0; i < secrets->targets.count; i++)
+        buffer_clear(&secrets->contents[i]);
+    free(secrets->contents);
+    free(secrets->mounts);
+    list_clear(&secrets->targets);
+}
+
+static bool read_secrets(const struct build *build, const struct list *ids,
+                         struct secret_mounts *secrets, struct error *error)
+{
+    secrets->mounts = allocate_array(ids->count + 1, sizeof *secrets->mounts);
+    secrets->contents = allocate_array(ids->count + 1, sizeof *secrets->contents);
+    for (size_t i = 0; i < ids->count; i++) {
+        const char *id = ids->items[i];
+        const char *path = build->secrets ? pairs_get(build->secrets, id) : NULL;
+        if (!path) {
+            error_set(error, ERROR_USAGE, "the secret '%s' was not given", id);
+            return fail_hint(error, "add --secret %s=FILE", id);
+        }
+        list_add_format(&secrets->targets, SECRETS_FOLDER "/%s", id);
+        secrets->mounts[i] = (struct step_mount){
+            .target = secrets->targets.items[i], .contents = &secrets->contents[i], .secret = true};
+        if (!file_read(AT_FDCWD, path, SECRET_SIZE_MAX, &secrets->contents[i], error))
+            return fail_context(error, "the secret '%s'", id);
+    }
+    return true;
+}
+
+static bool run_command(const struct build *build, struct build_stage *stage,
+                        const struct step *step, struct task *task, struct error *error)
+{
+    CLEANUP(secret_mounts_clear) struct secret_mounts secrets = {0};
+    struct step folder = {.path = step->workdir, .owner = step->user, .only_if_missing = true};
+    if (!read_secrets(build, &step->secrets, &secrets, error) ||
+        (step->workdir && !step_mkdir(stage, &folder, error)))
+        return false;
+    struct step_command command = {
+        .argv = &step->command,
+        .user = step->user,
+        .workdir = step->workdir,
+        .no_network = step->no_network,
+        .timeout_ms = step->timeout_ms,
+        .mounts = secrets.mounts,
+        .mount_count = step->secrets.count,
+        .keep = true,
+        .task = task,
+    };
+    if (stage_run(stage, &command, error))
+        return true;
+    auto_free char *shown = command_show(&step->command);
+    if (!strstr(step->title, shown))
+        error_add_detail(error, "its command", shown);
+    return false;
+}
+
+/* The variables are the stage's to add, and a timeout changes no result. */
+static void describe_step(const struct step *step, struct list *recipe)
+{
+    json_auto_t *json = step_to_json(step);
+    json_object_del(json, "env");
+    json_object_del(json, "timeout_ms");
+    json_object_del(json, "stage");
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach(json, key, value) {
+        auto_free char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT | JSON_SORT_KEYS);
+        list_add_format(recipe, "its `%s`=%s", key, text);
+    }
+}
+
+/* `copy` is NULL for the other kinds. */
+static bool apply_cached(const struct build *build, struct build_stage *stage,
+                         const struct step *step, struct copy *copy, struct error *error)
+{
+    auto_list struct list recipe = {0};
+    describe_step(step, &recipe);
+    size_t depth = stage_depth(stage);
+    bool done = false;
+    if ((copy && !copy_prepare(copy, &recipe, error)) ||
+        !stage_recall(stage, &recipe, &done, NULL, error))
+        return false;
+    if (done)
+        return true;
+
+    auto_task struct task *task = task_begin("%s", stage->title);
+    if (copy)
+        done = copy_apply(copy, stage, error);
+    else if (step->kind == STEP_RUN)
+        done = run_command(build, stage, step, task, error);
+    else if (step->kind == STEP_WRITE)
+        done = step_write(stage, step, error);
+    else if (step->kind == STEP_MKDIR)
+        done = step_mkdir(stage, step, error);
+    else
+        done = step_add_user(stage, step, error);
+    if (!done || !stage_remember(stage, depth, &recipe, NULL, error))
+        return false;
+    task_succeed(task);
+    return true;
+}
+
+static struct stat *list_withheld(const struct build *build, size_t *count)
+{
+    size_t secret_count = build->secrets ? build->secrets->count : 0;
+    struct stat *withheld = allocate_array(secret_count + 1, sizeof *withheld);
+    *count = fstat(store_fd(build->workshop.store), withheld) == 0;
+    for (size_t i = 0; i < secret_count; i++)
+        *count += stat(strchr(build->secrets->items[i], '=') + 1, &withheld[*count]) == 0;
+    return withheld;
+}
+
+static bool apply_copy(struct build *build, size_t index, const struct step *step,
+                       struct error *error)
+{
+    const struct stage *written = &build->template->stages[index];
+    auto_close int folder = open(written->folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
+        return fail_errno(error, "cannot open %s", written->folder);
+    auto_ignore struct ignore ignore = {0};
+    if (!ignore_read(written->ignore_file, &ignore, error))
+        return false;
+    struct context context = {.folder = folder, .ignore = &ignore, .digests = &build->digests};
+    auto_free struct stat *withheld = list_withheld(build, &context.withheld_count);
+    context.withheld = withheld;
+    auto_copy struct copy copy = {
+        .step = step,
+        .as_docker = written->is_dockerfile,
+        .context = &context,
+        .from = step->from_stage ? &build->stages[step->stage].stage : NULL,
+    };
+    return apply_cached(build, &build->stages[index].stage, step, &copy, error);
+}
+
+bool step_apply(struct build *build, size_t index, const struct step *step, struct error *error)
+{
+    struct build_stage *stage = &build->stages[index].stage;
+    struct packages packages = build_packages(build);
+    switch (step->kind) {
+    case STEP_APT:
+    case STEP_APK:
+    case STEP_PIP:
+    case STEP_NPM:
+        return package_step_apply(&packages, stage, build->template->stages[index].folder, step,
+                                  error);
+    case STEP_COPY:
+        return apply_copy(build, index, step, error);
+    case STEP_ENV:
+        return true;
+    default:
+        return apply_cached(build, stage, step, NULL, error);
+    }
+}

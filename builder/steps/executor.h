@@ -1,0 +1,40 @@
+/* Where commands run. Whichever it is, the same command on the same layers gives the same tree. */
+#pragma once
+
+#include "builder/steps/command.h"
+#include "builder/steps/layers.h"
+#include "builder/steps/step_log.h"
+#include "bundle/store.h"
+#include "common/spawn.h"
+
+/* One command, with everything about it settled. */
+struct execution {
+    struct store *store;
+    struct layers *layers;
+    const struct step_command *command; /* its `env` and `mounts` are complete */
+    const struct account *account;
+    uint64_t epoch;
+    bool host_network;           /* the host's ports and private addresses are open to it */
+    const struct list *services; /* HOST:PORT of the mirrors and proxies, which always are */
+    const struct list *shell;    /* if not NULL, this runs for the author after a failure */
+
+    struct step_log *log;
+    int refusals; /* takes a line for each connection that is refused */
+    int layer;    /* an empty file for what it changes if it succeeds, or -1 */
+};
+
+struct outcome {
+    int status;
+    bool timed_out;
+};
+
+struct executor {
+    /* Whether this host lets it work. If not, the error says what to change. */
+    bool (*check)(struct executor *executor, struct error *error);
+    /* A command that fails is an outcome, not an error. */
+    bool (*run)(struct executor *executor, const struct execution *execution,
+                struct outcome *outcome, struct error *error);
+};
+
+/* At native speed, in namespaces on an overlay. */
+struct executor *host_executor(void);

@@ -1,0 +1,118 @@
+#include "builder/steps/file_digests.h"
+
+#include <string.h>
+
+#include "builder/steps/records.h"
+#include "bundle/cache.h"
+#include "common/clock.h"
+#include "common/io.h"
+#include "common/memory.h"
+
+/*
+ * A second write within one tick of the file system's clock would leave the times as they were, so
+ * a file is not remembered while it is that fresh. Some file systems count whole seconds, or two.
+ */
+#define FINE_TICK_NS (20 * NS_PER_MS)
+#define COARSE_TICK_NS (2 * NS_PER_SECOND)
+
+/* No program can set the change time, so every edit shows here, even one that hides its tracks. */
+struct stamp {
+    uint64_t device;
+    uint64_t inode;
+    uint64_t size;
+    uint64_t modified_ns;
+    uint64_t changed_ns;
+};
+
+struct known_file {
+    struct stamp stamp;
+    struct digest digest;
+};
+
+static uint64_t nanoseconds(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
+}
+
+static struct stamp stamp_of(const struct stat *status)
+{
+    return (struct stamp){status->st_dev, status->st_ino, (uint64_t)status->st_size,
+                          nanoseconds(status->st_mtim), nanoseconds(status->st_ctim)};
+}
+
+static int compare_stamps(const void *first, const void *second)
+{
+    return memcmp(first, second, sizeof(struct stamp));
+}
+
+bool file_is_unchanged(const struct stat *before, const struct stat *after)
+{
+    struct stamp first = stamp_of(before);
+    struct stamp second = stamp_of(after);
+    return compare_stamps(&first, &second) == 0;
+}
+
+bool file_digests_load(struct file_digests *digests, struct store *store, const char *owner,
+                       struct error *error)
+{
+    *digests = (struct file_digests){.store = store, .key = digest_of(owner, strlen(owner))};
+    auto_close int fd = -1;
+    if (!cache_open(store, AREA_DIGESTS, &digests->key, &fd, error))
+        return false;
+    auto_buffer struct buffer bytes = {0};
+    if (fd >= 0 && read_to_end(fd, GIB, &bytes)) {
+        digests->earlier_count = bytes.size / sizeof *digests->earlier;
+        digests->earlier = (struct known_file *)buffer_take_text(&bytes);
+    }
+    return true;
+}
+
+bool file_digests_find(struct file_digests *digests, const struct stat *status,
+                       struct digest *digest)
+{
+    struct stamp stamp = stamp_of(status);
+    const struct known_file *known = NULL;
+    if (digests->earlier)
+        known = bsearch(&stamp, digests->earlier, digests->earlier_count, sizeof *known,
+                        compare_stamps);
+    if (known) {
+        *digest = known->digest;
+        *ARRAY_APPEND(digests->seen, digests->seen_count) = *known;
+    }
+    return known != NULL;
+}
+
+bool file_digests_get(struct file_digests *digests, int fd, struct digest *digest,
+                      struct error *error)
+{
+    uint64_t now = clock_read(CLOCK_REALTIME);
+    struct stat status;
+    if (fstat(fd, &status) < 0)
+        return fail_errno(error, "cannot read a file");
+    if (file_digests_find(digests, &status, digest))
+        return true;
+    if (!digest_of_fd(fd, digest, error))
+        return false;
+    struct stamp stamp = stamp_of(&status);
+    if (stamp.changed_ns + (status.st_ctim.tv_nsec ? FINE_TICK_NS : COARSE_TICK_NS) < now) {
+        *ARRAY_APPEND(digests->seen, digests->seen_count) = (struct known_file){stamp, *digest};
+        digests->learned = true;
+    }
+    return true;
+}
+
+bool file_digests_save(struct file_digests *digests, struct error *error)
+{
+    if (!digests->learned)
+        return true;
+    qsort(digests->seen, digests->seen_count, sizeof *digests->seen, compare_stamps);
+    return record_write_bytes(digests->store, AREA_DIGESTS, &digests->key, digests->seen,
+                              digests->seen_count * sizeof *digests->seen, error);
+}
+
+void file_digests_clear(struct file_digests *digests)
+{
+    free(digests->earlier);
+    free(digests->seen);
+    *digests = (struct file_digests){0};
+}

@@ -1,0 +1,34 @@
+/* The digests of a template's files, kept from build to build so that only edits are read. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "bundle/store.h"
+
+struct known_file;
+
+struct file_digests {
+    struct store *store;
+    struct digest key;
+    struct known_file *earlier; /* sorted */
+    size_t earlier_count;
+    struct known_file *seen;
+    size_t seen_count;
+    bool learned;
+};
+
+/* `owner` names whose files these are, such as by the template's path. */
+bool file_digests_load(struct file_digests *digests, struct store *store, const char *owner,
+                       struct error *error);
+/* Whether the digest is known, with no need to open the file. */
+bool file_digests_find(struct file_digests *digests, const struct stat *status,
+                       struct digest *digest);
+/* Reads the file only if its digest is not known. */
+bool file_digests_get(struct file_digests *digests, int fd, struct digest *digest,
+                      struct error *error);
+/* Keeps those that this build asked for. */
+bool file_digests_save(struct file_digests *digests, struct error *error);
+void file_digests_clear(struct file_digests *digests);
+
+/* Whether two looks at a file show that nothing changed in between. */
+bool file_is_unchanged(const struct stat *before, const struct stat *after);

@@ -1,0 +1,32 @@
+/*
+ * Writes what a step changed as a layer, so that the same step gives the same layer on any day:
+ * times are clamped, logs and caches are left out, and Python's .pyc files stay true to their
+ * sources.
+ */
+#pragma once
+
+#include "builder/image/layer.h"
+#include "builder/image/tree.h"
+
+struct recorder {
+    struct tree *below; /* the image before the step */
+    uint64_t epoch;
+    const struct list *left_out; /* patterns besides the usual ones; may be NULL */
+    /*
+     * Gives the time of a file as the command left it, or false if it cannot tell. NULL means that
+     * no command ran, and then entries are written as they come.
+     */
+    bool (*find_time)(void *context, const char *path, int64_t *mtime);
+    void *context;
+
+    struct layer_writer *writer;
+};
+
+bool recorder_begin(struct recorder *recorder, int layer, struct error *error);
+bool recorder_leaves_out(const struct recorder *recorder, const char *path);
+/* An entry with `hard_link` has all its other fields too. */
+bool recorder_add(struct recorder *recorder, const struct entry *entry, struct error *error);
+bool recorder_remove(struct recorder *recorder, const char *path, struct error *error);
+bool recorder_finish(struct recorder *recorder, struct error *error);
+void recorder_clear(struct recorder *recorder);
+#define auto_recorder CLEANUP(recorder_clear)

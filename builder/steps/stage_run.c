@@ -1,0 +1,161 @@
+/* What every command gets, wherever it runs, and the report if it fails. */
+#include <string.h>
+#include <sys/mman.h>
+
+#include "builder/steps/stage_state.h"
+#include "common/io.h"
+#include "common/memory.h"
+#include "common/units.h"
+
+#define REFUSALS_READ (4 * KIB)
+#define REFUSAL_LINES_SHOWN 5
+
+static bool choose_executor(struct workshop *workshop, struct error *error)
+{
+    if (workshop->executor->check(workshop->executor, error))
+        return true;
+    if (!workshop->fallback)
+        return false;
+    progress_note("%s", error->message);
+    progress_note("steps will run in a guest, which is slower%s%s",
+                  error->hint ? "; to run them natively: " : "", error->hint ? error->hint : "");
+    error_clear(error);
+    workshop->executor = take_pointer(workshop->fallback);
+    return workshop->executor->check(workshop->executor, error);
+}
+
+static bool prepare(struct workshop *workshop, struct error *error)
+{
+    if (!workshop->prepared)
+        workshop->prepared =
+            choose_executor(workshop, error) && host_network_read(&workshop->network, error);
+    return workshop->prepared;
+}
+
+static void complete_env(const struct build_stage *stage, const struct step_command *command,
+                         struct list *env)
+{
+    list_add(env, "DEBIAN_FRONTEND=noninteractive");
+    list_add_format(env, "SOURCE_DATE_EPOCH=%llu", (unsigned long long)stage->epoch);
+    if (!command->no_network)
+        pairs_merge(env, &stage->workshop->network.env);
+    pairs_merge(env, stage_env(stage));
+    if (command->env)
+        pairs_merge(env, command->env);
+}
+
+static struct step_mount *complete_mounts(const struct workshop *workshop,
+                                          struct step_command *command)
+{
+    struct step_mount *mounts = allocate_array(command->mount_count + 1, sizeof *mounts);
+    for (size_t i = 0; i < command->mount_count; i++)
+        mounts[i] = command->mounts[i];
+    if (!command->no_network && workshop->network.certificates.size > 0)
+        mounts[command->mount_count++] = (struct step_mount){
+            .target = STEP_CERTIFICATES_PATH, .contents = &workshop->network.certificates};
+    command->mounts = mounts;
+    return mounts;
+}
+
+static void hide_secrets(const struct workshop *workshop, const struct step_command *command,
+                         struct step_log *log)
+{
+    for (size_t i = 0; i < workshop->network.secrets.count; i++)
+        step_log_hide(log, workshop->network.secrets.items[i]);
+    for (size_t i = 0; command->hidden && i < command->hidden->count; i++)
+        step_log_hide(log, command->hidden->items[i]);
+    for (size_t i = 0; i < command->mount_count; i++) {
+        if (command->mounts[i].secret)
+            step_log_hide(log, buffer_text(command->mounts[i].contents));
+    }
+}
+
+static bool choose_shell(struct build_stage *stage, struct list *shell, struct error *error)
+{
+    bool has_bash = false;
+    if (!stage_has(stage, "/bin/bash", &has_bash, error))
+        return false;
+    list_add(shell, has_bash ? "/bin/bash" : "/bin/sh");
+    return true;
+}
+
+static bool report_failure(const struct workshop *workshop, const struct execution *execution,
+                           const struct outcome *outcome, struct error *error)
+{
+    if (outcome->timed_out)
+        error_set(error, ERROR_FAILURE, "timed out after %s",
+                  show_duration(execution->command->timeout_ms).text);
+    else
+        error_set(error, ERROR_FAILURE, "failed with exit status %d", outcome->status);
+    error_add_detail(error, "its last output", step_log_finish(execution->log));
+
+    auto_buffer struct buffer refusals = {0};
+    ssize_t size =
+        pread(execution->refusals, buffer_reserve(&refusals, REFUSALS_READ), REFUSALS_READ, 0);
+    buffer_commit(&refusals, size > 0 ? (size_t)size : 0);
+    error_add_detail(error, "the network", buffer_last_lines(&refusals, REFUSAL_LINES_SHOWN));
+    if (refusals.size > 0)
+        return fail_hint(error, "steps reach the host and private addresses only with "
+                                "`hardtack build --network host`");
+    if (workshop->offline)
+        return fail_hint(error, "with --offline, steps have no network");
+    if (!workshop->debug)
+        return fail_hint(error, "`hardtack build --debug` opens a shell where the step failed");
+    return false;
+}
+
+static bool execute(struct build_stage *stage, const struct execution *execution,
+                    struct error *error)
+{
+    struct workshop *workshop = stage->workshop;
+    const struct step_command *command = execution->command;
+    struct outcome outcome = {0};
+    if (!workshop->executor->run(workshop->executor, execution, &outcome, error))
+        return false;
+    step_log_finish(execution->log);
+    if (outcome.timed_out || (outcome.status != 0 && !command->status))
+        return report_failure(workshop, execution, &outcome, error);
+    if (command->status)
+        *command->status = outcome.status;
+    return !command->keep || outcome.status != 0 ||
+           stage_add_archive(stage, execution->layer, error);
+}
+
+bool stage_run(struct build_stage *stage, const struct step_command *given, struct error *error)
+{
+    struct workshop *workshop = stage->workshop;
+    auto_account struct account account = {0};
+    auto_list struct list shell = {0};
+    auto_close int layer = -1;
+    if (!prepare(workshop, error) || !stage_find_account(stage, given->user, &account, error) ||
+        !choose_shell(stage, &shell, error) ||
+        (given->keep && !store_temporary_file(workshop->store, &layer, error)))
+        return false;
+    auto_close int refusals = memfd_create("refusals", MFD_CLOEXEC);
+    if (refusals < 0)
+        return fail_errno(error, "cannot start a step");
+
+    struct step_command command = *given;
+    command.no_network |= workshop->offline;
+    auto_list struct list env = {0};
+    complete_env(stage, &command, &env);
+    command.env = &env;
+    auto_free struct step_mount *mounts = complete_mounts(workshop, &command);
+    auto_step_log struct step_log log = {.task = command.task};
+    hide_secrets(workshop, &command, &log);
+
+    struct execution execution = {
+        .store = workshop->store,
+        .layers = &stage->layers,
+        .command = &command,
+        .account = &account,
+        .epoch = stage->epoch,
+        .host_network = workshop->host_network,
+        .services = &workshop->network.endpoints,
+        .shell = workshop->debug && !command.status ? &shell : NULL,
+        .log = &log,
+        .refusals = refusals,
+        .layer = layer,
+    };
+    return execute(stage, &execution, error);
+}

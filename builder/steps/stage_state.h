@@ -1,0 +1,47 @@
+/* The inside of a stage, for the builder itself. Package steps need stage.h alone. */
+#pragma once
+
+#include "builder/packages/host_network.h"
+#include "builder/steps/executor.h"
+#include "builder/steps/stage.h"
+
+/* What all the stages of a build share. */
+struct workshop {
+    struct store *store;
+    struct executor *executor;
+    struct executor *fallback; /* takes over where `executor` cannot work; may be NULL */
+    bool no_cache;
+    bool offline;
+    bool host_network;
+    bool debug;
+
+    /* These are found out when the first command is about to run. */
+    bool prepared;
+    struct host_network network;
+};
+
+struct build_stage {
+    struct workshop *workshop;
+    struct layers layers;
+    uint64_t epoch;
+
+    /* The step at hand, which are both borrowed. */
+    const struct list *env;
+    const char *title;
+    /* Names that step from one build of its template to the next, however its inputs change. */
+    struct digest place;
+};
+
+/* Like stage_recall(), but silent, and heedless of --no-cache. */
+bool stage_look_up(struct build_stage *stage, const struct list *recipe, bool *found,
+                   json_t **notes, struct error *error);
+/* stage_add_archive() for a caller who knows the digest. It takes the descriptor. */
+bool stage_add_layer(struct build_stage *stage, const struct digest *digest, int *fd,
+                     struct error *error);
+
+/* `user` is as account_parse() takes it. */
+bool stage_find_account(struct build_stage *stage, const char *user, struct account *account,
+                        struct error *error);
+/* Like stage_read_file(), but a missing file is an empty one. */
+bool stage_read_account_file(struct build_stage *stage, const char *path, struct buffer *contents,
+                             struct error *error);

@@ -1,0 +1,171 @@
+/* template -> layers -> one tree -> ext4 -> bundle -> snapshot -> names */
+#include "cli/build.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "builder/build.h"
+#include "builder/finished.h"
+#include "cli/verbs.h"
+#include "common/options.h"
+#include "common/text.h"
+#include "snapshotter/snapshotter.h"
+
+static bool store_portable(struct build *build, struct bundle *bundle, struct error *error)
+{
+    struct store *store = build->workshop.store;
+    auto_close int source = -1;
+    auto_close int kernel = -1;
+    auto_close int initramfs = -1;
+    auto_close int disk = -1;
+    json_auto_t *provenance = NULL;
+    if (!build_open_kernel(build, &source, error) ||
+        !boot_files_make(store, source, &kernel, &initramfs, error) ||
+        !build_disk(build, &disk, &provenance, error))
+        return false;
+
+    struct portable_files files = {.disk = disk,
+                                   .kernel = kernel,
+                                   .initramfs = initramfs,
+                                   .protocol = boot_files_protocol(),
+                                   .settings = build_settings(build),
+                                   .provenance = provenance};
+    return bundle_write(store, &files, bundle, error);
+}
+
+static bool make_portable(struct build *build, struct build_result *result, struct error *error)
+{
+    struct store *store = build->workshop.store;
+    struct digest inputs[] = {build_identity(build), boot_files_identity()};
+    struct digest key = digest_of(inputs, sizeof inputs);
+    if (!build->workshop.no_cache &&
+        !finished_recall(store, &key, &result->bundle, &result->unchanged, error))
+        return false;
+    return result->unchanged || (store_portable(build, &result->bundle, error) &&
+                                 finished_remember(store, &key, &result->bundle, error));
+}
+
+static bool make_snapshot(struct build *build, const char *accelerator, struct build_result *result,
+                          struct error *error)
+{
+    struct store *store = build->workshop.store;
+    struct digest key = result->bundle.portable.digest;
+    auto_bundle struct bundle earlier = {0};
+    bool found = false;
+    if (!build->workshop.no_cache && !finished_recall(store, &key, &earlier, &found, error))
+        return false;
+    result->unchanged = false;
+    if (found) {
+        if (!snapshot_fits_host(store, &earlier, accelerator, &result->unchanged, error))
+            return false;
+        /* If its snapshots are for other accelerators, it gains one more. */
+        struct bundle plain = result->bundle;
+        result->bundle = earlier;
+        earlier = plain;
+    }
+    struct snapshot_request request = {accelerator, build_settings(build)};
+    return result->unchanged || (snapshot_make(store, &result->bundle, &request, error) &&
+                                 finished_remember(store, &key, &result->bundle, error));
+}
+
+bool build_bundle(struct store *store, const struct build_request *request,
+                  struct build_result *result, struct error *error)
+{
+    auto_template struct template template = {0};
+    if (!build_request_check(request, error) ||
+        !template_load(request->path ? request->path : ".", &request->arguments, &template, error))
+        return false;
+
+    auto_free char *lock_path = lock_path_of(template.path);
+    auto_lock struct lock *lock = NULL;
+    if (!lock_load(lock_path, request->locked ? LOCK_FROZEN : LOCK_EXTEND, &lock, error))
+        return false;
+
+    auto_build struct build build = {
+        .template = &template,
+        .lock = lock,
+        .secrets = &request->secrets,
+        .workshop = {.store = store,
+                     .executor = host_executor(),
+                     .no_cache = request->no_cache,
+                     .offline = request->offline,
+                     .host_network = text_equal(request->network, "host"),
+                     .debug = request->debug},
+    };
+    if (!build_layers(&build, error) || !build_pin_kernel(&build, error) ||
+        !lock_save(lock, false, error) || !make_portable(&build, result, error) ||
+        (!request->no_snapshot && !make_snapshot(&build, request->accelerator, result, error)))
+        return false;
+
+    list_extend(&result->names, &request->tags);
+    if (result->names.count == 0)
+        list_add(&result->names, template.name);
+    for (size_t i = 0; i < result->names.count; i++) {
+        if (!bundle_tag(store, &result->bundle, result->names.items[i], error))
+            return false;
+    }
+    return true;
+}
+
+void build_result_clear(struct build_result *result)
+{
+    bundle_clear(&result->bundle);
+    list_clear(&result->names);
+}
+
+static void print_result(const struct build_result *result, bool as_json)
+{
+    const struct bundle *bundle = &result->bundle;
+    auto_free char *names = list_join(&result->names, ", ");
+    progress_note(result->unchanged ? "%s is up to date" : "built %s", names);
+    if (!as_json) {
+        puts(digest_name(&bundle->digest).text);
+        return;
+    }
+    json_auto_t *json = json_pack(
+        "{s:s, s:s, s:o, s:b, s:b}", "digest", digest_name(&bundle->digest).text, "portable",
+        digest_name(&bundle->portable.digest).text, "names", json_from_list(&result->names),
+        "snapshot", bundle->snapshot_count > 0, "unchanged", result->unchanged);
+    json_print(json);
+}
+
+bool verb_build(int argc, char **argv, struct error *error)
+{
+    CLEANUP(build_request_clear) struct build_request request = {0};
+    bool as_json = false;
+    const struct option_row options[] = {
+        {"tag", 't', "NAME[:TAG]", "name the bundle (default: the template's name)",
+         .list = &request.tags},
+        {"arg", 0, "K=V", "set one of the template's args", .list = &request.arguments},
+        {"secret", 0, "ID=FILE", "offer a file to the steps that ask for it",
+         .list = &request.secrets},
+        {"no-snapshot", 0, NULL, "stop at the disk, with no boot", .flag = &request.no_snapshot},
+        {"no-cache", 0, NULL, "run every step again", .flag = &request.no_cache},
+        {"locked", 0, NULL, "fail if the lock file would change", .flag = &request.locked},
+        {"offline", 0, NULL, "use the store alone", .flag = &request.offline},
+        {"network", 0, "host", "let steps reach this host and private addresses",
+         .text = &request.network},
+        {"accel", 0, "auto|kvm|tcg", "what to make the snapshot for", .text = &request.accelerator},
+        {"debug", 0, NULL, "open a shell where a step fails", .flag = &request.debug},
+        {"json", 0, NULL, "print the result as JSON", .flag = &as_json},
+        {0},
+    };
+    const struct usage usage = {
+        .synopsis = "hardtack build [OPTIONS] [PATH]",
+        .description = "Compiles a template into a bundle, and prints its digest. PATH is a\n"
+                       "template, a Dockerfile, or a folder that holds one (default: .).",
+        .options = options,
+        .most_operands = 1,
+    };
+    auto_arguments struct arguments arguments = {0};
+    if (!options_parse(&usage, argc, argv, &arguments, error))
+        return false;
+    request.path = arguments.operands.count > 0 ? arguments.operands.items[0] : NULL;
+
+    auto_store struct store *store = NULL;
+    CLEANUP(build_result_clear) struct build_result result = {0};
+    if (!store_open(&store, error) || !build_bundle(store, &request, &result, error))
+        return false;
+    print_result(&result, as_json);
+    return true;
+}
