@@ -47,12 +47,15 @@ static void complete_env(const struct build_stage *stage, const struct step_comm
 static struct step_mount *complete_mounts(const struct workshop *workshop,
                                           struct step_command *command)
 {
-    struct step_mount *mounts = allocate_array(command->mount_count + 1, sizeof *mounts);
+    struct step_mount *mounts = allocate_array(command->mount_count + 2, sizeof *mounts);
     for (size_t i = 0; i < command->mount_count; i++)
         mounts[i] = command->mounts[i];
     if (!command->no_network && workshop->network.certificates.size > 0)
         mounts[command->mount_count++] = (struct step_mount){
             .target = STEP_CERTIFICATES_PATH, .contents = &workshop->network.certificates};
+    if (!command->no_network)
+        mounts[command->mount_count++] = (struct step_mount){
+            .target = STEP_APT_SETTINGS_PATH, .contents = &workshop->network.apt_settings};
     command->mounts = mounts;
     return mounts;
 }
