@@ -131,7 +131,7 @@ static bool add_entry(struct tree *tree, const struct entry *entry, struct error
     /* A hard link is bound to the file now, so what later happens to that name does not matter. */
     struct file *linked = NULL;
     if (entry->hard_link) {
-        const struct node *target = node_at(tree, entry->hard_link, false);
+        const struct node *target = node_of_path(tree, entry->hard_link, false);
         if (!target || S_ISDIR(target->file->mode))
             return fail(error, "it is a hard link to %s, which %s",
                         show_path(entry->hard_link).text, target ? "is a folder" : "is missing");
@@ -160,7 +160,7 @@ static bool apply_change(void *context, enum change change, const struct entry *
         return add_entry(tree, entry, error) ||
                fail_context(error, "cannot add %s", show_path(entry->path).text);
 
-    struct node *node = node_at(tree, entry->path, false);
+    struct node *node = node_of_path(tree, entry->path, false);
     if (node && change == CHANGE_REMOVE)
         remove_lower(tree, node);
     else if (node && S_ISDIR(node->file->mode))

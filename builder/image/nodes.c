@@ -94,8 +94,8 @@ static struct node *find_even_removed(const struct tree *tree, const struct file
     return node;
 }
 
-struct node *node_find(const struct tree *tree, const struct file *folder, const char *name,
-                       size_t length)
+struct node *node_child(const struct tree *tree, const struct file *folder, const char *name,
+                        size_t length)
 {
     struct node *node = find_even_removed(tree, folder, name, length);
     return node && node->file ? node : NULL;

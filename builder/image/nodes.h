@@ -90,8 +90,8 @@ void *tree_allocate(struct tree *tree, size_t size) __attribute__((returns_nonnu
 void *tree_keep(struct tree *tree, const void *bytes, size_t size) __attribute__((returns_nonnull));
 
 /* NULL if the folder does not hold the name. */
-struct node *node_find(const struct tree *tree, const struct file *folder, const char *name,
-                       size_t length);
+struct node *node_child(const struct tree *tree, const struct file *folder, const char *name,
+                        size_t length);
 /* Finds the name, or adds it for the caller to give it a file. */
 struct node *node_add(struct tree *tree, struct file *folder, const char *name, size_t length)
     __attribute__((returns_nonnull));
@@ -127,4 +127,4 @@ bool cursor_follow(struct path_cursor *cursor, const struct tree *tree, const st
                    struct node **place);
 
 /* The node at a path, or NULL. */
-struct node *node_at(const struct tree *tree, const char *path, bool follow);
+struct node *node_of_path(const struct tree *tree, const char *path, bool follow);

@@ -51,12 +51,12 @@ bool cursor_follow(struct path_cursor *cursor, const struct tree *tree, const st
     return true;
 }
 
-struct node *node_at(const struct tree *tree, const char *path, bool follow)
+struct node *node_of_path(const struct tree *tree, const char *path, bool follow)
 {
     struct path_cursor cursor = cursor_of(path);
     struct node *place = tree->root;
     while (cursor_next(&cursor, &place)) {
-        struct node *node = node_find(tree, place->file, cursor.name, cursor.length);
+        struct node *node = node_child(tree, place->file, cursor.name, cursor.length);
         if (!node)
             return NULL;
         bool is_last = cursor_at_end(&cursor);
@@ -92,7 +92,7 @@ char *tree_resolve(struct tree *tree, const char *path)
     struct node *place = tree->root;
     auto_buffer struct buffer missing = {0};
     while (cursor_next(&cursor, &place)) {
-        struct node *node = node_find(tree, place->file, cursor.name, cursor.length);
+        struct node *node = node_child(tree, place->file, cursor.name, cursor.length);
         if (node && S_ISDIR(node->file->mode))
             place = node;
         else if (!node || !S_ISLNK(node->file->mode))

@@ -5,7 +5,7 @@
 
 bool tree_find(struct tree *tree, const char *path, bool follow, struct entry *entry)
 {
-    const struct node *node = node_at(tree, path, follow);
+    const struct node *node = node_of_path(tree, path, follow);
     if (!node)
         return false;
     node_to_entry(tree, node, entry);
@@ -29,7 +29,7 @@ bool tree_read_file(struct tree *tree, const char *path, size_t limit, struct bu
 
 bool tree_list(struct tree *tree, const char *path, struct list *names)
 {
-    const struct node *node = node_at(tree, path, true);
+    const struct node *node = node_of_path(tree, path, true);
     if (!node || !S_ISDIR(node->file->mode))
         return false;
     size_t count = 0;
@@ -76,7 +76,7 @@ static bool walk_node(struct walk *walk, struct node *node, struct error *error)
 bool tree_walk(struct tree *tree, const char *path, entry_visitor *visit, void *context,
                struct error *error)
 {
-    struct node *node = node_at(tree, path, false);
+    struct node *node = node_of_path(tree, path, false);
     if (!node) {
         errno = ENOENT;
         return fail_errno(error, "cannot read %s of the image", show_path(path).text);

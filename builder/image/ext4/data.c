@@ -17,8 +17,8 @@ static bool place_block(struct copy *copy, uint64_t index, const char *block, st
     struct layout *layout = copy->layout;
     if (memory_is_zero(block, DISK_BLOCK))
         return true;
-    extents_add(&layout->extents, &layout->extent_count, copy->first_extent, index,
-                layout->next_block);
+    extents_add_block(&layout->extents, &layout->extent_count, copy->first_extent, index,
+                      layout->next_block);
     return layout_append(layout, block, 1, error);
 }
 

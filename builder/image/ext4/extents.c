@@ -8,8 +8,8 @@
 #define ROWS_IN_INODE 4
 #define ROWS_IN_BLOCK ((DISK_BLOCK - sizeof(struct ext3_extent_header)) / ROW_SIZE)
 
-void extents_add(struct ext3_extent **extents, size_t *count, size_t first, uint64_t file_block,
-                 uint64_t disk_block)
+void extents_add_block(struct ext3_extent **extents, size_t *count, size_t first,
+                       uint64_t file_block, uint64_t disk_block)
 {
     struct ext3_extent *last = *count > first ? &(*extents)[*count - 1] : NULL;
     if (last && last->ee_len < EXT_INIT_MAX_LEN && last->ee_block + last->ee_len == file_block &&
@@ -75,6 +75,6 @@ bool extents_attach_run(struct layout *layout, struct disk_inode *inode, struct 
     auto_free struct ext3_extent *extents = NULL;
     size_t count = 0;
     for (uint64_t i = 0; i < run.count; i++)
-        extents_add(&extents, &count, 0, i, run.start + i);
+        extents_add_block(&extents, &count, 0, i, run.start + i);
     return extents_attach(layout, inode, extents, count, error);
 }

@@ -88,8 +88,8 @@ bool write_inodes(struct layout *layout, struct error *error);
 void inode_count_blocks(struct disk_inode *inode, uint64_t count);
 
 /* extents.c: adds one block to a file's extents, which start at index `first` of the array. */
-void extents_add(struct ext3_extent **extents, size_t *count, size_t first, uint64_t file_block,
-                 uint64_t disk_block);
+void extents_add_block(struct ext3_extent **extents, size_t *count, size_t first,
+                       uint64_t file_block, uint64_t disk_block);
 /* Gives the inode its extents, in a tree of further blocks if need be. */
 bool extents_attach(struct layout *layout, struct disk_inode *inode,
                     const struct ext3_extent *extents, size_t count, struct error *error);
