@@ -8,7 +8,7 @@ bats_require_minimum_version 1.5.0
 SOURCE_ROOT=$(cd "${BASH_SOURCE[0]%/*}/../.." && pwd)
 export SOURCE_ROOT
 export HARDTACK_BUILD=${HARDTACK_BUILD:-$SOURCE_ROOT/build}
-# What the files of one run share, and what is kept from run to run (the kernel).
+# What the files of one run share, and what is kept from run to run (downloads).
 export TEST_SHARED=${TEST_SHARED:-$BATS_RUN_TMPDIR/shared}
 export TEST_CACHE=${TEST_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/hardtack-tests}
 
@@ -17,6 +17,7 @@ if [[ ${PREPARED_TEST_FILE-} != "$BATS_TEST_FILENAME" ]]; then
     export PREPARED_TEST_FILE=$BATS_TEST_FILENAME
     export PATH=$HARDTACK_BUILD:$PATH:/usr/sbin:/sbin
     export HARDTACK_HOME=$BATS_FILE_TMPDIR/store
+    export HARDTACK_DOWNLOADS=${HARDTACK_DOWNLOADS:-$TEST_CACHE/downloads}
     export XDG_CONFIG_HOME=$BATS_FILE_TMPDIR/config
     # A sanitizer's report must not pass for an ordinary failure.
     export ASAN_OPTIONS=exitcode=99${ASAN_OPTIONS:+:$ASAN_OPTIONS}

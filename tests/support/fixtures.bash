@@ -41,31 +41,18 @@ busybox_template() {
         { echo 'from: {tar: busybox.tar}' && cat; } >"$1/hardtack.yaml"
 }
 
-# copy_kernel FROM TO: copies the kernel and boot files of one store's cache to another's.
-copy_kernel() {
-    local area
-    for area in "$1"/cache/{kernel,boot}*; do
-        [[ -d $area ]] || continue
-        mkdir -p "$2/cache" && cp -an --reflink=auto "$area" "$2/cache/" || return
-    done
-}
-
-with_cache_lock() {
-    mkdir -p "$TEST_CACHE"
-    (flock 8 && "$@" 8>&-) 8>"$TEST_CACHE/lock"
-}
-
 fetch_kernel() {
-    local folder=$TEST_SHARED/kernel
-    with_cache_lock copy_kernel "$TEST_CACHE" "$folder/store" &&
-        busybox_template "$folder/kernel" </dev/null &&
-        HARDTACK_HOME=$folder/store hardtack build --no-snapshot "$folder/kernel" &&
-        with_cache_lock copy_kernel "$folder/store" "$TEST_CACHE"
+    busybox_template "$TEST_SHARED/kernel" </dev/null &&
+        HARDTACK_HOME=$TEST_SHARED/stores/kernel hardtack build --no-snapshot "$TEST_SHARED/kernel"
 }
 
 # Puts the guest kernel in the current store, so that builds neither fetch nor unpack it.
 use_kernel() {
-    once kernel fetch_kernel && copy_kernel "$TEST_SHARED/kernel/store" "$HARDTACK_HOME"
+    local area
+    once kernel fetch_kernel && (umask 077 && mkdir -p "$HARDTACK_HOME/cache") || return
+    for area in "$TEST_SHARED"/stores/kernel/cache/{downloads,local-resolutions,*kernel*,*boot*}; do
+        [[ ! -d $area ]] || cp -an --reflink=auto "$area" "$HARDTACK_HOME/cache/" || return
+    done
 }
 
 build_shared() {

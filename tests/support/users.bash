@@ -31,6 +31,11 @@ need_user() {
     once account add_test_account || return
     chmod a+x "$BATS_RUN_TMPDIR" "$TEST_SHARED"
     give_to_user "$USER_HOME"
+    # Root's downloads may lie where the user cannot look, and root must not use the user's.
+    export USER_DOWNLOADS=$TEST_SHARED/downloads
+    install -d -o "$TEST_ACCOUNT" "$USER_DOWNLOADS"
+    [[ ! -d ${HARDTACK_DOWNLOADS-} ]] ||
+        find "$HARDTACK_DOWNLOADS" -type f -exec cp -lnt "$USER_DOWNLOADS" {} + 2>/dev/null || true
 }
 
 # give_to_user PATH...
@@ -47,7 +52,8 @@ for_user() {
 as_user() {
     local switch=()
     ((EUID != 0)) || switch=(setpriv --reuid "$TEST_ACCOUNT" --regid "$TEST_ACCOUNT" --init-groups
-        env USER="$TEST_ACCOUNT" LOGNAME="$TEST_ACCOUNT")
+        env USER="$TEST_ACCOUNT" LOGNAME="$TEST_ACCOUNT"
+        HARDTACK_DOWNLOADS="${HARDTACK_DOWNLOADS:+$USER_DOWNLOADS}")
     "${switch[@]}" env -u XDG_RUNTIME_DIR -u XDG_CONFIG_HOME -u XDG_CACHE_HOME HOME="$USER_HOME" \
         HARDTACK_HOME="$USER_STORE" PATH="$USER_PREFIX/bin:/usr/local/bin:/usr/bin:/bin" "$@"
 }
