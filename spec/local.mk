@@ -17,6 +17,7 @@ libspec_a_SOURCES = \
 	spec/planner.c spec/planner.h \
 	spec/review.c spec/review.h \
 	spec/source.c spec/source.h \
+	spec/starter.c spec/starter.h \
 	spec/step.c spec/step.h \
 	spec/template.c spec/template.h \
 	spec/values.c spec/values.h \
@@ -28,4 +29,7 @@ libspec_a_SOURCES = \
 	spec/yaml/settings.c \
 	spec/yaml/steps.c
 
-TOOL_VERBS += cli/check.c
+TOOL_VERBS += cli/check.c cli/init.c
+dist_pkgdata_DATA += spec/hardtack.schema.json
+UNIT_TESTS += tests/unit/ignore tests/unit/plans
+FUZZ_TARGETS += tests/fuzz/dockerfile tests/fuzz/ignore tests/fuzz/template
