@@ -192,6 +192,13 @@ bool source_verdict(struct source *source, struct error *error)
         if (*line)
             add_excerpt(&report, line, problem->place);
     }
+    /* Text that was pasted from a web page has these, and nothing shows them. */
+    const char *unbreakable = report.size > 0 ? strstr(source->text, NO_BREAK_SPACE) : NULL;
+    if (unbreakable) {
+        auto_free char *position = source_position(source, source_place_of(source, unbreakable));
+        buffer_add_format(&report, "\n%s: note: this is a no-break space, not a plain one",
+                          position);
+    }
     if (source->has_more_problems)
         buffer_add_format(&report, "\n%s has more problems than these %d", source->name,
                           PROBLEMS_MAX);

@@ -4,6 +4,8 @@
 #include "common/error.h"
 #include "common/list.h"
 
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 /* Both count from 1, and a column counts characters. */
 struct place {
     size_t line;

@@ -10,6 +10,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "spec/path.h"
+#include "spec/source.h"
 
 #define NAME_LENGTH_MAX 128
 #define TAG_LENGTH_MAX 128
@@ -123,7 +124,7 @@ bool check_user(const char *text, struct error *error)
 
 bool check_variable(const char *text, struct error *error)
 {
-    return (*text && !strpbrk(text, "= \t\r\n")) ||
+    return (*text && !strpbrk(text, "= \t\r\n") && !strstr(text, NO_BREAK_SPACE)) ||
            fail(error, "'%s' is not a variable's name: it must not be empty, or hold = or a space",
                 text);
 }

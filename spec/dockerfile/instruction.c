@@ -179,8 +179,8 @@ static void read_heredoc(struct lines *lines, const char *word, struct instructi
         auto_free char *line = take_line(lines);
         const char *text = line && strips_tabs ? line + strspn(line, "\t") : line;
         if (!line)
-            source_problem(lines->source, instruction->place, "the heredoc has no last line '%s'",
-                           name);
+            source_problem(lines->source, instruction->place,
+                           "the heredoc has no last line '%s', with no space around it", name);
         if (!line || text_equal(text, name))
             break;
         if (lines->source->problem_count == 0)

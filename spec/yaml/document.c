@@ -102,9 +102,9 @@ static bool parse_text(struct parser *parser, struct node *node)
 {
     const yaml_event_t *event = &parser->event;
     node->text = text_copy_span((const char *)event->data.scalar.value, event->data.scalar.length);
+    node->is_plain = event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
     node->is_null =
-        event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
-        !text_equal((const char *)event->data.scalar.tag, YAML_STR_TAG) &&
+        node->is_plain && !text_equal((const char *)event->data.scalar.tag, YAML_STR_TAG) &&
         (!*node->text || text_equal(node->text, "~") || !strcasecmp(node->text, "null"));
     if (strlen(node->text) != event->data.scalar.length)
         source_problem(parser->source, node->place, "a value cannot hold a NUL character");

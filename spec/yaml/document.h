@@ -21,8 +21,9 @@ struct item {
 struct node {
     enum node_kind kind;
     struct place place;
-    char *text;   /* as typed; NULL for a list or a mapping */
-    bool is_null; /* nothing, `~` or `null`, without quotes */
+    char *text;    /* as typed; NULL for a list or a mapping */
+    bool is_plain; /* written with no quotes, and not as a block */
+    bool is_null;  /* nothing, `~` or `null`, without quotes */
     struct item *items;
     size_t count;
     uint64_t values; /* its weight with every alias written out */

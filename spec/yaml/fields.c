@@ -176,6 +176,18 @@ bool read_pairs(struct source *source, const struct node *node, text_reader *rea
     return true;
 }
 
+/* Whether a quote is surely left open. With both kinds or a backslash, only a shell can tell. */
+static bool has_open_quote(const char *text)
+{
+    const char *quote = strpbrk(text, "\"'");
+    if (!quote || strpbrk(text, *quote == '"' ? "'\\" : "\"\\"))
+        return false;
+    size_t count = 0;
+    for (; *text; text++)
+        count += *text == *quote;
+    return count % 2 == 1;
+}
+
 bool read_command(struct source *source, const struct node *node, struct list *command)
 {
     if (!node)
@@ -183,6 +195,11 @@ bool read_command(struct source *source, const struct node *node, struct list *c
     const char *first = node_length(node) > 0 ? node_at(node, 0)->text : "";
     if (first && first[strspn(first, " \t\n")] == '\0')
         return source_problem(source, node->place, "the command is empty");
+    if (node->is_plain && has_open_quote(node->text))
+        return source_problem(source, node->place,
+                              "a quote is left open in '%s'; YAML ends a value at ' #', and at a "
+                              "comma inside [] or {}, so put quotes around the whole command",
+                              node->text);
     if (node->kind == NODE_TEXT)
         list_add_each(command, "/bin/sh", "-c", NULL);
     return read_texts(source, node, read_text, check_word, command);

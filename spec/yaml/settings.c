@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "common/cleanup.h"
+#include "common/network_rule.h"
 #include "common/text.h"
 #include "spec/yaml/reader.h"
 
@@ -51,9 +52,8 @@ static void read_ready(struct source *source, const struct node *node, struct re
 
 static bool check_rule(const char *text, struct error *error)
 {
-    return (*text && !text[strspn(text, ALPHANUMERIC "*._-:/[]")] && !strstr(text, "://")) ||
-           fail(error, "'%s' is not a rule such as pypi.org, *.github.com:443 or 203.0.113.0/24",
-                text);
+    struct network_rule rule;
+    return network_rule_parse(text, &rule, error);
 }
 
 static void read_network(struct source *source, const struct node *node,
@@ -72,6 +72,9 @@ static void read_network(struct source *source, const struct node *node,
         read_mapping(source, node, "network", WORDS("allow"));
         read_texts(source, node_get(node, "allow"), read_text, check_rule, &network->allow);
         network->mode = network->allow.count > 0 ? NETWORK_ALLOW : NETWORK_NONE;
+        if (network->allow.count > NETWORK_RULES_MAX)
+            source_problem(source, node->place, "there are more rules than the limit of %d",
+                           NETWORK_RULES_MAX);
     }
 }
 

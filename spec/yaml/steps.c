@@ -6,7 +6,7 @@
 #include "spec/bounds.h"
 #include "spec/yaml/reader.h"
 
-#define MANAGER_OPTIONS "env", "timeout", "secrets"
+#define MANAGER_OPTIONS "env", "timeout"
 
 /* `env` comes last: beside another kind, it is that step's option. */
 static const enum step_kind kinds[] = {STEP_RUN, STEP_COPY, STEP_WRITE, STEP_MKDIR, STEP_APT,

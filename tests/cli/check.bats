@@ -59,6 +59,14 @@ hardtack.yaml:6:1: this line is indented with a tab; YAML needs spaces
     done
 }
 
+@test "slips that YAML would hide are named" {
+    printf '%s\n' 'from: scratch' 'warm: [python3 -c "import a, b"]' 'start: echo "a #b"' >hardtack.yaml
+    assert_fails 2 "hardtack.yaml:2:8: a quote is left open" hardtack check
+    assert_output_contains "hardtack.yaml:3:8: a quote is left open"
+    printf 'from: scratch\nenv: {A:\xc2\xa0b}\n' >hardtack.yaml
+    assert_fails 2 "hardtack.yaml:2:9: note: this is a no-break space" hardtack check
+}
+
 @test "line ends, byte order marks and UTF-16 change nothing" {
     printf '%s\n' 'from: scratch' 'steps:' '- write: /é😀' '  content: |' '    one' '    two' >plain
     cp plain hardtack.yaml
@@ -191,9 +199,10 @@ EOF
         assert_success
         assert_equal "$stderr" ""
     done
-    echo 'FROM scratch AS runtime' >Dockerfile
+    mkdir docker
+    echo 'FROM scratch AS runtime' | tee Dockerfile >docker/Dockerfile
     awk '/^```yaml/ {file = ++count ".yaml"; next} /^```/ {file = ""} file {print >file}' \
-        "$SOURCE_ROOT/docs/templates.md"
+        "$SOURCE_ROOT"/docs/{templates,dockerfiles}.md
     for example in ./*.yaml; do
         grep -q '^from:' "$example" || echo 'from: scratch' >>"$example"
         hardtack check "$example"
