@@ -6,6 +6,7 @@
 
 #include "builder/build.h"
 #include "builder/finished.h"
+#include "bundle/registry/remote_cache.h"
 #include "cli/verbs.h"
 #include "common/options.h"
 #include "common/text.h"
@@ -133,6 +134,8 @@ bool verb_build(int argc, char **argv, struct error *error)
 {
     CLEANUP(build_request_clear) struct build_request request = {0};
     bool as_json = false;
+    auto_list struct list cache_from = {0};
+    const char *cache_to = NULL;
     const struct option_row options[] = {
         {"tag", 't', "NAME[:TAG]", "name the bundle (default: the template's name)",
          .list = &request.tags},
@@ -143,6 +146,9 @@ bool verb_build(int argc, char **argv, struct error *error)
         {"no-cache", 0, NULL, "run every step again", .flag = &request.no_cache},
         {"locked", 0, NULL, "fail if the lock file would change", .flag = &request.locked},
         {"offline", 0, NULL, "use the store alone", .flag = &request.offline},
+        {"cache-from", 0, "REMOTE", "look there for steps and downloads; may be repeated",
+         .list = &cache_from},
+        {"cache-to", 0, "REMOTE", "add this build's steps and downloads there", .text = &cache_to},
         {"network", 0, "host", "let steps reach this host and private addresses",
          .text = &request.network},
         {"accel", 0, "auto|kvm|tcg", "what to make the snapshot for", .text = &request.accelerator},
@@ -161,11 +167,16 @@ bool verb_build(int argc, char **argv, struct error *error)
     if (!options_parse(&usage, argc, argv, &arguments, error))
         return false;
     request.path = arguments.operands.count > 0 ? arguments.operands.items[0] : NULL;
+    if (request.offline && (cache_from.count > 0 || cache_to))
+        return fail_as(error, ERROR_USAGE, "a build that is --offline cannot share its cache");
 
     auto_store struct store *store = NULL;
+    auto_remote_cache struct remote_cache *cache = NULL;
     CLEANUP(build_result_clear) struct build_result result = {0};
-    if (!store_open(&store, error) || !build_bundle(store, &request, &result, error))
+    if (!store_open(&store, error) ||
+        !remote_cache_attach(store, &cache_from, cache_to, &cache, error) ||
+        !build_bundle(store, &request, &result, error))
         return false;
     print_result(&result, as_json);
-    return true;
+    return remote_cache_push(cache, error);
 }

@@ -8,3 +8,5 @@ libbuilder_a_SOURCES += \
 	builder/oci/members.h \
 	builder/oci/remote.c \
 	builder/oci/source.h
+
+FUZZ_TARGETS += tests/fuzz/oci_archive tests/fuzz/oci_documents

@@ -16,6 +16,7 @@
 /* Three files a layer, for dozens of images. A root file system given by mistake has more. */
 #define MEMBERS_MAX 20000
 #define MEMBER_NAME_MAX 1024
+#define AREA_UNPACKED "local-oci-archives"
 #define LINKS_MAX 8
 #define TAR_BLOCK_SIZE 512
 
@@ -105,11 +106,11 @@ static bool open_unpacked(struct store *store, int packed, const struct stat *st
                           struct error *error)
 {
     struct digest key = identity_of(status);
-    if (!cache_open(store, "local-oci", &key, fd, error))
+    if (!cache_open(store, AREA_UNPACKED, &key, fd, error))
         return false;
     return *fd >= 0 ||
            (store_temporary_file(store, fd, error) && layer_import(packed, *fd, NULL, error) &&
-            cache_publish(store, "local-oci", &key, fd, error));
+            cache_publish(store, AREA_UNPACKED, &key, fd, error));
 }
 
 bool members_open(struct store *store, const char *path, struct members **members,

@@ -8,7 +8,9 @@
 #include "common/settings.h"
 #include "common/units.h"
 
-#define AREA "oci"
+/* A shared cache carries the documents. It has the layers in their unpacked form already. */
+#define AREA_DOCUMENTS "oci"
+#define AREA_LAYERS "local-oci-layers"
 
 static bool connect_once(struct oci_source *source, struct error *error)
 {
@@ -28,14 +30,14 @@ static bool keep_document(struct store *store, const struct buffer *contents, st
         return false;
     if (!write_all(fd, contents->data, contents->size))
         return fail_errno(error, "cannot write to %s", store_path(store));
-    return cache_publish(store, AREA, &digest, &fd, error);
+    return cache_publish(store, AREA_DOCUMENTS, &digest, &fd, error);
 }
 
 static bool read_kept(struct store *store, const struct digest *digest, struct buffer *contents,
                       bool *found, struct error *error)
 {
     auto_close int fd = -1;
-    if (!cache_open(store, AREA, digest, &fd, error))
+    if (!cache_open(store, AREA_DOCUMENTS, digest, &fd, error))
         return false;
     *found = fd >= 0 && read_to_end(fd, IMAGE_CONFIG_MAX, contents);
     struct digest actual = digest_of(buffer_text(contents), contents->size);
@@ -110,7 +112,7 @@ static bool fetch_layer(void *context, size_t index, struct error *error)
         !repository_get_blob_file(source->repository,
                                   &(struct descriptor){layer->digest, layer->size}, fetch->task, fd,
                                   error) ||
-        !cache_publish(source->store, AREA, &layer->digest, &fd, error))
+        !cache_publish(source->store, AREA_LAYERS, &layer->digest, &fd, error))
         return false;
     layer->fd = take_fd(&fd);
     return true;
@@ -122,7 +124,7 @@ static bool open_kept_layers(struct oci_base *base, uint64_t *missing_bytes, str
     for (size_t i = 0; i < base->layer_count; i++) {
         struct oci_layer *layer = &base->layers[i];
         if (layer->fd < 0 &&
-            !cache_open(base->source->store, AREA, &layer->digest, &layer->fd, error))
+            !cache_open(base->source->store, AREA_LAYERS, &layer->digest, &layer->fd, error))
             return false;
         if (layer->size > MACHINE_DISK_MAX)
             return fail(error, "layer %zu is larger than %s", i + 1,

@@ -21,7 +21,6 @@ struct exchange {
     CURL *handle;
     size_t header_bytes;
     uint64_t sent;
-    uint64_t most_sent;
     bool body_began;
     uint64_t to_skip; /* what the server sends ahead of the part that is wanted */
     bool has_enough;  /* the transfer was ended on purpose */
@@ -92,7 +91,7 @@ static bool keep(struct exchange *exchange, const char *data, size_t size)
         response->delivered += size;
     else
         return false;
-    if (request->task && !request->body)
+    if (request->task)
         task_advance(request->task, size);
     return true;
 }
@@ -138,9 +137,6 @@ static size_t give_body(char *data, size_t unit, size_t count, void *context)
         return CURL_READFUNC_ABORT;
     }
     exchange->sent += size;
-    if (exchange->request->task && exchange->sent > exchange->most_sent)
-        task_advance(exchange->request->task, exchange->sent - exchange->most_sent);
-    exchange->most_sent = larger(exchange->most_sent, exchange->sent);
     return size;
 }
 

@@ -58,7 +58,7 @@ struct http_request {
     uint64_t range_size;
     bool may_change; /* no digest will be checked, so resume only what is provably the same file */
     uint64_t limit;  /* on the body; 0 is HTTP_DOCUMENT_MAX */
-    struct task *task;
+    struct task *task; /* advanced by each byte of the answer; may be NULL */
 };
 
 /* The size of manifest that the distribution specification asks registries to accept. */

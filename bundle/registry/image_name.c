@@ -39,8 +39,10 @@ char *registry_host_of_address(const char *address)
 
 bool image_name_parse(const char *text, struct reference *name, struct error *error)
 {
-    if (!reference_parse(text, name, error))
-        return false;
+    if (!reference_parse(text, name, error)) {
+        error_set(error, ERROR_USAGE, "that cannot be an image's name");
+        return fail_hint(error, "write [HOST/]NAME[:TAG][@sha256:...], with NAME in lower case");
+    }
     if (!name->name)
         return fail_as(error, ERROR_USAGE, "%s is a digest alone; write NAME@DIGEST", text);
     if (!name->host || is_docker_hub(name->host)) {

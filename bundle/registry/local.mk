@@ -2,6 +2,14 @@ noinst_LIBRARIES += libregistry.a
 libregistry_a_SOURCES = \
 	bundle/registry/auth.c \
 	bundle/registry/auth.h \
+	bundle/registry/blob_set.c \
+	bundle/registry/blob_set.h \
+	bundle/registry/cache_list.c \
+	bundle/registry/cache_list.h \
+	bundle/registry/cache_push.c \
+	bundle/registry/cache_push.h \
+	bundle/registry/cache_transfer.c \
+	bundle/registry/cache_transfer.h \
 	bundle/registry/challenge.c \
 	bundle/registry/challenge.h \
 	bundle/registry/connection.c \
@@ -14,17 +22,37 @@ libregistry_a_SOURCES = \
 	bundle/registry/download.h \
 	bundle/registry/exchange.c \
 	bundle/registry/exchange.h \
+	bundle/registry/fetch.c \
+	bundle/registry/fetch.h \
 	bundle/registry/file_sink.c \
 	bundle/registry/file_sink.h \
 	bundle/registry/http.c \
 	bundle/registry/http.h \
 	bundle/registry/image_name.c \
 	bundle/registry/image_name.h \
+	bundle/registry/pull.c \
+	bundle/registry/pull.h \
+	bundle/registry/push.c \
+	bundle/registry/push.h \
+	bundle/registry/remote_cache.c \
+	bundle/registry/remote_cache.h \
 	bundle/registry/repository.c \
 	bundle/registry/repository.h \
+	bundle/registry/send.c \
+	bundle/registry/send.h \
+	bundle/registry/sightings.c \
+	bundle/registry/sightings.h \
+	bundle/registry/traffic.h \
 	bundle/registry/upload.c \
 	bundle/registry/upload.h \
 	bundle/registry/url.c \
 	bundle/registry/url.h
 
 libcommon_a_SOURCES += common/parallel.c common/parallel.h
+
+TOOL_VERBS += cli/login.c cli/push.c cli/registry_options.c cli/registry_options.h
+
+UNIT_TESTS += tests/unit/registry
+FUZZ_TARGETS += tests/fuzz/registry_cache tests/fuzz/registry_text
+
+EXTRA_DIST += action.yml .github pipelines

@@ -54,15 +54,10 @@ bool repository_open(const struct reference *name, enum access access,
     return choose_origin(registry_api_host(name->host), &opened->origin, error);
 }
 
-void repository_mount_from(struct repository *repository, const struct reference *other)
+void repository_mount_from(struct repository *repository, const char *path)
 {
-    if (!other->host || !text_equal(registry_canonical_host(other->host), repository->host))
-        return;
-    auto_free char *path = registry_repository_path(other);
-    if (repository->mount_from || text_equal(path, repository->path))
-        return;
     list_add_format(&repository->auth.scopes, "repository:%s:pull", path);
-    repository->mount_from = take_pointer(path);
+    repository->mount_from = text_copy(path);
 }
 
 void repository_close(struct repository *repository)

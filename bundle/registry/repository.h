@@ -28,8 +28,8 @@ enum access {
 /* `name` has a host, and may lack a name. Nothing is asked yet, unless the host is loopback. */
 bool repository_open(const struct reference *name, enum access access,
                      struct repository **repository, struct error *error);
-/* Lets uploads mount blobs from there, if it is on the same registry. Call before any request. */
-void repository_mount_from(struct repository *repository, const struct reference *other);
+/* Lets uploads mount blobs from another repository of the registry. Call before any request. */
+void repository_mount_from(struct repository *repository, const char *path);
 void repository_close(struct repository *repository);
 DEFINE_POINTER_CLEANUP(struct repository, repository_close)
 #define auto_repository CLEANUP(repository_close_pointer)

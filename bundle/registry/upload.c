@@ -19,7 +19,6 @@ struct upload {
     struct repository *repository;
     const struct digest *digest;
     const struct http_body *body;
-    struct task *task;
     uint64_t piece_size; /* 0 is all at once */
     bool may_mount;
     bool mounted;
@@ -81,9 +80,8 @@ static bool send_pieces(struct upload *upload, struct error *error)
         piece.size = smaller(upload->piece_size, piece.size - done);
         auto_free char *range =
             text_format("Content-Range: %" PRIu64 "-%" PRIu64, done, done + piece.size - 1);
-        struct http_request request = {
-            "PATCH",        upload->location.text, .content_type = OCTET_STREAM,
-            .body = &piece, .extra_header = range, .task = upload->task};
+        struct http_request request = {"PATCH", upload->location.text, .content_type = OCTET_STREAM,
+                                       .body = &piece, .extra_header = range};
         auto_response struct http_response response = {0};
         if (!step(upload, request, &response, error) || !follow_location(upload, &response, error))
             return false;
@@ -97,7 +95,7 @@ static bool close_session(struct upload *upload, struct error *error)
     const char *location = upload->location.text;
     auto_free char *url = text_format("%s%cdigest=%s", location, strchr(location, '?') ? '&' : '?',
                                       digest_name(upload->digest).text);
-    struct http_request request = {"PUT", url, .content_type = OCTET_STREAM, .task = upload->task};
+    struct http_request request = {"PUT", url, .content_type = OCTET_STREAM};
     request.body = upload->piece_size > 0 ? NULL : upload->body;
     auto_response struct http_response response = {0};
     return step(upload, request, &response, error);
@@ -121,10 +119,9 @@ static bool adapt(struct upload *upload)
 }
 
 bool upload_blob(struct repository *repository, const struct digest *digest,
-                 const struct http_body *body, struct task *task, bool *mounted,
-                 struct error *error)
+                 const struct http_body *body, bool *mounted, struct error *error)
 {
-    struct upload upload = {repository, digest, body, task, .may_mount = repository->mount_from};
+    struct upload upload = {repository, digest, body, .may_mount = repository->mount_from};
     bool stored = false;
     for (int session = 1;; session++) {
         stored = open_session(&upload, error) &&
@@ -139,4 +136,13 @@ bool upload_blob(struct repository *repository, const struct digest *digest,
     if (!stored)
         error->kind = ERROR_FAILURE;
     return stored;
+}
+
+bool upload_unless_there(struct repository *repository, const struct digest *digest,
+                         const struct http_body *body, struct error *error)
+{
+    bool has = false;
+    bool mounted = false;
+    return repository_has(repository, "blobs", digest, &has, error) &&
+           (has || upload_blob(repository, digest, body, &mounted, error));
 }

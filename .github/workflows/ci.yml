@@ -1,0 +1,62 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  # GitHub's Linux runners have KVM. The container gives Debian's packages, and is privileged for
+  # the device and for namespaces. Stores lie in /tmp, a volume, as overlays cannot be stacked.
+  check:
+    name: ${{ matrix.command }} (${{ matrix.accelerator }})
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - {accelerator: tcg, command: .ci/run}
+          - {accelerator: kvm, command: scripts/test --full}
+          - {accelerator: kvm, command: bench/run}
+    container:
+      image: debian:12
+      options: --privileged --init
+      volumes: [/tmp]
+    env:
+      HARDTACK_ACCEL: ${{ matrix.accelerator }}
+    steps:
+      - name: Prepare the runner
+        run: |
+          apt-get update
+          apt-get install --yes --no-install-recommends ca-certificates git
+          git config --global --add safe.directory "$GITHUB_WORKSPACE"
+          echo 0 >/proc/sys/kernel/apparmor_restrict_unprivileged_userns
+          chmod 666 /dev/kvm
+          chmod 1777 /tmp
+      - uses: actions/checkout@v4
+      - run: ${{ matrix.command }}
+
+  action:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    services:
+      registry:
+        image: registry:2
+        ports: ["5000:5000"]
+    steps:
+      - uses: actions/checkout@v4
+      - id: publish
+        uses: ./
+        with:
+          template: examples/python
+          remote: localhost:5000/python
+          locked: "false"
+      - name: Run it from an empty store
+        env:
+          DIGEST: ${{ steps.publish.outputs.digest }}
+          HARDTACK_HOME: ${{ runner.temp }}/empty-store
+        run: hardtack run --accel kvm "localhost:5000/python@$DIGEST" -- python3 -c 'import pandas'

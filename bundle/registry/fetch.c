@@ -1,0 +1,208 @@
+/*
+ * Three rounds, each in parallel: the manifests, then the configs and recipes that they list, then
+ * whichever chunks of those recipes the store lacks.
+ */
+#include "bundle/registry/fetch.h"
+
+#include "common/parallel.h"
+#include "common/units.h"
+
+/* Fetching a gap this small is cheaper than making another request. */
+#define RANGE_GAP_MAX (64 * KIB)
+
+struct wanted_part {
+    const struct part *part;
+    struct manifest manifest;
+    struct packs packs;
+};
+
+/* A pack, or else a blob of another kind. */
+struct item {
+    const struct descriptor *blob;
+    const struct pack *pack;
+    bool is_snapshot;
+};
+
+struct rounds {
+    const struct fetch *fetch;
+    struct task *task;
+    struct wanted_part *parts;
+    size_t part_count;
+    struct item *items;
+    size_t item_count;
+    atomic_bool ranges_are_ignored;
+};
+
+static void rounds_clear(struct rounds *rounds)
+{
+    for (size_t i = 0; i < rounds->part_count; i++) {
+        manifest_clear(&rounds->parts[i].manifest);
+        packs_clear(&rounds->parts[i].packs);
+    }
+    free(rounds->parts);
+    free(rounds->items);
+    task_end_pointer(&rounds->task);
+}
+
+static bool fetch_manifest(void *context, size_t index, struct error *error)
+{
+    struct rounds *rounds = context;
+    const struct fetch *fetch = rounds->fetch;
+    struct wanted_part *wanted = &rounds->parts[index];
+    const struct descriptor *blob = &wanted->part->manifest;
+    auto_buffer struct buffer text = {0};
+    if (transaction_has(fetch->transaction, blob))
+        return transaction_read(fetch->transaction, &blob->digest, &text, error) &&
+               manifest_parse(text.data, text.size, &wanted->manifest, error);
+    if (!repository_get_manifest(fetch->repository, NULL, &blob->digest, &text, error))
+        return false;
+    traffic_count(fetch->traffic, wanted->part->is_snapshot, text.size);
+    return manifest_parse(text.data, text.size, &wanted->manifest, error) &&
+           transaction_add(fetch->transaction, &blob->digest, text.data, text.size, error);
+}
+
+static bool fetch_description(void *context, size_t index, struct error *error)
+{
+    struct rounds *rounds = context;
+    const struct fetch *fetch = rounds->fetch;
+    const struct item *item = &rounds->items[index];
+    if (transaction_has(fetch->transaction, item->blob))
+        return true;
+    if (item->blob->size > BLOB_SIZE_MAX)
+        return fail(error, "a blob is larger than %s", show_size(BLOB_SIZE_MAX).text);
+    auto_buffer struct buffer data = {0};
+    traffic_count(fetch->traffic, item->is_snapshot, item->blob->size);
+    return repository_get_blob(fetch->repository, item->blob, NULL, &data, error) &&
+           transaction_add(fetch->transaction, &item->blob->digest, data.data, data.size, error);
+}
+
+static uint64_t end_of(const struct chunk *chunk)
+{
+    return chunk->offset + chunk->blob.size;
+}
+
+/* Finds the next run of missing chunks at or after `*first`, and gives the index past its end. */
+static size_t next_run(struct transaction *transaction, const struct pack *pack, size_t *first)
+{
+    while (*first < pack->chunk_count && transaction_has(transaction, &pack->chunks[*first].blob))
+        ++*first;
+    if (*first == pack->chunk_count)
+        return *first;
+    size_t last = *first;
+    for (size_t i = last + 1; i < pack->chunk_count; i++) {
+        if (pack->chunks[i].offset - end_of(&pack->chunks[last]) > RANGE_GAP_MAX)
+            break;
+        if (!transaction_has(transaction, &pack->chunks[i].blob))
+            last = i;
+    }
+    return last + 1;
+}
+
+static bool fetch_run(struct rounds *rounds, const struct item *item, size_t first, size_t end,
+                      struct error *error)
+{
+    const struct fetch *fetch = rounds->fetch;
+    const struct chunk *chunks = item->pack->chunks;
+    uint64_t start = chunks[first].offset;
+    uint64_t size = end_of(&chunks[end - 1]) - start;
+    auto_buffer struct buffer data = {0};
+    buffer_reserve(&data, size);
+    bool honoured = false;
+    if (!repository_get_range(fetch->repository, item->blob, start, size, rounds->task, &data,
+                              &honoured, error))
+        return false;
+    if (!honoured)
+        rounds->ranges_are_ignored = true;
+    traffic_count(fetch->traffic, item->is_snapshot, honoured ? size : start + size);
+
+    for (size_t i = first; i < end; i++) {
+        if (!transaction_add(fetch->transaction, &chunks[i].blob.digest,
+                             data.data + (chunks[i].offset - start), chunks[i].blob.size, error))
+            return fail_context(error, "the pack %s from %s", digest_name(&item->blob->digest).text,
+                                fetch->repository->host);
+    }
+    return true;
+}
+
+static bool fetch_pack(void *context, size_t index, struct error *error)
+{
+    struct rounds *rounds = context;
+    const struct item *item = &rounds->items[index];
+    size_t first = 0;
+    for (size_t end; (end = next_run(rounds->fetch->transaction, item->pack, &first)) > first;) {
+        if (rounds->ranges_are_ignored) {
+            first = 0;
+            end = item->pack->chunk_count;
+        }
+        if (!fetch_run(rounds, item, first, end, error))
+            return false;
+        first = end;
+    }
+    return true;
+}
+
+static void add_item(struct rounds *rounds, const struct wanted_part *wanted,
+                     const struct descriptor *blob, const struct pack *pack)
+{
+    *ARRAY_APPEND(rounds->items, rounds->item_count) =
+        (struct item){blob, pack, wanted->part->is_snapshot};
+}
+
+static void list_descriptions(struct rounds *rounds, const struct wanted_part *wanted)
+{
+    add_item(rounds, wanted, &wanted->manifest.config, NULL);
+    for (size_t i = 0; i < wanted->manifest.layer_count; i++) {
+        if (wanted->manifest.layers[i].kind != LAYER_PACK)
+            add_item(rounds, wanted, &wanted->manifest.layers[i].blob, NULL);
+    }
+}
+
+/* Gives the number of bytes to fetch. */
+static uint64_t list_missing_packs(struct rounds *rounds, const struct wanted_part *wanted)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i < wanted->packs.count; i++) {
+        const struct pack *pack = &wanted->packs.items[i];
+        uint64_t missing = 0;
+        for (size_t first = 0, end;
+             (end = next_run(rounds->fetch->transaction, pack, &first)) > first; first = end)
+            missing += end_of(&pack->chunks[end - 1]) - pack->chunks[first].offset;
+        if (missing > 0)
+            add_item(rounds, wanted, &pack->blob, pack);
+        rounds->fetch->traffic->spared_bytes += pack->blob.size - missing;
+        total += missing;
+    }
+    return total;
+}
+
+bool fetch_parts(const struct fetch *fetch, const struct index *index, const bool *wanted,
+                 struct error *error)
+{
+    CLEANUP(rounds_clear) struct rounds rounds = {fetch, task_begin("%s", fetch->title)};
+    for (size_t i = 0; i < index->part_count; i++) {
+        if (wanted[i])
+            ARRAY_APPEND(rounds.parts, rounds.part_count)->part = &index->parts[i];
+    }
+    if (!parallel_for(rounds.part_count, TRANSFERS_AT_ONCE, fetch_manifest, &rounds, error))
+        return false;
+
+    for (size_t i = 0; i < rounds.part_count; i++)
+        list_descriptions(&rounds, &rounds.parts[i]);
+    if (!parallel_for(rounds.item_count, TRANSFERS_AT_ONCE, fetch_description, &rounds, error))
+        return false;
+
+    free(take_pointer(rounds.items));
+    rounds.item_count = 0;
+    uint64_t total = 0;
+    for (size_t i = 0; i < rounds.part_count; i++) {
+        struct wanted_part *part = &rounds.parts[i];
+        if (!part_packs(fetch->store, fetch->transaction, &part->manifest, &part->packs, error))
+            return false;
+        total += list_missing_packs(&rounds, part);
+    }
+    task_set_total(rounds.task, total);
+    if (!parallel_for(rounds.item_count, TRANSFERS_AT_ONCE, fetch_pack, &rounds, error))
+        return false;
+    task_succeed(rounds.task);
+    return true;
+}

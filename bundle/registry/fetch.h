@@ -1,0 +1,18 @@
+/* Bringing parts of a bundle into a transaction. */
+#pragma once
+
+#include "bundle/registry/repository.h"
+#include "bundle/registry/traffic.h"
+#include "bundle/transfer.h"
+
+struct fetch {
+    struct store *store;
+    struct transaction *transaction;
+    struct repository *repository;
+    struct traffic *traffic;
+    const char *title; /* of the progress bar */
+};
+
+/* `wanted` has a place for each part of the index. */
+bool fetch_parts(const struct fetch *fetch, const struct index *index, const bool *wanted,
+                 struct error *error);

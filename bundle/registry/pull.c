@@ -1,0 +1,64 @@
+#include "bundle/registry/pull.h"
+
+#include <string.h>
+
+#include "bundle/registry/fetch.h"
+#include "bundle/registry/sightings.h"
+#include "bundle/trust.h"
+#include "bundle/writer.h"
+#include "common/text.h"
+
+static bool get_index(struct repository *repository, const struct reference *remote,
+                      struct buffer *text, struct index *index, struct error *error)
+{
+    if (!repository_get_manifest(repository, remote->tag,
+                                 remote->has_digest ? &remote->digest : NULL, text, error))
+        return false;
+    if (index_parse(text->data, text->size, index, error))
+        return true;
+    if (strstr(buffer_text(text), "application/vnd.hardtack."))
+        return fail_hint(error, "to copy a bundle with skopeo, give it --all");
+    if (strstr(buffer_text(text), "schemaVersion")) {
+        error_set(error, ERROR_FAILURE, "it is not a hardtack bundle");
+        error_set_hint(error, "to use a container image, name it under `from:` in a template");
+    }
+    return false;
+}
+
+static bool pull_index(struct store *store, const struct pull *pull, const char *name,
+                       struct bundle *bundle, struct traffic *traffic, struct error *error)
+{
+    auto_repository struct repository *repository = NULL;
+    auto_buffer struct buffer text = {0};
+    auto_index struct index index = {0};
+    if (!repository_open(pull->remote, ACCESS_PULL, &repository, error) ||
+        !get_index(repository, pull->remote, &text, &index, error) ||
+        !trust_check_index(name, pull->key_files, &index, error))
+        return false;
+    auto_free bool *wanted = allocate_array(index.part_count, sizeof *wanted);
+    wanted[0] = true;
+    if (!pull->choose(pull->context, &index, wanted, error))
+        return false;
+
+    struct digest digest = digest_of(text.data, text.size);
+    auto_transaction struct transaction *transaction = NULL;
+    if (!transaction_begin(store, &transaction, error) ||
+        !transaction_add(transaction, &digest, text.data, text.size, error))
+        return false;
+    auto_free char *title = text_format("Pulling %s", name);
+    struct fetch fetch = {store, transaction, repository, traffic, title};
+    if (!fetch_parts(&fetch, &index, wanted, error) ||
+        !transaction_commit(transaction, &digest, bundle, error))
+        return false;
+    sighting_note(store, repository, &bundle->portable.digest);
+    return true;
+}
+
+bool registry_pull(struct store *store, const struct pull *pull, struct bundle *bundle,
+                   struct traffic *traffic, struct error *error)
+{
+    auto_free char *name = reference_text(pull->remote);
+    return (pull_index(store, pull, name, bundle, traffic, error) &&
+            bundle_tag(store, bundle, name, error)) ||
+           fail_context(error, "pulling %s", name);
+}

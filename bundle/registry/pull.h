@@ -1,0 +1,18 @@
+/* Fetching a bundle from a registry. What the store has already is not fetched again. */
+#pragma once
+
+#include "bundle/reference.h"
+#include "bundle/registry/traffic.h"
+#include "bundle/transfer.h"
+
+struct pull {
+    const struct reference *remote;
+    const struct list *key_files; /* as for trust_check_index() */
+    /* Marks the wanted snapshots in `wanted`, which has a place for each part. */
+    bool (*choose)(void *context, const struct index *index, bool *wanted, struct error *error);
+    void *context;
+};
+
+/* The bundle gets the remote's name once all of it is checked and durable. */
+bool registry_pull(struct store *store, const struct pull *pull, struct bundle *bundle,
+                   struct traffic *traffic, struct error *error);

@@ -1,0 +1,188 @@
+#include "bundle/registry/push.h"
+
+#include "bundle/registry/fetch.h"
+#include "bundle/registry/send.h"
+#include "bundle/registry/sightings.h"
+#include "common/text.h"
+
+/* What the tag points at now. It is empty where that is nothing, or no bundle. */
+static bool read_published(struct repository *repository, const struct reference *remote,
+                           struct index *published, struct error *error)
+{
+    auto_free char *path = text_format("manifests/%s", remote->tag);
+    auto_response struct http_response response = {0};
+    struct http_request request = {.url = path, .accept = MEDIA_OCI_INDEX};
+    if (!repository_send(repository, request, &response, error))
+        return false;
+    auto_error struct error ignored = {0};
+    if (http_succeeded(&response) &&
+        !index_parse(response.body.data, response.body.size, published, &ignored))
+        index_clear(published);
+    return true;
+}
+
+static void learn_blobs(struct repository *repository, const struct part *part,
+                        struct blob_set *known)
+{
+    auto_error struct error ignored = {0};
+    auto_buffer struct buffer text = {0};
+    auto_manifest struct manifest manifest = {0};
+    if (repository_get_manifest(repository, NULL, &part->manifest.digest, &text, &ignored) &&
+        manifest_parse(text.data, text.size, &manifest, &ignored))
+        blob_set_add_manifest(known, &manifest);
+}
+
+static bool same_profile(const struct part *first, const struct part *second)
+{
+    json_auto_t *one = json_from_pairs(&first->profile);
+    json_auto_t *other = json_from_pairs(&second->profile);
+    return first->is_snapshot == second->is_snapshot && json_equal(one, other);
+}
+
+/* The part of `index` that stands for the same kind of host, or is portable like `part`. */
+static struct part *counterpart(const struct index *index, const struct part *part)
+{
+    for (size_t i = 0; i < index->part_count; i++) {
+        if (same_profile(&index->parts[i], part))
+            return &index->parts[i];
+    }
+    return NULL;
+}
+
+/* Brings a snapshot that was never pulled from where the bundle came from. */
+static bool fetch_from_source(struct store *store, const struct push *push,
+                              const struct index *index, size_t place, struct error *error)
+{
+    auto_free bool *wanted = allocate_array(index->part_count, sizeof *wanted);
+    wanted[place] = true;
+    auto_repository struct repository *source = NULL;
+    auto_transaction struct transaction *transaction = NULL;
+    if (!repository_open(push->source, ACCESS_PULL, &source, error) ||
+        !transaction_begin(store, &transaction, error))
+        return false;
+    struct traffic uncounted = {0};
+    struct fetch fetch = {store, transaction, source, &uncounted,
+                          "Pulling another host's snapshot"};
+    auto_bundle struct bundle bundle = {0};
+    return fetch_parts(&fetch, index, wanted, error) &&
+           transaction_commit(transaction, &push->bundle->digest, &bundle, error);
+}
+
+/* Makes sure that the repository has the part, or clears `*is_there` if it can be had nowhere. */
+static bool provide_part(struct send send, const struct push *push, const struct index *index,
+                         size_t place, const struct index *published, bool *is_there,
+                         struct error *error)
+{
+    const struct part *part = &index->parts[place];
+    if (!repository_has(send.repository, "manifests", &part->manifest.digest, is_there, error))
+        return false;
+    if (*is_there)
+        return true;
+    if (part->is_snapshot && !part_is_held(send.store, &part->manifest.digest)) {
+        if (!push->source)
+            return true;
+        if (!fetch_from_source(send.store, push, index, place, error))
+            return false;
+    }
+    auto_blob_set struct blob_set known = {0};
+    const struct part *earlier = counterpart(published, part);
+    if (earlier)
+        learn_blobs(send.repository, earlier, &known);
+    send.known = &known;
+    *is_there = true;
+    return send_part(&send, part, error);
+}
+
+static bool is_same_disk(const struct index *index, const struct index *published)
+{
+    return published->part_count > 0 &&
+           digest_equal(&index->parts[0].manifest.digest, &published->parts[0].manifest.digest);
+}
+
+/* Takes over other hosts' snapshots, and others' signatures on the parts that both have. */
+static void merge_into(struct index *index, const struct index *published)
+{
+    for (size_t i = 0; i < published->part_count; i++) {
+        const struct part *theirs = &published->parts[i];
+        struct part *ours = counterpart(index, theirs);
+        if (!ours && index->part_count < INDEX_PARTS_MAX)
+            index_add(index, theirs);
+        else if (ours && digest_equal(&ours->manifest.digest, &theirs->manifest.digest))
+            pairs_merge(&ours->signatures, &theirs->signatures);
+    }
+}
+
+static void warn_of_dropped(const struct index *index, const struct index *published)
+{
+    size_t dropped = 0;
+    for (size_t i = 0; i < published->part_count; i++)
+        dropped += !counterpart(index, &published->parts[i]);
+    if (dropped > 0)
+        progress_note("note: the tag loses %zu snapshot%s of this disk; --merge would keep them",
+                      dropped, dropped == 1 ? "" : "s");
+}
+
+/* Replaces `text` if `complete` says anything else than `original`, whose bytes it holds. */
+static void encode_if_changed(const struct index *original, const struct index *complete,
+                              struct buffer *text)
+{
+    auto_free char *before = index_encode(original);
+    auto_free char *after = index_encode(complete);
+    if (text_equal(before, after))
+        return;
+    buffer_clear(text);
+    buffer_add_text(text, after);
+}
+
+static bool push_index(struct send send, const struct push *push, struct buffer *text,
+                       struct error *error)
+{
+    auto_index struct index index = {0};
+    auto_index struct index published = {0};
+    if (!index_parse(text->data, text->size, &index, error) ||
+        !read_published(send.repository, push->remote, &published, error))
+        return false;
+
+    auto_index struct index complete = {0};
+    for (size_t i = 0; i < index.part_count; i++) {
+        bool is_there = false;
+        if (!provide_part(send, push, &index, i, &published, &is_there, error))
+            return false;
+        if (is_there)
+            index_add(&complete, &index.parts[i]);
+        else
+            progress_note("warning: a snapshot that was never pulled is left out, which changes "
+                          "the digest; `hardtack pull --all-snapshots` fetches it");
+    }
+
+    /* Another host may have pushed meanwhile, so a merge looks again at the last moment. */
+    if (push->merge) {
+        index_clear(&published);
+        if (!read_published(send.repository, push->remote, &published, error))
+            return false;
+    }
+    if (is_same_disk(&complete, &published) && push->merge)
+        merge_into(&complete, &published);
+    else if (is_same_disk(&complete, &published))
+        warn_of_dropped(&complete, &published);
+    encode_if_changed(&index, &complete, text);
+    return repository_put_manifest(send.repository, push->remote->tag, MEDIA_OCI_INDEX, text,
+                                   error);
+}
+
+bool registry_push(struct store *store, const struct push *push, struct digest *pushed,
+                   struct traffic *traffic, struct error *error)
+{
+    auto_free char *name = reference_text(push->remote);
+    auto_repository struct repository *repository = NULL;
+    auto_buffer struct buffer text = {0};
+    if (!blob_read(store, &push->bundle->digest, &text, error) ||
+        !repository_open(push->remote, ACCESS_PUSH, &repository, error))
+        return fail_context(error, "pushing to %s", name);
+    sighting_choose_mount(store, repository, &push->bundle->portable.digest);
+    if (!push_index((struct send){store, repository, .traffic = traffic}, push, &text, error))
+        return fail_context(error, "pushing to %s", name);
+    sighting_note(store, repository, &push->bundle->portable.digest);
+    *pushed = digest_of(text.data, text.size);
+    return true;
+}
