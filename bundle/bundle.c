@@ -12,7 +12,7 @@
 #include "common/text.h"
 
 /* `gc` removes the file while it holds a write lock, so one that still has its name is safe. */
-static bool take_lease(struct store *store, struct bundle *bundle, struct error *error)
+bool bundle_take_lease(struct store *store, struct bundle *bundle, struct error *error)
 {
     auto_close int fd = openat(store_fd(store), entry_path(FOLDER_BUNDLES, &bundle->digest).text,
                                O_RDONLY | O_CLOEXEC);
@@ -39,13 +39,19 @@ static bool read_config(struct store *store, const struct digest *manifest, stru
 static bool add_snapshot(struct store *store, const struct digest *manifest, bool is_local,
                          struct bundle *bundle, struct error *error)
 {
+    auto_buffer struct buffer config = {0};
     if (!part_is_held(store, manifest))
         return true;
+    if (!read_config(store, manifest, &config, error)) {
+        /* Perhaps it is a local one, and `gc` has just found it superseded. */
+        if (part_is_held(store, manifest))
+            return false;
+        error_clear(error);
+        return true;
+    }
     struct snapshot *snapshot = ARRAY_APPEND(bundle->snapshots, bundle->snapshot_count);
     *snapshot = (struct snapshot){.digest = *manifest, .is_local = is_local};
-    auto_buffer struct buffer config = {0};
-    return read_config(store, manifest, &config, error) &&
-           snapshot_parse(config.data, config.size, snapshot, error) &&
+    return snapshot_parse(config.data, config.size, snapshot, error) &&
            snapshot_check_binding(snapshot, &bundle->portable.digest, error);
 }
 
@@ -108,7 +114,7 @@ bool bundle_open_digest(struct store *store, const struct digest *digest, struct
                         struct error *error)
 {
     *bundle = (struct bundle){.digest = *digest};
-    if (!take_lease(store, bundle, error))
+    if (!bundle_take_lease(store, bundle, error))
         return false;
     if (read_parts(store, bundle, error))
         return true;
@@ -164,6 +170,20 @@ void bundle_drop_snapshot(struct bundle *bundle, size_t place)
     struct snapshot *snapshot = &bundle->snapshots[place];
     snapshot_clear(snapshot);
     memmove(snapshot, snapshot + 1, (--bundle->snapshot_count - place) * sizeof *snapshot);
+}
+
+size_t bundle_keep_snapshots(struct bundle *bundle, const struct index *index)
+{
+    size_t before = bundle->snapshot_count;
+    for (size_t i = before; i > 0; i--) {
+        const struct snapshot *snapshot = &bundle->snapshots[i - 1];
+        bool is_kept = snapshot->is_local;
+        for (size_t j = 1; j < index->part_count; j++)
+            is_kept |= digest_equal(&index->parts[j].manifest.digest, &snapshot->digest);
+        if (!is_kept)
+            bundle_drop_snapshot(bundle, i - 1);
+    }
+    return before - bundle->snapshot_count;
 }
 
 bool bundle_provenance(struct store *store, const struct bundle *bundle, json_t **provenance,

@@ -10,7 +10,10 @@
 #include "common/io.h"
 #include "common/text.h"
 
-/* `gc` evicts by access time. Noting every use would make each restore write to the disk. */
+/*
+ * `gc` evicts by the time of the last change of status, which a use brings about and a mere read,
+ * by a backup for one, does not. Noting every use would make each restore write to the disk.
+ */
 #define USE_NOTED_EVERY_SECONDS 600
 
 static char *path_of(const char *area, const struct digest *key)
@@ -41,7 +44,7 @@ static bool open_entry(struct store *store, const char *path, int *fd, struct er
         close_fd(fd);
         return errno == ENOENT || fail_errno(error, "cannot open %s/%s", store_path(store), path);
     }
-    if (time(NULL) - status.st_atime > USE_NOTED_EVERY_SECONDS)
+    if (time(NULL) - status.st_ctime > USE_NOTED_EVERY_SECONDS)
         futimens(*fd, (struct timespec[]){{.tv_nsec = UTIME_NOW}, {.tv_nsec = UTIME_OMIT}});
     return true;
 }

@@ -4,8 +4,8 @@
 
 #include "bundle/codec.h"
 #include "bundle/layout.h"
-#include "bundle/parallel.h"
 #include "bundle/scan.h"
+#include "bundle/workers.h"
 
 /* Chunks of about 512 KiB: smaller ones compress worse, and larger ones make edits cost more. */
 #define CHUNK_REACH 64
@@ -145,10 +145,10 @@ bool content_store(struct transaction *transaction, int fd, enum content_kind ki
     scan.extents = (struct extents){0};
 
     struct chunking chunking = {.transaction = transaction, .fd = fd, .recipe = &recipe};
-    bool stored = parallel_run(recipe.chunk_count, store_chunk, &chunking, error);
+    bool stored = workers_run(recipe.chunk_count, store_chunk, &chunking, error);
     if (stored) {
         cut_packs(&recipe, kind);
-        stored = parallel_run(recipe.pack_count, name_pack, &chunking, error);
+        stored = workers_run(recipe.pack_count, name_pack, &chunking, error);
     }
     for (size_t i = 0; i < WORKERS_MAX; i++)
         codec_clear(&chunking.codecs[i]);

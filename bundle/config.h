@@ -21,7 +21,7 @@ void snapshot_clear(struct snapshot *snapshot);
 bool snapshot_check_binding(const struct snapshot *snapshot, const struct digest *portable,
                             struct error *error);
 
-/* The files of a part. A portable part's first is its disk. */
+/* The files of a part. A portable part's first is its disk, and a snapshot's its memory. */
 struct contents {
     struct content items[4];
     size_t count;

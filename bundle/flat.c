@@ -8,7 +8,7 @@
 #include "bundle/cache.h"
 #include "bundle/codec.h"
 #include "bundle/layout.h"
-#include "bundle/parallel.h"
+#include "bundle/workers.h"
 #include "common/io.h"
 #include "common/units.h"
 
@@ -87,7 +87,7 @@ bool content_unpack(struct store *store, const struct content *content, int *fd,
         return fail_store_write(store, error);
 
     struct unpacking unpacking = {.store = store, .recipe = &recipe, .fd = file};
-    bool unpacked = parallel_run(recipe.chunk_count, unpack_chunk, &unpacking, error);
+    bool unpacked = workers_run(recipe.chunk_count, unpack_chunk, &unpacking, error);
     for (size_t i = 0; i < WORKERS_MAX; i++)
         codec_clear(&unpacking.codecs[i]);
     if (unpacked)

@@ -14,6 +14,7 @@
 #define FOLDER_PARTIAL "partial" /* HEX: blobs of an unfinished transaction; maybe not durable */
 #define FOLDER_PARTS "parts"     /* HEX: this manifest is whole; a link to its config */
 #define FOLDER_PINS "pins"
+#define FOLDER_SANDBOXES "sandboxes" /* the runtime's; only measured here */
 #define FOLDER_SCRATCH "scratch"
 #define FOLDER_TAGS "tags"
 

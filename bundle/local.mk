@@ -1,6 +1,8 @@
 noinst_LIBRARIES += libbundle.a
 libbundle_a_SOURCES = \
 	bundle/archive.h \
+	bundle/archive_load.c \
+	bundle/archive_save.c \
 	bundle/bundle.c bundle/bundle.h \
 	bundle/cache.c bundle/cache.h \
 	bundle/chunker.c bundle/chunker.h \
@@ -9,20 +11,32 @@ libbundle_a_SOURCES = \
 	bundle/config.c bundle/config.h \
 	bundle/digests.c bundle/digests.h \
 	bundle/flat.c bundle/flat.h \
+	bundle/gc.c bundle/gc.h \
+	bundle/keys.c bundle/keys.h \
 	bundle/layout.h \
 	bundle/manifest.c bundle/manifest.h \
 	bundle/memory_map.c bundle/memory_map.h \
 	bundle/memory_trim.c \
-	bundle/parallel.c bundle/parallel.h \
+	bundle/mend.c bundle/mend.h \
+	bundle/oci_layout.c bundle/oci_layout.h \
 	bundle/parts.c bundle/parts.h \
+	bundle/policy.c bundle/policy.h \
+	bundle/reachable.c bundle/reachable.h \
 	bundle/recipe.c bundle/recipe.h \
 	bundle/reference.c bundle/reference.h \
 	bundle/scan.c bundle/scan.h \
 	bundle/store.c bundle/store.h \
 	bundle/tags.c bundle/tags.h \
+	bundle/tar.c bundle/tar.h \
 	bundle/transaction.c bundle/transaction.h \
 	bundle/transfer.h \
-	bundle/trust.h \
+	bundle/trust.c bundle/trust.h \
+	bundle/usage.c bundle/usage.h \
+	bundle/verify.c bundle/verify.h \
+	bundle/workers.c bundle/workers.h \
 	bundle/writer.c bundle/writer.h
 
 UNIT_TESTS += tests/unit/bundle_contents
+
+TOOL_VERBS += cli/gc.c cli/keygen.c cli/load.c cli/ls.c cli/rm.c cli/sign.c cli/tag.c \
+	cli/verify.c

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "bundle/config.h"
 #include "bundle/flat.h"
 #include "bundle/layout.h"
 #include "bundle/scan.h"
@@ -128,7 +129,7 @@ bool memory_unpack(struct store *store, const struct snapshot *snapshot,
     return true;
 }
 
-struct digest memory_key(const struct portable *portable, const struct snapshot *snapshot)
+static struct digest memory_key(const struct portable *portable, const struct snapshot *snapshot)
 {
     const struct digest recipes[] = {snapshot->memory.recipe, snapshot->memory_map.recipe,
                                      portable->disk.recipe, portable->kernel.recipe};
@@ -136,6 +137,25 @@ struct digest memory_key(const struct portable *portable, const struct snapshot 
     hasher_add_text(hasher, "memory");
     hasher_add(hasher, recipes, sizeof recipes);
     return hasher_finish(hasher);
+}
+
+struct digest flat_key(const struct portable *portable, const struct snapshot *snapshot,
+                       size_t place)
+{
+    if (!snapshot)
+        return portable_contents(portable).items[place].recipe;
+    return place == 0 ? memory_key(portable, snapshot)
+                      : snapshot_contents(snapshot).items[place].recipe;
+}
+
+void flat_keys(const struct portable *portable, const struct snapshot *snapshot,
+               struct digests *keys)
+{
+    size_t count = (snapshot ? snapshot_contents(snapshot) : portable_contents(portable)).count;
+    for (size_t i = 0; i < count; i++) {
+        struct digest key = flat_key(portable, snapshot, i);
+        digests_add(keys, &key);
+    }
 }
 
 bool snapshot_open_memory(struct store *store, const struct bundle *bundle,

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "bundle/bundle.h"
+#include "bundle/digests.h"
 #include "common/buffer.h"
 
 enum page_source {
@@ -44,7 +45,16 @@ void bytes_xor(void *target, const void *source, size_t size);
 bool memory_trim(struct store *store, const struct portable *portable, int memory, int *remainder,
                  int *map, struct error *error);
 
-/* The key of a snapshot's flat memory file, and a new temporary file with its bytes. */
-struct digest memory_key(const struct portable *portable, const struct snapshot *snapshot);
+/* Gives a temporary file with the memory's bytes. */
 bool memory_unpack(struct store *store, const struct snapshot *snapshot,
                    const int sources[SOURCE_COUNT], int *fd, struct error *error);
+
+/*
+ * The key of the flat file for one of a snapshot's contents, or the portable part's if `snapshot`
+ * is NULL. It is the recipe's digest, but for memory, which several recipes make.
+ */
+struct digest flat_key(const struct portable *portable, const struct snapshot *snapshot,
+                       size_t place);
+/* Adds all of them. */
+void flat_keys(const struct portable *portable, const struct snapshot *snapshot,
+               struct digests *keys);

@@ -28,6 +28,11 @@ void inventory_clear(struct inventory *inventory);
 bool index_load(struct store *store, struct transaction *transaction, const struct digest *digest,
                 struct index *index, struct error *error);
 
+/* The first step of bundle_open_digest(), for a bundle that holds nothing but its digest. */
+bool bundle_take_lease(struct store *store, struct bundle *bundle, struct error *error);
+/* Drops the snapshots that are neither local nor in the index, and counts them. */
+size_t bundle_keep_snapshots(struct bundle *bundle, const struct index *index);
+
 /* Adds an index to the transaction, and commits it. */
 bool bundle_write_index(struct transaction *transaction, const struct index *index,
                         struct bundle *bundle, struct error *error);

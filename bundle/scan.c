@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "bundle/parallel.h"
+#include "bundle/workers.h"
 #include "common/io.h"
 
 /* Small enough to stay in a core's cache between the read and the hash. */
@@ -122,8 +122,8 @@ bool scan_file(int fd, struct scan *scan, struct error *error)
                          (int)(CONTENT_SIZE_MAX / GIB));
     if (succeeded) {
         scan->marks = scanning.marks = allocate_array(scanning.data.blocks + 1, sizeof(uint64_t));
-        succeeded = parallel_run(round_up(scanning.data.blocks, JOB_BLOCKS) / JOB_BLOCKS,
-                                 mark_blocks, &scanning, error);
+        succeeded = workers_run(round_up(scanning.data.blocks, JOB_BLOCKS) / JOB_BLOCKS,
+                                mark_blocks, &scanning, error);
         drop_zero_blocks(&scanning.data, scan);
     }
     for (size_t i = 0; i < WORKERS_MAX; i++)

@@ -111,15 +111,12 @@ bool tag_set(struct store *store, const char *name, const struct digest *bundle,
     if (parsed.has_digest && (!parsed.name || !digest_equal(&parsed.digest, bundle)))
         return fail_as(error, ERROR_USAGE, "%s is a digest, which cannot be given as a name", name);
 
-    auto_free char *spelling = reference_text(&parsed);
-    struct digest key = key_of(spelling);
-    struct tag present = {0};
-    auto_error struct error absent = {0};
-    bool is_set = read_tag(store, &key, &present, &absent) && digest_equal(&present.bundle, bundle);
-    free(present.name);
-    if (is_set)
+    auto_free char *present = tag_spelling(store, name, bundle);
+    if (present)
         return true;
 
+    auto_free char *spelling = reference_text(&parsed);
+    struct digest key = key_of(spelling);
     json_auto_t *json =
         json_pack("{s:s, s:s}", "name", spelling, "bundle", digest_name(bundle).text);
     auto_free char *text = json_canonical(json);
@@ -165,6 +162,33 @@ bool tags_list(struct store *store, struct tags *tags, struct error *error)
     if (tags->count > 0)
         qsort(tags->items, tags->count, sizeof *tags->items, compare_tags);
     return true;
+}
+
+bool tags_of(struct store *store, const struct digest *bundle, struct list *names,
+             struct error *error)
+{
+    auto_tags struct tags tags = {0};
+    if (!tags_list(store, &tags, error))
+        return false;
+    for (size_t i = 0; i < tags.count; i++) {
+        if (digest_equal(&tags.items[i].bundle, bundle))
+            list_add(names, tags.items[i].name);
+    }
+    return true;
+}
+
+char *tag_spelling(struct store *store, const char *reference, const struct digest *bundle)
+{
+    auto_error struct error unnamed = {0};
+    auto_reference struct reference parsed = {0};
+    if (!reference_parse(reference, &parsed, &unnamed))
+        return NULL;
+    auto_free char *spelling = reference_text(&parsed);
+    struct digest key = key_of(spelling);
+    struct tag tag = {0};
+    if (read_tag(store, &key, &tag, &unnamed) && !digest_equal(&tag.bundle, bundle))
+        free(take_pointer(tag.name));
+    return tag.name;
 }
 
 void tags_clear(struct tags *tags)

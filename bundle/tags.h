@@ -3,6 +3,7 @@
 
 #include "bundle/reference.h"
 #include "bundle/store.h"
+#include "common/list.h"
 
 struct tag {
     char *name; /* as reference_text() spells it */
@@ -27,6 +28,12 @@ bool fail_no_bundle(struct store *store, const char *reference, struct error *er
 bool tag_set(struct store *store, const char *name, const struct digest *bundle,
              struct error *error);
 bool tag_remove(struct store *store, const char *name, struct error *error);
+
+/* Adds the names that stand for a bundle. */
+bool tags_of(struct store *store, const struct digest *bundle, struct list *names,
+             struct error *error);
+/* The spelling of `reference` if it is one of the bundle's names, and else NULL. */
+char *tag_spelling(struct store *store, const char *reference, const struct digest *bundle);
 
 bool tags_list(struct store *store, struct tags *tags, struct error *error);
 void tags_clear(struct tags *tags);

@@ -12,10 +12,13 @@
 #include <sys/stat.h>
 
 #include "bundle/layout.h"
-#include "bundle/parallel.h"
 #include "common/file.h"
 #include "common/io.h"
+#include "common/parallel.h"
 #include "common/text.h"
+
+/* The kernel merges flushes of the disk that are asked for together. */
+#define SYNCS_AT_ONCE 16
 
 struct transaction {
     struct store *store;
@@ -209,9 +212,8 @@ bool pack_read(struct store *store, const struct pack *pack, struct buffer *cont
 }
 
 /* The first of these commits the journal for all. syncfs() would wait for everyone's writes. */
-static bool make_durable(void *context, size_t number, size_t worker, struct error *error)
+static bool make_durable(void *context, size_t number, struct error *error)
 {
-    (void)worker;
     struct transaction *transaction = context;
     struct digest_text name = digest_hex(&transaction->fresh.items[number]);
     auto_close int fd = openat(transaction->scratch.lease, name.text, O_RDONLY | O_CLOEXEC);
@@ -236,7 +238,7 @@ bool transaction_settle(struct transaction *transaction, int *lock, struct error
 {
     auto_list struct list names = {0};
     if (!folder_list(transaction->scratch.lease, ".", &names, error) ||
-        !parallel_run(transaction->fresh.count, make_durable, transaction, error) ||
+        !parallel_for(transaction->fresh.count, SYNCS_AT_ONCE, make_durable, transaction, error) ||
         !store_lock(transaction->store, lock, error))
         return false;
     for (size_t i = 0; i < names.count; i++) {

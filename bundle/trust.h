@@ -9,6 +9,7 @@
 #pragma once
 
 #include "bundle/bundle.h"
+#include "bundle/keys.h"
 #include "bundle/manifest.h"
 
 /*
@@ -23,3 +24,10 @@ bool trust_check(struct store *store, const char *reference, const struct list *
 /* Call before fetching anything that an index names. It takes such snapshots out of `index`. */
 bool trust_check_index(const char *reference, const struct list *key_files, struct index *index,
                        struct error *error);
+
+/* Replaces `*bundle` with a new one in which every part that this store holds is signed. */
+bool trust_sign(struct store *store, const struct private_key *key, struct bundle *bundle,
+                struct error *error);
+
+/* Adds the public keys whose signatures on the part are sound. */
+void part_signers(const struct part *part, struct list *public_keys);

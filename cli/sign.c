@@ -1,0 +1,75 @@
+/* hardtack sign */
+#include <stdio.h>
+
+#include "bundle/tags.h"
+#include "bundle/trust.h"
+#include "bundle/writer.h"
+#include "cli/verbs.h"
+#include "common/options.h"
+#include "common/progress.h"
+
+/* A name that spells out the old digest has to stay with it. */
+static bool move_names(struct store *store, const struct digest *from, const struct bundle *to,
+                       struct list *moved, struct error *error)
+{
+    auto_list struct list names = {0};
+    if (!tags_of(store, from, &names, error))
+        return false;
+    for (size_t i = 0; i < names.count; i++) {
+        auto_reference struct reference parsed = {0};
+        if (!reference_parse(names.items[i], &parsed, error))
+            return false;
+        if (parsed.has_digest)
+            continue;
+        if (!bundle_tag(store, to, names.items[i], error))
+            return false;
+        list_add(moved, names.items[i]);
+    }
+    return true;
+}
+
+bool verb_sign(int argc, char **argv, struct error *error)
+{
+    bool json = false;
+    const char *key_file = NULL;
+    const struct option_row options[] = {
+        {"key", .value_name = "FILE", .text = &key_file,
+         .help = "the private key (default: $HARDTACK_SIGNING_KEY's text, or keygen's)"},
+        {"json", .help = "print JSON", .flag = &json},
+        {0},
+    };
+    const struct usage usage = {
+        .synopsis = "hardtack sign [OPTIONS] REF",
+        .description =
+            "Signs a bundle's portable part and its snapshots. Signatures are kept in the\n"
+            "index, so the bundle gets a new digest, which is printed. Its names follow.",
+        .options = options,
+        .least_operands = 1,
+        .most_operands = 1,
+    };
+    auto_arguments struct arguments arguments = {0};
+    auto_private_key struct private_key key = {0};
+    auto_store struct store *store = NULL;
+    auto_bundle struct bundle bundle = {0};
+    if (!options_parse(&usage, argc, argv, &arguments, error) || !store_open(&store, error) ||
+        !bundle_open(store, arguments.operands.items[0], &bundle, error) ||
+        !private_key_read(key_file, &key, error))
+        return false;
+    const struct digest before = bundle.digest;
+    auto_list struct list names = {0};
+    if (!trust_sign(store, &key, &bundle, error) ||
+        !move_names(store, &before, &bundle, &names, error))
+        return false;
+
+    if (names.count == 0)
+        progress_note(
+            "the signed bundle has no name; give one with `hardtack tag`, or `gc` removes it");
+    json_auto_t *result =
+        json_pack("{s:i, s:s, s:s, s:o}", "version", 1, "digest", digest_name(&bundle.digest).text,
+                  "key", key.public_key.text, "names", json_from_list(&names));
+    if (json)
+        json_print(result);
+    else
+        puts(digest_name(&bundle.digest).text);
+    return true;
+}
