@@ -1,8 +1,6 @@
 #include "builder/packages/fetch.h"
 
 #include <fcntl.h>
-#include <pthread.h>
-#include <stdatomic.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -12,6 +10,7 @@
 #include "common/hex.h"
 #include "common/io.h"
 #include "common/memory.h"
+#include "common/parallel.h"
 #include "common/text.h"
 
 /* Enough to hide a distant mirror's delay, and few enough to be polite. */
@@ -25,9 +24,6 @@ struct fetch {
     const char *mirror;
     const struct pin **pins;
     size_t count;
-    atomic_size_t next;
-    atomic_bool failed;
-    struct error error; /* the first thread's to set `failed` */
     struct task *task;
 };
 
@@ -90,8 +86,10 @@ static char *locate(const struct pin *pin, const char *mirror, enum archive *arc
     return pin->source ? mirror_url_of(pin->source, archive) : NULL;
 }
 
-static bool fetch_pin(struct fetch *fetch, const struct pin *pin, struct error *error)
+static bool fetch_pin(void *context, size_t index, struct error *error)
 {
+    struct fetch *fetch = context;
+    const struct pin *pin = fetch->pins[index];
     enum archive archive;
     auto_free char *url = locate(pin, fetch->mirror, &archive);
     if (fetch_url(fetch, pin, url, error))
@@ -109,17 +107,6 @@ static bool fetch_pin(struct fetch *fetch, const struct pin *pin, struct error *
     error_set(error, ERROR_FAILURE, "the pinned %s %s has left the mirror: %s", pin->name,
               pin->version, error->message);
     return fail_hint(error, PIN_GONE_HINT);
-}
-
-static void *fetch_some(void *context)
-{
-    struct fetch *fetch = context;
-    for (size_t i; !fetch->failed && (i = fetch->next++) < fetch->count;) {
-        auto_error struct error error = {0};
-        if (!fetch_pin(fetch, fetch->pins[i], &error) && !atomic_exchange(&fetch->failed, true))
-            error_move(&fetch->error, &error);
-    }
-    return NULL;
 }
 
 bool fetch_pins(const struct packages *packages, const struct lock_entry *entry, const char *mirror,
@@ -145,18 +132,8 @@ bool fetch_pins(const struct packages *packages, const struct lock_entry *entry,
                                       : task_begin("download %zu packages", fetch.count);
     task_set_total(task, bytes);
     fetch.task = task;
-    pthread_t threads[FETCH_THREADS - 1];
-    size_t started = 0;
-    while (started < smaller(COUNT_OF(threads), fetch.count - 1) &&
-           pthread_create(&threads[started], NULL, fetch_some, &fetch) == 0)
-        started++;
-    fetch_some(&fetch);
-    while (started > 0)
-        pthread_join(threads[--started], NULL);
-    if (fetch.failed) {
-        error_move(error, &fetch.error);
+    if (!parallel_for(fetch.count, FETCH_THREADS, fetch_pin, &fetch, error))
         return false;
-    }
     task_succeed(task);
     return true;
 }
