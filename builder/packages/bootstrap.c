@@ -99,8 +99,8 @@ bool distribution_apply(const struct packages *packages, const struct lock_entry
     struct digest pins = lock_entry_digest(base);
     struct digest script = digest_of(bootstrap_script, strlen(bootstrap_script));
     auto_list struct list recipe = {0};
-    pairs_set(&recipe, "pins", digest_hex(&pins).text);
-    pairs_set(&recipe, "bootstrap script", digest_hex(&script).text);
+    pairs_set(&recipe, "its pins", digest_hex(&pins).text);
+    pairs_set(&recipe, "the bootstrap script", digest_hex(&script).text);
     size_t depth = stage_depth(stage);
     bool found = false;
     if (!stage_recall(stage, &recipe, &found, NULL, error))

@@ -27,5 +27,7 @@ libspec_a_SOURCES += \
 	spec/lock.c spec/lock.h spec/lock_entry.c spec/lock_private.h spec/lock_report.c
 EXTRA_DIST += builder/packages/bootstrap.sh
 builder/packages/bootstrap.$(OBJEXT): builder/packages/bootstrap.sh
+
+TOOL_VERBS += cli/lock.c
 UNIT_TESTS += tests/unit/lock tests/unit/packages
 FUZZ_TARGETS += tests/fuzz/lock tests/fuzz/package_text

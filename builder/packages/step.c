@@ -38,12 +38,9 @@ static void make_recipe(const struct job *job, struct list *recipe)
 {
     struct digest pins = lock_entry_digest(job->entry);
     auto_free char *request = list_join(&job->entry->request, "\n");
-    json_auto_t *pairs = json_from_list(&job->step->env);
-    auto_free char *env = json_canonical(pairs);
-    pairs_set(recipe, "manager", job->entry->kind);
-    pairs_set(recipe, "packages", request);
-    pairs_set(recipe, "pins", digest_hex(&pins).text);
-    pairs_set(recipe, "environment", env);
+    pairs_set(recipe, "its package manager", job->entry->kind);
+    pairs_set(recipe, "its packages", request);
+    pairs_set(recipe, "its pins", digest_hex(&pins).text);
 }
 
 static bool recall(const struct job *job, bool *found, struct error *error)
@@ -154,9 +151,7 @@ static bool find_bringer(struct build_stage *stage, const struct step *step,
                          enum step_kind *bringer, struct error *error)
 {
     auto_list struct list recipe = {0};
-    const char *path = pairs_get(&step->env, "PATH");
-    pairs_set(&recipe, "program", step_kind_name(step->kind));
-    pairs_set(&recipe, "search path", path ? path : "");
+    pairs_set(&recipe, "the program that it needs", step_kind_name(step->kind));
     bool found = false;
     json_auto_t *notes = NULL;
     if (!stage_recall(stage, &recipe, &found, &notes, error))

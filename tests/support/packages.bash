@@ -1,0 +1,98 @@
+# Home-made packages, and the archives, indexes and proxies that serve them on loopback.
+
+# serve FOLDER [OPTION...]: serves it, and sets $SERVED to its URL. Requests go to FOLDER.log.
+serve() {
+    local folder=$1 port
+    shift
+    port=$(free_port)
+    mkdir -p "$folder"
+    background python3 "$SOURCE_ROOT/tests/support/package_server.py" --port "$port" "$@" \
+        "$folder" >>"$folder.log"
+    wait_for_port "$port"
+    SERVED=http://127.0.0.1:$port
+}
+
+# make_deb FILE NAME VERSION [FIELD...]. It holds /usr/share/NAME, and whatever FILE.d does.
+make_deb() {
+    local file=$1 name=$2 version=$3
+    shift 3
+    mkdir -p "$file.d/DEBIAN" "$file.d/usr/share"
+    echo "$version" >"$file.d/usr/share/$name"
+    printf '%s\n' "Package: $name" "Version: $version" 'Architecture: all' 'Maintainer: none' \
+        'Description: a test' "$@" >"$file.d/DEBIAN/control"
+    chmod -R go+rX "$file.d"
+    dpkg-deb --root-owner-group -Znone --build "$file.d" "$file" >/dev/null && rm -r "$file.d"
+}
+
+# offer_deb ARCHIVE NAME VERSION [FIELD...]: replaces any other version in the archive's pool.
+offer_deb() {
+    local archive=$1
+    shift
+    mkdir -p "$archive/pool" && rm -f "$archive/pool/$1_"* &&
+        make_deb "$archive/pool/$1_$2_all.deb" "$@"
+}
+
+make_archive_key() {
+    export GNUPGHOME=$TEST_SHARED/gnupg
+    mkdir -m 700 "$GNUPGHOME" &&
+        gpg --batch --passphrase '' --quick-generate-key 'Test archive' ed25519 sign never &&
+        gpg --export >"$TEST_SHARED/archive.gpg" && gpgconf --kill gpg-agent
+}
+
+# publish_archive ARCHIVE SUITE: indexes the pool, and signs with $TEST_SHARED/archive.gpg.
+publish_archive() (
+    once archive-key make_archive_key
+    export GNUPGHOME=$TEST_SHARED/gnupg
+    local suite=dists/$2 index=main/binary-amd64/Packages file
+    cd "$1" && mkdir -p "$suite/${index%/*}" || exit
+    for file in pool/*.deb; do
+        dpkg-deb --field "$file"
+        printf 'Filename: %s\nSize: %s\nSHA256: %s\n\n' "$file" "$(wc -c <"$file")" "$(sha256 "$file")"
+    done >"$suite/$index"
+    cd "$suite" || exit
+    printf '%s\n' "Suite: $2" "Date: $(date -Ru)" 'Architectures: amd64' 'Components: main' \
+        SHA256: " $(sha256 "$index") $(wc -c <"$index") $index" |
+        gpg --batch --clearsign >InRelease 3>&- && gpgconf --kill gpg-agent
+)
+
+sha256() {
+    sha256sum <"$1" | cut -d ' ' -f 1
+}
+
+# make_wheel FOLDER NAME VERSION [REQUIREMENT...]. Its module NAME has the version in VERSION.
+make_wheel() (
+    mkdir -p "$1" && cd "$1" || exit
+    local name=$2 version=$3 info=$2-$3.dist-info requirement
+    shift 3
+    mkdir "$info"
+    echo "VERSION = '$version'" >"$name.py"
+    printf '%s\n' 'Metadata-Version: 2.1' "Name: $name" "Version: $version" 'License: MIT' \
+        >"$info/METADATA"
+    for requirement; do
+        echo "Requires-Dist: $requirement" >>"$info/METADATA"
+    done
+    printf '%s\n' 'Wheel-Version: 1.0' 'Root-Is-Purelib: true' 'Tag: py3-none-any' >"$info/WHEEL"
+    printf '%s,,\n' "$name.py" "$info"/{METADATA,WHEEL,RECORD} >"$info/RECORD"
+    python3 -m zipfile -c "$name-$version-py3-none-any.whl" "$name.py" "$info"
+    rm -r "$name.py" "$info"
+)
+
+# pins FOLDER KIND: prints NAME=VERSION for each pin of that kind in the folder's lock.
+pins() {
+    jq -r --arg kind "$2" '[.entries[] | select(.kind == $kind) | .packages[] |
+        "\(.name)=\(.version)"] | join(" ")' "$1/hardtack.lock"
+}
+
+# image_file REF PATH: prints a file of the bundle's disk.
+image_file() {
+    local image=$BATS_TEST_TMPDIR/image.ext4
+    rm -f "$image"
+    hardtack export "$1" --rootfs "$image" && debugfs -R "cat $2" "$image" 2>/dev/null
+}
+
+# disk_digest REF
+disk_digest() {
+    local image=$BATS_TEST_TMPDIR/image.ext4
+    rm -f "$image"
+    hardtack export "$1" --rootfs "$image" && assert_clean_image "$image" && sha256 "$image"
+}
