@@ -7,7 +7,7 @@ set -eu
 input=$1 output=$2 root=$3
 shift 3
 
-mkdir -p /tmp/archive
+mkdir -p /etc/apt/apt.conf.d /tmp/archive
 cd /tmp/archive
 ln -s "$input/files" files
 for file in files/*.deb; do
@@ -38,11 +38,16 @@ path-exclude=/usr/share/man/*
 path-include=/usr/share/man/man[1-9]
 END
 
-# The digests in the lock vouch for this archive, in place of a signature.
-mmdebstrap --mode=root --variant=essential --format=directory --include="$*" \
-    --skip=check/empty,chroot/mount,cleanup/apt \
-    --aptopt='APT::Sandbox::User "root"' --aptopt='Dpkg::Use-Pty "0"' --dpkgopt=force-unsafe-io \
-    '' "$root" 'deb [trusted=yes] copy:///tmp/archive ./'
+# The digests in the lock vouch for this archive, in place of a signature. What mmdebstrap says of
+# the sandbox's limits is no news.
+{
+    mmdebstrap --mode=root --variant=essential --format=directory --include="$*" \
+        --skip=check/empty,chroot/mount,cleanup/apt --dpkgopt=force-unsafe-io \
+        --aptopt='APT::Sandbox::User "root"' --aptopt='Dpkg::Use-Pty "0"' \
+        '' "$root" 'deb [trusted=yes] copy:///tmp/archive ./' 2>&1 && touch /tmp/succeeded
+} | sed -uE '/^(I: (skipping|chroot arch)|W: (cannot mount|Host system)|unshare:)/d
+    s/^(.{200}).+/\1.../'
+[ -e /tmp/succeeded ]
 
 cd "$root"
 rm -rf etc/apt/apt.conf.d/99mmdebstrap etc/dpkg/dpkg.cfg.d/99mmdebstrap etc/apt/sources.list.d/* \
