@@ -2,7 +2,8 @@
 # `make check` it replays tests/fuzz/corpus/NAME, and with --enable-fuzzers libFuzzer drives it.
 
 check_LIBRARIES += libtesting.a
-libtesting_a_SOURCES = tests/fuzz/fuzz.h tests/support/unit.h
+libtesting_a_SOURCES = tests/support/images.c tests/support/images.h \
+	tests/fuzz/fuzz.h tests/support/unit.h
 if FUZZERS
 AM_LDFLAGS += -fsanitize=fuzzer
 check_PROGRAMS += $(FUZZ_TARGETS)

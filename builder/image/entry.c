@@ -1,12 +1,11 @@
 #include "builder/image/entry.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "common/cleanup.h"
+#include "common/escape.h"
 #include "common/io.h"
 #include "common/memory.h"
-#include "common/text.h"
 
 /* Small enough to stay in the processor's cache between reading and visiting. */
 #define PIECE_SIZE (128 * KIB)
@@ -131,25 +130,7 @@ bool entry_extract(const struct entry *entry, int fd, struct error *error)
 
 struct shown_path show_path(const char *path)
 {
-    struct shown_path shown = {0};
-    size_t used = 0;
-    size_t left = path ? strlen(path) : 0;
-    while (left > 0 && used < sizeof shown.text - sizeof "\\xff...") {
-        unsigned char first = (unsigned char)*path;
-        size_t length = text_character_length(path, left);
-        bool is_control = first < ' ' || first == 0x7f ||
-                          (length == 2 && first == 0xc2 && (unsigned char)path[1] < 0xa0);
-        if (length == 0 || is_control) {
-            used += (size_t)sprintf(shown.text + used, "\\x%02x", first);
-            length = 1;
-        } else {
-            memcpy(shown.text + used, path, length);
-            used += length;
-        }
-        path += length;
-        left -= length;
-    }
-    if (left > 0)
-        memcpy(shown.text + used, "...", sizeof "...");
+    struct shown_path shown;
+    escape_line(path ? path : "", shown.text, sizeof shown.text);
     return shown;
 }

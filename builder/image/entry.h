@@ -32,6 +32,7 @@ struct file_data {
         DATA_IN_MEMORY, /* at `bytes` */
         DATA_IN_FILE,   /* `fd` is the file itself, and its holes are kept */
         DATA_IN_LAYER,  /* from `offset` of `fd` on; for a sparse file, its ranges back to back */
+        DATA_LEFT_OUT,  /* only for layer_add(), which leaves a hole where the bytes would be */
     } place;
     int fd;
     const void *bytes;

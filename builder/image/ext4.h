@@ -18,3 +18,5 @@ bool ext4_write(struct tree *tree, uint64_t free_space, int disk, struct error *
  * child process reads it. It must have been frozen or unmounted, as its journal is not replayed.
  */
 bool ext4_to_layer(int disk, int layer, struct error *error);
+/* The same, but quicker, for when only names and sizes matter: every file reads as zeros. */
+bool ext4_to_listing(int disk, int layer, struct error *error);

@@ -224,6 +224,19 @@ static bool add_data(void *context, uint64_t offset, const void *bytes, size_t s
     return writer->output.size < FLUSH_SIZE || flush(writer, error);
 }
 
+static bool add_file_data(struct layer_writer *writer, const struct entry *entry, uint64_t size,
+                          struct error *error)
+{
+    if (size == 0)
+        return true;
+    if (entry->data.place != DATA_LEFT_OUT)
+        return entry_visit_data(entry, add_data, writer, error);
+    if (!flush(writer, error))
+        return false;
+    return lseek(writer->fd, (off_t)size, SEEK_CUR) >= 0 ||
+           fail_errno(error, "cannot write the layer");
+}
+
 static bool add_entry(struct layer_writer *writer, const struct entry *entry, struct error *error)
 {
     struct header header = {0};
@@ -251,7 +264,7 @@ static bool add_entry(struct layer_writer *writer, const struct entry *entry, st
     }
     add_header(writer, &header);
     if (!add_data(writer, 0, map.data, map.size, error) ||
-        (data_size > 0 && !entry_visit_data(entry, add_data, writer, error)))
+        !add_file_data(writer, entry, data_size, error))
         return false;
     add_padding(&writer->output, data_size);
     return true;

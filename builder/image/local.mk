@@ -2,6 +2,10 @@ noinst_LIBRARIES += libimage.a
 libimage_a_SOURCES = \
 	builder/image/acl.c \
 	builder/image/acl.h \
+	builder/image/bundle_tree.c \
+	builder/image/bundle_tree.h \
+	builder/image/compare.c \
+	builder/image/compare.h \
 	builder/image/decompress.c \
 	builder/image/decompress.h \
 	builder/image/entry.c \
@@ -15,9 +19,14 @@ libimage_a_SOURCES = \
 	builder/image/ext4/layout.h \
 	builder/image/ext4/library.c \
 	builder/image/ext4/library.h \
+	builder/image/ext4/read.c \
+	builder/image/ext4/read_inode.c \
+	builder/image/ext4/reader.h \
 	builder/image/ext4/volume.c \
 	builder/image/ext4/write.c \
 	builder/image/ext4/xattrs.c \
+	builder/image/jail.c \
+	builder/image/jail.h \
 	builder/image/layer.h \
 	builder/image/layer_import.c \
 	builder/image/layer_read.c \
@@ -31,9 +40,20 @@ libimage_a_SOURCES = \
 	builder/image/tar_entry.h \
 	builder/image/tree.c \
 	builder/image/tree.h \
+	builder/image/usage.c \
+	builder/image/usage.h \
 	builder/image/write_behind.c \
 	builder/image/write_behind.h
 
 EXTRA_PROGRAMS += bench/programs/tar-to-ext4
 CLEANFILES += bench/programs/tar-to-ext4
 bench_programs_tar_to_ext4_LDADD = libimage.a libcommon.a $(TOOLS_LIBS) $(RUNTIME_LIBS)
+
+libcommon_a_SOURCES += common/destination.c common/destination.h common/escape.c common/escape.h
+TOOL_VERBS += cli/diff.c cli/export.c cli/inspect.c cli/show.c cli/show.h
+
+UNIT_TESTS += \
+	tests/unit/image_disks \
+	tests/unit/image_layers \
+	tests/unit/image_merge \
+	tests/unit/image_reader

@@ -1,0 +1,202 @@
+#include "builder/image/compare.h"
+
+#include <string.h>
+
+#include "common/digest.h"
+#include "common/memory.h"
+#include "common/text.h"
+
+#define HASHED_BLOCK 4096
+
+struct difference {
+    char *path;
+    json_t *row;
+};
+
+struct comparison {
+    struct tree *other;
+    struct difference *differences;
+    size_t count;
+};
+
+/* Zeros are passed over, so that they equal a hole. */
+static bool hash_data(void *hasher, uint64_t offset, const void *bytes, size_t size,
+                      struct error *error)
+{
+    (void)error;
+    for (size_t done = 0; done < size; done += HASHED_BLOCK) {
+        const char *block = (const char *)bytes + done;
+        size_t part = smaller(HASHED_BLOCK, size - done);
+        if (!memory_is_zero(block, part)) {
+            hasher_add_number(hasher, offset + done);
+            hasher_add(hasher, block, part);
+        }
+    }
+    return true;
+}
+
+static bool compare_contents(const struct entry *before, const struct entry *after, bool *same,
+                             struct error *error)
+{
+    *same = before->size == after->size && text_equal(before->target, after->target) &&
+            before->device_major == after->device_major &&
+            before->device_minor == after->device_minor;
+    if (!*same || before->size == 0)
+        return true;
+    auto_hasher struct hasher *hasher = hasher_new();
+    if (!entry_visit_data(before, hash_data, hasher, error))
+        return false;
+    struct digest first = hasher_finish(hasher);
+    if (!entry_visit_data(after, hash_data, hasher, error))
+        return false;
+    struct digest second = hasher_finish(hasher);
+    *same = digest_equal(&first, &second);
+    return true;
+}
+
+static bool same_xattrs(const struct entry *before, const struct entry *after)
+{
+    if (before->xattr_count != after->xattr_count)
+        return false;
+    for (size_t i = 0; i < before->xattr_count; i++) {
+        const struct xattr *one = &before->xattrs[i];
+        const struct xattr *other = &after->xattrs[i];
+        if (!text_equal(one->name, other->name) || one->size != other->size ||
+            memcmp(one->value, other->value, one->size) != 0)
+            return false;
+    }
+    return true;
+}
+
+static json_t *size_to_json(const struct entry *entry)
+{
+    return entry && S_ISREG(entry->mode) ? json_integer((json_int_t)entry->size) : json_null();
+}
+
+static void add_row(struct comparison *comparison, const char *path, const struct entry *before,
+                    const struct entry *after, const struct list *aspects)
+{
+    const char *change = !before ? "added" : !after ? "removed" : "changed";
+    *ARRAY_APPEND(comparison->differences, comparison->count) = (struct difference){
+        .path = text_copy(path),
+        .row = json_pack("{so ss so so so}", "path", json_from_text(path), "change", change, "what",
+                         json_from_list(aspects), "size_before", size_to_json(before), "size_after",
+                         size_to_json(after)),
+    };
+}
+
+/* A path that is reached through a link is not the same path. */
+static bool find_exactly(struct tree *tree, const char *path, struct entry *entry)
+{
+    return tree_find(tree, path, false, entry) && text_equal(entry->path, path);
+}
+
+static bool note_removed_or_changed(void *context, const struct entry *before, struct error *error)
+{
+    struct comparison *comparison = context;
+    auto_list struct list aspects = {0};
+    struct entry after;
+    if (!find_exactly(comparison->other, before->path, &after)) {
+        add_row(comparison, before->path, before, NULL, &aspects);
+        return true;
+    }
+
+    bool same_contents = true;
+    if ((before->mode & S_IFMT) != (after.mode & S_IFMT))
+        list_add(&aspects, "type");
+    else if (!compare_contents(before, &after, &same_contents, error))
+        return false;
+    if (!same_contents)
+        list_add(&aspects, "content");
+    if ((before->mode & ALLPERMS) != (after.mode & ALLPERMS))
+        list_add(&aspects, "mode");
+    if (before->uid != after.uid || before->gid != after.gid)
+        list_add(&aspects, "owner");
+    if (!same_xattrs(before, &after))
+        list_add(&aspects, "xattrs");
+    if (aspects.count > 0)
+        add_row(comparison, before->path, before, &after, &aspects);
+    return true;
+}
+
+static bool note_added(void *context, const struct entry *after, struct error *error)
+{
+    (void)error;
+    struct comparison *comparison = context;
+    struct entry before;
+    if (!find_exactly(comparison->other, after->path, &before))
+        add_row(comparison, after->path, NULL, after, &(struct list){0});
+    return true;
+}
+
+static int compare_paths(const void *first, const void *second)
+{
+    return strcmp(((const struct difference *)first)->path,
+                  ((const struct difference *)second)->path);
+}
+
+bool trees_compare(struct tree *before, struct tree *after, json_t **rows, struct error *error)
+{
+    struct comparison comparison = {.other = after};
+    bool succeeded = tree_walk(before, "/", note_removed_or_changed, &comparison, error);
+    comparison.other = before;
+    succeeded = succeeded && tree_walk(after, "/", note_added, &comparison, error);
+
+    auto_free struct difference *differences = comparison.differences;
+    if (differences)
+        qsort(differences, comparison.count, sizeof *differences, compare_paths);
+    *rows = json_array();
+    for (size_t i = 0; differences && i < comparison.count; i++) {
+        json_array_append_new(*rows, differences[i].row);
+        free(differences[i].path);
+    }
+    return succeeded;
+}
+
+/* Adds each package's version to `table`, under "TYPE NAME", in the array named `side`. */
+static void gather_versions(json_t *table, json_t *provenance, const char *side)
+{
+    size_t index = 0;
+    json_t *package = NULL;
+    json_array_foreach(json_object_get(provenance, "packages"), index, package) {
+        const char *type = NULL;
+        const char *name = NULL;
+        const char *version = NULL;
+        if (json_unpack(package, "{ss ss ss}", "type", &type, "name", &name, "version", &version))
+            continue;
+        auto_free char *key = text_format("%s %s", type, name);
+        if (!json_object_get(table, key))
+            json_object_set_new(
+                table, key,
+                json_pack("{ss ss s[] s[]}", "type", type, "name", name, "before", "after"));
+        json_array_append_new(json_object_get(json_object_get(table, key), side),
+                              json_string(version));
+    }
+}
+
+json_t *packages_compare(json_t *before, json_t *after)
+{
+    json_auto_t *table = json_object();
+    gather_versions(table, before, "before");
+    gather_versions(table, after, "after");
+
+    auto_list struct list keys = {0};
+    const char *key = NULL;
+    json_t *row = NULL;
+    json_object_foreach(table, key, row) {
+        if (!json_equal(json_object_get(row, "before"), json_object_get(row, "after")))
+            list_add(&keys, key);
+    }
+    list_sort(&keys);
+
+    json_t *rows = json_array();
+    for (size_t i = 0; i < keys.count; i++) {
+        row = json_object_get(table, keys.items[i]);
+        bool was_there = json_array_size(json_object_get(row, "before")) > 0;
+        bool is_there = json_array_size(json_object_get(row, "after")) > 0;
+        const char *change = !was_there ? "added" : !is_there ? "removed" : "changed";
+        json_object_set_new(row, "change", json_string(change));
+        json_array_append(rows, row);
+    }
+    return rows;
+}

@@ -1,0 +1,232 @@
+#include <stdio.h>
+#include <string.h>
+
+#include "builder/image/bundle_tree.h"
+#include "builder/image/usage.h"
+#include "cli/show.h"
+#include "cli/verbs.h"
+#include "common/options.h"
+#include "common/text.h"
+#include "common/units.h"
+
+#define FORMAT_VERSION 1
+#define PACKAGES_SHOWN 10
+
+/* Adds a stored file's sizes and digest to `object`, and its compressed size to `*total`. */
+static bool describe_content(struct store *store, const struct content *content, json_t *object,
+                             const char *key, uint64_t *total, struct error *error)
+{
+    struct content_facts facts = {0};
+    if (!content_describe(store, content, &facts, error))
+        return false;
+    *total += facts.stored_size;
+    json_object_set_new(object, key,
+                        json_pack("{ss sI sI sI}", "digest", digest_name(&facts.digest).text,
+                                  "size", (json_int_t)content->size, "data_size",
+                                  (json_int_t)facts.data_size, "stored_size",
+                                  (json_int_t)facts.stored_size));
+    return true;
+}
+
+static bool describe_snapshot(struct store *store, const struct snapshot *snapshot, json_t *rows,
+                              uint64_t *total, struct error *error)
+{
+    json_auto_t *row =
+        json_pack("{ss so sb}", "digest", digest_name(&snapshot->digest).text, "profile",
+                  json_from_pairs(&snapshot->profile), "local", snapshot->is_local);
+    uint64_t size = 0;
+    if (!describe_content(store, &snapshot->memory, row, "memory", &size, error) ||
+        !describe_content(store, &snapshot->memory_map, row, "memory_map", &size, error) ||
+        !describe_content(store, &snapshot->devices, row, "devices", &size, error) ||
+        !describe_content(store, &snapshot->disk_changes, row, "disk_changes", &size, error))
+        return false;
+    json_object_set_new(row, "stored_size", json_integer((json_int_t)size));
+    json_array_append(rows, row);
+    *total += size;
+    return true;
+}
+
+static bool describe_parts(struct store *store, const struct bundle *bundle, json_t *report,
+                           struct error *error)
+{
+    const struct portable *portable = &bundle->portable;
+    uint64_t total = 0;
+    if (!describe_content(store, &portable->disk, report, "disk", &total, error) ||
+        !describe_content(store, &portable->kernel, report, "kernel", &total, error) ||
+        !describe_content(store, &portable->initramfs, report, "initramfs", &total, error))
+        return false;
+    json_t *snapshots = json_array();
+    json_object_set_new(report, "snapshots", snapshots);
+    for (size_t i = 0; i < bundle->snapshot_count; i++) {
+        if (!describe_snapshot(store, &bundle->snapshots[i], snapshots, &total, error))
+            return false;
+    }
+    json_object_set_new(report, "stored_size", json_integer((json_int_t)total));
+    return true;
+}
+
+static bool describe_files(struct store *store, const struct bundle *bundle, json_t *report,
+                           struct error *error)
+{
+    json_auto_t *provenance = NULL;
+    json_auto_t *usage = NULL;
+    auto_tree struct tree *tree = tree_new();
+    if (!bundle_provenance(store, bundle, &provenance, error) ||
+        !tree_add_bundle(tree, store, bundle, false, error) || !tree_usage(tree, &usage, error))
+        return false;
+    const char *base = json_string_value(json_object_get(provenance, "base"));
+    json_object_set_new(report, "base", json_from_text(base));
+    json_object_set(report, "files", usage);
+    json_object_set_new(report, "packages", packages_by_size(provenance));
+    return true;
+}
+
+static void print_field(const char *label, const char *text)
+{
+    if (text && *text)
+        printf("%-11s %s\n", label, show_line(text).text);
+}
+
+static void print_command(const char *label, const struct list *command)
+{
+    auto_free char *text = command->count > 0 ? command_show(command) : NULL;
+    print_field(label, text);
+}
+
+static void print_each(const char *label, const struct list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        print_field(i == 0 ? label : "", list->items[i]);
+}
+
+static void print_ready(const struct ready *ready)
+{
+    if (ready->kind == READY_PORT)
+        printf("%-11s port %u\n", "ready", ready->port);
+    else if (ready->kind == READY_RUN)
+        print_command("ready", &ready->command);
+    else
+        print_field("ready", ready->target);
+}
+
+static void print_settings(const struct settings *settings)
+{
+    const struct machine *machine = &settings->machine;
+    printf("%-11s %u CPU%s, %s of memory, %s of free disk\n", "machine", (unsigned)machine->cpus,
+           machine->cpus == 1 ? "" : "s", show_size(machine->memory).text,
+           show_size(machine->disk).text);
+    if (settings->network.mode == NETWORK_ALLOW)
+        print_each("network", &settings->network.allow);
+    else
+        print_field("network", settings->network.mode == NETWORK_INTERNET ? "internet" : "none");
+    print_field("user", settings->user ? settings->user : "root");
+    print_field("workdir", settings->workdir ? settings->workdir : "/");
+    print_each("env", &settings->env);
+    print_command("start", &settings->start);
+    print_ready(&settings->ready);
+    for (size_t i = 0; i < settings->warm_count; i++)
+        print_command(i == 0 ? "warm" : "", &settings->warm[i]);
+    print_command("on_restore", &settings->on_restore);
+    for (size_t i = 0; i < settings->test_count; i++)
+        print_command(i == 0 ? "tests" : "", &settings->tests[i].command);
+    print_each("ports", &settings->ports);
+    print_each("labels", &settings->labels);
+}
+
+static void print_content(const char *label, const json_t *object, const char *key)
+{
+    const json_t *content = json_object_get(object, key);
+    printf("  %-16s %10s %10s\n", label, show_size_at(content, "data_size").text,
+           show_size_at(content, "stored_size").text);
+}
+
+static void print_parts(const struct bundle *bundle, const json_t *report)
+{
+    printf("\n%-18s %10s %10s\n", "Parts", "unpacked", "stored");
+    print_content("disk", report, "disk");
+    print_content("kernel", report, "kernel");
+    print_content("initramfs", report, "initramfs");
+    const json_t *snapshots = json_object_get(report, "snapshots");
+    for (size_t i = 0; i < bundle->snapshot_count; i++)
+        printf("  snapshot %-7zu %10s %10s\n", i + 1, "",
+               show_size_at(json_array_get(snapshots, i), "stored_size").text);
+    printf("  %-16s %10s %10s\n", "total", "", show_size_at(report, "stored_size").text);
+
+    if (bundle->snapshot_count == 0)
+        printf("\nNo snapshot: the first run on each host boots it.\n");
+    for (size_t i = 0; i < bundle->snapshot_count; i++) {
+        const struct snapshot *snapshot = &bundle->snapshots[i];
+        printf("\nSnapshot %zu%s: %s\n", i + 1, snapshot->is_local ? ", of this host only" : "",
+               digest_name(&snapshot->digest).text);
+        for (size_t j = 0; j < snapshot->profile.count; j++)
+            printf("  %s\n", show_line(snapshot->profile.items[j]).text);
+    }
+}
+
+static void print_space(const json_t *report)
+{
+    const json_t *files = json_object_get(report, "files");
+    printf("\nFiles: %s in %lld paths\n", show_size_at(files, "size").text,
+           json_integer_value(json_object_get(files, "count")));
+    size_t index = 0;
+    const json_t *row = NULL;
+    json_array_foreach(json_object_get(files, "largest"), index, row)
+        printf("  %10s  %s\n", show_size_at(row, "size").text, show_text_at(row, "path").text);
+
+    const json_t *packages = json_object_get(report, "packages");
+    size_t count = json_array_size(packages);
+    if (count > 0)
+        printf("\nPackages: %zu%s\n", count, count > PACKAGES_SHOWN ? ", the largest of them" : "");
+    for (size_t i = 0; i < smaller(count, PACKAGES_SHOWN); i++) {
+        row = json_array_get(packages, i);
+        printf("  %10s  %s %s (%s)\n", show_size_at(row, "size").text,
+               show_text_at(row, "name").text, show_text_at(row, "version").text,
+               show_text_at(row, "type").text);
+    }
+}
+
+static void print_report(const struct bundle *bundle, const json_t *report)
+{
+    print_field("bundle", digest_name(&bundle->digest).text);
+    print_field("portable", digest_name(&bundle->portable.digest).text);
+    print_field("disk", show_text_at(json_object_get(report, "disk"), "digest").text);
+    print_field("base", json_string_value(json_object_get(report, "base")));
+    print_settings(&bundle->portable.settings);
+    print_parts(bundle, report);
+    print_space(report);
+}
+
+bool verb_inspect(int argc, char **argv, struct error *error)
+{
+    bool as_json = false;
+    const struct option_row options[] = {
+        {"json", .help = "print JSON, with every package", .flag = &as_json},
+        {0},
+    };
+    const struct usage usage = {
+        .synopsis = "hardtack inspect [OPTIONS] REF",
+        .description = "Show a bundle's digests, settings and snapshots, and what takes its space.",
+        .options = options,
+        .least_operands = 1,
+        .most_operands = 1,
+    };
+    auto_arguments struct arguments arguments = {0};
+    auto_store struct store *store = NULL;
+    auto_bundle struct bundle bundle = {0};
+    if (!options_parse(&usage, argc, argv, &arguments, error) || !store_open(&store, error) ||
+        !bundle_open(store, arguments.operands.items[0], &bundle, error))
+        return false;
+
+    json_auto_t *report = json_pack("{si ss ss so}", "version", FORMAT_VERSION, "digest",
+                                    digest_name(&bundle.digest).text, "portable",
+                                    digest_name(&bundle.portable.digest).text, "settings",
+                                    settings_to_json(&bundle.portable.settings));
+    if (!describe_parts(store, &bundle, report, error) ||
+        !describe_files(store, &bundle, report, error))
+        return false;
+    if (as_json)
+        json_print(report);
+    else
+        print_report(&bundle, report);
+    return true;
+}
