@@ -50,14 +50,13 @@ bool dns_parse_query(const void *data, size_t size, struct dns_query *query)
     uint16_t flags = reader_big_endian(&reader, 2);
     uint16_t questions = reader_big_endian(&reader, 2);
     reader_bytes(&reader, 6);
-    const unsigned char *question = reader.next;
     if ((flags & FLAGS_KIND) || questions != 1 || !read_name(&reader, query->name))
         return false;
     query->type = reader_big_endian(&reader, 2);
     if (reader_big_endian(&reader, 2) != CLASS_INTERNET)
         return false;
-    query->question_size = (uint16_t)(reader.next - question);
-    memcpy(query->question, question, query->question_size);
+    query->question_size = (uint16_t)(size - reader.left - HEADER_SIZE);
+    memcpy(query->question, (const char *)data + HEADER_SIZE, query->question_size);
     return true;
 }
 

@@ -19,6 +19,14 @@
 #include "common/memory.h"
 
 #define NOBODY 65534
+/* Each connection of the guest's takes one. */
+#define DESCRIPTORS_MAX 1024
+/* Twice the buffers of that many. libslirp itself would hoard segments that come out of order. */
+#ifdef __SANITIZE_ADDRESS__
+#define MEMORY_MAX (4 * GIB)
+#else
+#define MEMORY_MAX (512 * MIB)
+#endif
 
 /* A system call, allowed if the bits `mask` of one argument equal `value`. */
 struct allowed_call {
@@ -121,18 +129,35 @@ bool jail_keep_descriptors(int *const *kept, size_t count)
     return true;
 }
 
+static bool lower_limit(int resource, uint64_t most)
+{
+    struct rlimit limit = {0};
+    getrlimit(resource, &limit);
+    limit.rlim_cur = limit.rlim_max = smaller(limit.rlim_max, most);
+    return setrlimit(resource, &limit) == 0;
+}
+
+static bool limit_resources(struct error *error)
+{
+    /* What the parent had mapped counts against the limit too: the sixth figure, in pages. */
+    auto_buffer struct buffer figures = {0};
+    if (!file_read(AT_FDCWD, "/proc/self/statm", KIB, &figures, error))
+        return false;
+    char *next = figures.data;
+    uint64_t pages = 0;
+    for (int i = 0; i < 6; i++)
+        pages = strtoull(next, &next, 10);
+    return (lower_limit(RLIMIT_DATA, pages * (uint64_t)getpagesize() + MEMORY_MAX) &&
+            lower_limit(RLIMIT_NOFILE, DESCRIPTORS_MAX) && lower_limit(RLIMIT_CORE, 0)) ||
+           fail_errno(error, "cannot set limits");
+}
+
 static bool drop_privileges(pid_t parent, struct error *error)
 {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct none[2] = {{0}};
-    struct rlimit descriptors = {0};
-    getrlimit(RLIMIT_NOFILE, &descriptors);
-    descriptors.rlim_cur = descriptors.rlim_max =
-        smaller(descriptors.rlim_max, NETWORK_DESCRIPTORS_MAX);
     /* A change of credentials cancels the parent's death signal, so that comes last. */
-    return (setrlimit(RLIMIT_NOFILE, &descriptors) == 0 &&
-            setrlimit(RLIMIT_CORE, &(struct rlimit){0}) == 0 &&
-            syscall(SYS_capset, &header, none) == 0 &&
+    return (syscall(SYS_capset, &header, none) == 0 &&
             prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && die_with(parent)) ||
            fail_errno(error, "cannot drop privileges");
 }
@@ -185,6 +210,8 @@ bool jail_filter(int group_folder, bool may_connect, pid_t parent, struct error 
     /* The environment may hold proxy passwords and tokens. */
     for (char **pair = environ; pair && *pair; pair++)
         explicit_bzero(*pair, strlen(*pair));
+    if (!limit_resources(error))
+        return false;
     if (group_folder >= 0 ? fchdir(group_folder) < 0 : chdir("/") < 0)
         return fail_errno(error, "cannot enter the group's folder");
     /* Where the host allows it, the group's socket can then name no socket outside the group. */
@@ -202,7 +229,7 @@ bool jail_resolver(pid_t parent, struct error *error)
     auto_free char *configuration = realpath("/etc/resolv.conf", NULL);
     auto_free char *elsewhere = path_parent(configuration ? configuration : "/etc/resolv.conf");
     const char *readable[] = {"/etc", "/usr", "/lib", "/lib64", "/nix/store", elsewhere, NULL};
-    return (chdir("/") == 0 || fail_errno(error, "cannot enter /")) &&
+    return (chdir("/") == 0 || fail_errno(error, "cannot enter /")) && limit_resources(error) &&
            drop_privileges(parent, error) && restrict_files(readable, error) &&
            restrict_calls(true, true, error);
 }

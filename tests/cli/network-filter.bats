@@ -44,6 +44,14 @@ send_datagram() {
     guest "$1" bash -c "exec 3<>/dev/udp/$2/$3 && echo echoed >&3 && timeout 60 head -n 1 <&3" 2>&1
 }
 
+# echoes_large HOST PREFIX...
+echoes_large() {
+    local host=$1
+    shift
+    "$@" socat -t 60 - "TCP:$host:7" <"$INTERNET/www/large" >"$BATS_TEST_TMPDIR/echoed"
+    cmp "$BATS_TEST_TMPDIR/echoed" "$INTERNET/www/large"
+}
+
 @test "every address of the test is open to the host itself" {
     for host in 192.168.7.2 172.20.0.1 100.64.0.1 169.254.7.7 {192.0.2.1,192.0.2.9,127.0.0.1}:8000; do
         assert_equal "$(on_host curl -s --noproxy '*' "http://$host/")" hello
@@ -198,6 +206,13 @@ END
     assert_lacks "$output" 2001:db8
 }
 
+@test "many lookups and connections at once all succeed" {
+    # shellcheck disable=SC2016 # the guest's shell expands these
+    run guest '*.many.example' sh -c 'for i in $(seq 60); do getent hosts "n$i.many.example" & done
+        wait; curl -s --parallel --parallel-max 4 "http://c[1-100].many.example/"'
+    assert_equal "$(grep -c many.example <<<"$output") $(grep -c hello <<<"$output")" "60 100"
+}
+
 @test "fragments and IPv6 fail at once" {
     run guest internet sh -c 'head -c 40000 /dev/zero >big; socat -b 50000 - UDP:198.51.100.1:7 <big'
     assert_logged "a packet to 198.51.100.1: fragments are not carried"
@@ -220,7 +235,7 @@ END
 }
 
 @test "bytes pass unchanged both ways, for an ordinary user too" {
-    guest internet socat -t 60 - TCP:one.example:7 <"$INTERNET/www/large" | cmp - "$INTERNET/www/large"
+    echoes_large one.example guest internet
 
     need_user
     cp "$NETWORKED" "$USER_HOME/networked"
@@ -229,9 +244,7 @@ END
     export TEST_ACCOUNT
     local switch=()
     ((EUID != 0)) || switch=(bash -c 'as_user "$@"' -)
-    # shellcheck disable=SC2094 # both only read it
-    on_host "${switch[@]}" ./networked --group group --name me internet \
-        socat -t 60 - TCP:one.example:7 <"$INTERNET/www/large" | cmp - "$INTERNET/www/large"
+    echoes_large one.example on_host "${switch[@]}" ./networked --group group --name me internet
 }
 
 @test "members of a group reach each other by name, and nobody else does" {
@@ -248,8 +261,7 @@ server:81 refused
 other unknown
 one.example unknown
 END
-    # shellcheck disable=SC2094 # both only read it
-    guest "${member[@]}" socat -t 60 - TCP:server:7 <"$INTERNET/www/large" | cmp - "$INTERNET/www/large"
+    echoes_large server guest "${member[@]}"
     run guest "${member[@]}" bash -c 'exec 3<>/dev/udp/server/7; echo echoed >&3; timeout 60 head -n1 <&3'
     assert_output echoed
     guest "${member[@]}" busybox ping -c 1 server

@@ -19,6 +19,7 @@ INTERNET_RECORDS=(
     '--host-record=own.example,192.0.2.1'
     '--host-record=mixed.example,192.168.7.2'
     '--host-record=mixed.example,198.51.100.1'
+    '--address=/many.example/203.0.113.1'
     '--txt-record=one.example,some text'
 )
 
