@@ -3,6 +3,8 @@
 
 #include "builder/image/bundle_tree.h"
 #include "builder/image/usage.h"
+#include "bundle/parts.h"
+#include "bundle/trust.h"
 #include "cli/show.h"
 #include "cli/verbs.h"
 #include "common/options.h"
@@ -62,6 +64,27 @@ static bool describe_parts(struct store *store, const struct bundle *bundle, jso
             return false;
     }
     json_object_set_new(report, "stored_size", json_integer((json_int_t)total));
+    return true;
+}
+
+/* The keys that vouch for the portable part, and for each snapshot. */
+static bool describe_signers(struct store *store, const struct bundle *bundle, json_t *report,
+                             struct error *error)
+{
+    auto_index struct index index = {0};
+    if (!index_load(store, NULL, &bundle->digest, &index, error))
+        return false;
+    for (size_t i = 0; i <= bundle->snapshot_count; i++) {
+        const struct digest *digest =
+            i == 0 ? &bundle->portable.digest : &bundle->snapshots[i - 1].digest;
+        auto_list struct list keys = {0};
+        for (size_t j = 0; j < index.part_count; j++) {
+            if (digest_equal(&index.parts[j].manifest.digest, digest))
+                part_signers(&index.parts[j], &keys);
+        }
+        json_t *row = i == 0 ? report : json_array_get(json_object_get(report, "snapshots"), i - 1);
+        json_object_set_new(row, "signed_by", json_from_list(&keys));
+    }
     return true;
 }
 
@@ -191,6 +214,9 @@ static void print_report(const struct bundle *bundle, const json_t *report)
     print_field("portable", digest_name(&bundle->portable.digest).text);
     print_field("disk", show_text_at(json_object_get(report, "disk"), "digest").text);
     print_field("base", json_string_value(json_object_get(report, "base")));
+    const json_t *keys = json_object_get(report, "signed_by");
+    for (size_t i = 0; i < json_array_size(keys); i++)
+        print_field(i == 0 ? "signed by" : "", json_string_value(json_array_get(keys, i)));
     print_settings(&bundle->portable.settings);
     print_parts(bundle, report);
     print_space(report);
@@ -222,6 +248,7 @@ bool verb_inspect(int argc, char **argv, struct error *error)
                                     digest_name(&bundle.portable.digest).text, "settings",
                                     settings_to_json(&bundle.portable.settings));
     if (!describe_parts(store, &bundle, report, error) ||
+        !describe_signers(store, &bundle, report, error) ||
         !describe_files(store, &bundle, report, error))
         return false;
     if (as_json)

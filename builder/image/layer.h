@@ -13,10 +13,14 @@
  * Makes a layer, in the empty file `layer`, of a tar archive that is plain or compressed (gzip,
  * zstd, xz, bzip2, lz4). Bombs, and truncated or damaged archives, are refused. `archive` is a
  * regular file, read from its start, or a pipe. The layer is the archive's uncompressed bytes, so
- * `digest`, unless NULL, gets what OCI calls the DiffID. Some image tools leave out tar's end
- * mark; that is forgiven only where `digest` is asked for, as it shows whether anything is missing.
+ * `digest`, unless NULL, gets what OCI calls the DiffID.
  */
 bool layer_import(int archive, int layer, struct digest *digest, struct error *error);
+/*
+ * The same for a layer of an OCI image. Some image tools leave out tar's end mark, so that is
+ * forgiven here, and the caller's check of the digest shows whether anything is missing.
+ */
+bool layer_import_oci(int archive, int layer, struct digest *digest, struct error *error);
 
 /* Whether a file is an uncompressed tar archive, and so serves as a layer with no import. */
 bool layer_is_plain(int archive);

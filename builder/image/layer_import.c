@@ -45,7 +45,8 @@ static bool check_within(void *context, enum change change, const struct entry *
     return true;
 }
 
-bool layer_import(int archive, int layer, struct digest *digest, struct error *error)
+static bool import_archive(int archive, int layer, bool adds_end_mark, struct digest *digest,
+                           struct error *error)
 {
     auto_hasher struct hasher *hasher = digest ? hasher_new() : NULL;
     struct import import = {.layer = layer, .hasher = hasher};
@@ -53,14 +54,23 @@ bool layer_import(int archive, int layer, struct digest *digest, struct error *e
     if (!decompress(archive, queue_bytes, queue, error) || !write_behind_finish(queue, error))
         return false;
 
-    uint64_t size = import.size;
-    if (digest) {
+    if (digest)
         *digest = hasher_finish(hasher);
-        size = round_up(size, TAR_BLOCK) + TAR_END_MARK_SIZE;
-    }
+    uint64_t size =
+        adds_end_mark ? round_up(import.size, TAR_BLOCK) + TAR_END_MARK_SIZE : import.size;
     if (ftruncate(layer, (off_t)size) < 0)
         return fail_errno(error, "cannot write the layer");
     return layer_read(layer, check_within, &import, error);
+}
+
+bool layer_import(int archive, int layer, struct digest *digest, struct error *error)
+{
+    return import_archive(archive, layer, false, digest, error);
+}
+
+bool layer_import_oci(int archive, int layer, struct digest *digest, struct error *error)
+{
+    return import_archive(archive, layer, true, digest, error);
 }
 
 bool layer_is_plain(int archive)

@@ -45,9 +45,9 @@ libimage_a_SOURCES = \
 	builder/image/write_behind.c \
 	builder/image/write_behind.h
 
-EXTRA_PROGRAMS += bench/programs/tar-to-ext4
-CLEANFILES += bench/programs/tar-to-ext4
-bench_programs_tar_to_ext4_LDADD = libimage.a libcommon.a $(TOOLS_LIBS) $(RUNTIME_LIBS)
+EXTRA_PROGRAMS += bench/programs/disks
+CLEANFILES += bench/programs/disks
+bench_programs_disks_LDADD = libimage.a libcommon.a $(TOOLS_LIBS) $(RUNTIME_LIBS)
 
 libcommon_a_SOURCES += common/destination.c common/destination.h common/escape.c common/escape.h
 TOOL_VERBS += cli/diff.c cli/export.c cli/inspect.c cli/show.c cli/show.h
@@ -57,3 +57,4 @@ UNIT_TESTS += \
 	tests/unit/image_layers \
 	tests/unit/image_merge \
 	tests/unit/image_reader
+FUZZ_TARGETS += tests/fuzz/image_disk tests/fuzz/image_layer

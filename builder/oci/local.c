@@ -117,7 +117,7 @@ static bool replace_with_unpacked(struct store *store, int *fd, struct digest *d
                                   struct error *error)
 {
     auto_close int packed = take_fd(fd);
-    return store_temporary_file(store, fd, error) && layer_import(packed, *fd, digest, error);
+    return store_temporary_file(store, fd, error) && layer_import_oci(packed, *fd, digest, error);
 }
 
 /* Even a folder's file is copied, so that it cannot change between its check and its use. */

@@ -170,7 +170,8 @@ static void equal_trees_give_the_same_bytes_on_any_day(void **state)
         auto_tree struct tree *tree = tree_of(spellings[i]);
         auto_close int disk = checked_disk(tree, 2 * GIB);
         struct digest digest = digest_of_data(disk);
-        assert_string_equal(digest_hex(&digest).text, "837a2920881a3013e4ca2994f5473b373265a98fa51d9f1ddd788e66f2ca7860");
+        assert_string_equal(digest_hex(&digest).text,
+                            "837a2920881a3013e4ca2994f5473b373265a98fa51d9f1ddd788e66f2ca7860");
     }
 }
 
@@ -209,6 +210,22 @@ static void an_early_change_leaves_later_files_in_place(void **state)
     assert_string_equal(place_before, place_after);
 }
 
+static void files_of_one_time_lie_together(void **state)
+{
+    (void)state;
+    struct entry entries[] = {{"a", .mtime = 7}, {"b", .mtime = 5}, {"c", .mtime = 7}};
+    for (size_t i = 0; i < COUNT_OF(entries); i++) {
+        entries[i].mode = S_IFREG;
+        entries[i].size = 1;
+        entries[i].data.bytes = "x";
+    }
+    auto_tree struct tree *tree = tree_of_layer(layer_of_entries(entries, COUNT_OF(entries)));
+    auto_close int disk = checked_disk(tree, MIB);
+    assert_debugfs_says(disk, "blocks b", "1024");
+    assert_debugfs_says(disk, "blocks a", "1025");
+    assert_debugfs_says(disk, "blocks c", "1026");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -221,6 +238,7 @@ int main(void)
         cmocka_unit_test(too_many_hard_links_are_a_clear_error),
         cmocka_unit_test(equal_trees_give_the_same_bytes_on_any_day),
         cmocka_unit_test(an_early_change_leaves_later_files_in_place),
+        cmocka_unit_test(files_of_one_time_lie_together),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -92,18 +92,23 @@ static void an_archive_cut_anywhere_is_refused(void **state)
     }
 }
 
-static void a_missing_end_mark_is_forgiven_only_with_a_digest(void **state)
+static void a_missing_end_mark_is_forgiven_only_in_oci_images(void **state)
 {
     (void)state;
     auto_error struct error error = {0};
     auto_close int layer = layer_of("f=text");
     struct digest digest;
-    assert_int_equal(ftruncate(layer, 516), 0);
-    assert_succeeds(try_import(layer, &digest, &error), error);
-    assert_int_equal(ftruncate(layer, 515), 0);
-    assert_fails_with(try_import(layer, &digest, &error), error, "truncated in /f");
-    assert_int_equal(ftruncate(layer, 0), 0);
-    assert_succeeds(try_import(layer, &digest, &error), error);
+    const off_t sizes[] = {516, 515, 0};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        auto_close int imported = new_file();
+        assert_int_equal(ftruncate(layer, sizes[i]), 0);
+        assert_fails_with(try_import(layer, &digest, &error), error, "damaged");
+        if (sizes[i] == 515)
+            assert_fails_with(layer_import_oci(layer, imported, &digest, &error), error,
+                              "truncated in /f");
+        else
+            assert_succeeds(layer_import_oci(layer, imported, &digest, &error), error);
+    }
 }
 
 static void what_is_no_archive_is_refused(void **state)
@@ -230,7 +235,7 @@ int main(void)
         cmocka_unit_test(every_compression_is_undone_and_checked),
         cmocka_unit_test(a_pipe_is_imported),
         cmocka_unit_test(an_archive_cut_anywhere_is_refused),
-        cmocka_unit_test(a_missing_end_mark_is_forgiven_only_with_a_digest),
+        cmocka_unit_test(a_missing_end_mark_is_forgiven_only_in_oci_images),
         cmocka_unit_test(what_is_no_archive_is_refused),
         cmocka_unit_test(a_bomb_is_refused_and_takes_no_space),
         cmocka_unit_test(a_huge_map_of_holes_is_refused),

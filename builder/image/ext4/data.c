@@ -53,12 +53,31 @@ static bool place_bytes(void *context, uint64_t offset, const void *bytes, size_
     return true;
 }
 
+struct turn {
+    int64_t mtime;
+    struct item *item;
+};
+
+static int compare_turns(const void *first, const void *second)
+{
+    const struct turn *one = first;
+    const struct turn *other = second;
+    if (one->mtime != other->mtime)
+        return one->mtime < other->mtime ? -1 : 1;
+    return (one->item > other->item) - (one->item < other->item);
+}
+
 bool write_file_data(struct layout *layout, struct error *error)
 {
+    auto_free struct turn *turns = allocate_array(layout->item_count, sizeof *turns);
+    for (size_t i = 0; i < layout->item_count; i++)
+        turns[i] = (struct turn){disk_time(layout->items[i].node->file), &layout->items[i]};
+    qsort(turns, layout->item_count, sizeof *turns, compare_turns);
+
     struct copy copy = {.layout = layout, .partial_index = NO_BLOCK};
     uint64_t unit = layout_data_unit(layout);
     for (size_t i = 0; i < layout->item_count; i++) {
-        struct item *item = &layout->items[i];
+        struct item *item = turns[i].item;
         if (item->is_anchor)
             layout_align(layout, unit);
         if (!S_ISREG(item->node->file->mode))
@@ -69,6 +88,7 @@ bool write_file_data(struct layout *layout, struct error *error)
         copy.first_extent = layout->extent_count;
         if (!entry_visit_data(&entry, place_bytes, &copy, error) || !place_partial(&copy, error))
             return false;
+        item->first_extent = (uint32_t)copy.first_extent;
         item->extent_count = (uint32_t)(layout->extent_count - copy.first_extent);
     }
     return true;

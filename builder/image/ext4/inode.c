@@ -20,13 +20,17 @@ void inode_count_blocks(struct disk_inode *inode, uint64_t count)
     fields->osd2.linux2.l_i_blocks_hi = (uint16_t)(sectors >> 32);
 }
 
-/* Layers record only when a file was changed, so all four times are that one. */
-static void set_times(struct ext2_inode_large *fields, const struct entry *entry)
+int64_t disk_time(const struct file *file)
 {
-    int64_t time = entry->mtime < TIME_MIN ? TIME_MIN : entry->mtime;
-    time = time > TIME_MAX ? TIME_MAX : time;
+    return file->mtime < TIME_MIN ? TIME_MIN : file->mtime > TIME_MAX ? TIME_MAX : file->mtime;
+}
+
+/* Layers record only when a file was changed, so all four times are that one. */
+static void set_times(struct ext2_inode_large *fields, const struct file *file)
+{
+    int64_t time = disk_time(file);
     uint32_t low = (uint32_t)time;
-    uint32_t extra = (uint32_t)((time - (int32_t)low) >> 32) | entry->mtime_ns << EXT4_EPOCH_BITS;
+    uint32_t extra = (uint32_t)((time - (int32_t)low) >> 32) | file->mtime_ns << EXT4_EPOCH_BITS;
     fields->i_mtime = fields->i_atime = fields->i_ctime = fields->i_crtime = low;
     fields->i_mtime_extra = fields->i_atime_extra = extra;
     fields->i_ctime_extra = fields->i_crtime_extra = extra;
@@ -55,8 +59,7 @@ static bool write_link(struct layout *layout, const char *target, struct disk_in
     return layout_append(layout, block, 1, error) && extents_attach_run(layout, inode, run, error);
 }
 
-static bool write_inode(struct layout *layout, const struct item *item, size_t first_extent,
-                        struct error *error)
+static bool write_inode(struct layout *layout, const struct item *item, struct error *error)
 {
     const struct file *file = item->node->file;
     struct entry entry;
@@ -72,10 +75,11 @@ static bool write_inode(struct layout *layout, const struct item *item, size_t f
         .fields.i_links_count = (uint16_t)file->link_count,
         .fields.i_extra_isize = sizeof inode.fields - EXT2_GOOD_OLD_INODE_SIZE,
     };
-    set_times(&inode.fields, &entry);
+    set_times(&inode.fields, file);
 
     bool written = true;
-    const struct ext3_extent *extents = layout->extents ? layout->extents + first_extent : NULL;
+    const struct ext3_extent *extents =
+        layout->extents ? layout->extents + item->first_extent : NULL;
     if (S_ISREG(entry.mode))
         written = extents_attach(layout, &inode, extents, item->extent_count, error);
     else if (S_ISDIR(entry.mode))
@@ -93,17 +97,15 @@ static bool write_inode(struct layout *layout, const struct item *item, size_t f
 
 bool write_inodes(struct layout *layout, struct error *error)
 {
-    size_t first_extent = 0;
     for (size_t i = 0; i < layout->item_count; i++) {
         const struct item *item = &layout->items[i];
         if (item->is_anchor)
             layout_align(layout, METADATA_UNIT);
-        if (!write_inode(layout, item, first_extent, error)) {
+        if (!write_inode(layout, item, error)) {
             char path[ENTRY_PATH_MAX + 1];
             node_path(item->node, path);
             return fail_context(error, "cannot put %s on the disk", show_path(path).text);
         }
-        first_extent += item->extent_count;
     }
     return true;
 }

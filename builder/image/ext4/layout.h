@@ -4,10 +4,14 @@
  *     superblock, descriptors | file data | inode tables | folders, xattrs, long links,
  *     extent trees | bitmaps | journal | free space
  *
- * Files are numbered and placed in the order of their paths. So that one added or grown file does
- * not move all later ones, and with them every inode and folder that points at them, about one
- * path in a thousand is an anchor, chosen by its hash. There inode numbers and block addresses
- * skip to a round value, and the gaps, which are ordinary free space, take up the change.
+ * Inodes are numbered in the order of their paths. Data is placed by time and then by path: a
+ * package's files share their time, so adding a package changes one place of the data, and not one
+ * in each folder that it uses.
+ *
+ * So that one added or grown file does not move all later ones, and with them every inode and
+ * folder that points at them, about one path in a thousand is an anchor, chosen by its hash. There
+ * inode numbers and block addresses skip to a round value, and the gaps, which are ordinary free
+ * space, take up the change.
  *
  * Structures are filled in the host's byte order, which is ext4's on every supported machine.
  */
@@ -30,9 +34,10 @@
 
 /* One inode. */
 struct item {
-    struct node *node;     /* the first of its names */
-    uint32_t extent_count; /* of a regular file */
-    bool is_anchor;
+    struct node *node; /* the first of its names */
+    uint32_t first_extent;
+    uint32_t extent_count : 31; /* of a regular file */
+    uint32_t is_anchor : 1;
 };
 
 struct block_run {
@@ -48,7 +53,7 @@ struct layout {
     struct item *items; /* by inode number */
     size_t item_count;
     uint32_t last_inode;
-    struct ext3_extent *extents; /* those of each regular file in turn */
+    struct ext3_extent *extents; /* of all regular files */
     size_t extent_count;
 
     uint64_t next_block;
@@ -85,6 +90,8 @@ bool write_file_data(struct layout *layout, struct error *error);
 
 /* inode.c: writes every inode, with its folder, link, xattr and extent blocks. */
 bool write_inodes(struct layout *layout, struct error *error);
+/* The seconds of a file's time, brought into the range that the disk can hold. */
+int64_t disk_time(const struct file *file);
 void inode_count_blocks(struct disk_inode *inode, uint64_t count);
 
 /* extents.c: adds one block to a file's extents, which start at index `first` of the array. */
