@@ -36,7 +36,8 @@ libbundle_a_SOURCES = \
 	bundle/workers.c bundle/workers.h \
 	bundle/writer.c bundle/writer.h
 
-UNIT_TESTS += tests/unit/bundle_contents
+UNIT_TESTS += tests/unit/bundle_contents tests/unit/bundle_reference tests/unit/bundle_trust \
+	tests/unit/store_gc tests/unit/store_verify
 
 TOOL_VERBS += cli/gc.c cli/keygen.c cli/load.c cli/ls.c cli/rm.c cli/sign.c cli/tag.c \
 	cli/verify.c

@@ -4,7 +4,7 @@
 #include "tests/support/unit.h"
 
 #include <elf.h>
-#include <stdio.h>
+#include <sys/stat.h>
 
 #include "bundle/recipe.h"
 #include "bundle/writer.h"
@@ -121,6 +121,17 @@ static inline void sample_snapshot(struct store *store, struct bundle *bundle, s
 {
     auto_close int memory = sample_file(store, 2, seed);
     sample_add_memory(store, bundle, add, engine, memory);
+}
+
+/* Changes one byte of a file of the store. */
+static inline void sample_damage(struct store *store, const char *path, uint64_t offset)
+{
+    assert_int_equal(fchmodat(store_fd(store), path, 0600, 0), 0);
+    auto_close int fd = openat(store_fd(store), path, O_RDWR | O_CLOEXEC);
+    unsigned char byte = 0;
+    assert_true(pread(fd, &byte, 1, (off_t)offset) >= 0);
+    byte ^= 1;
+    assert_true(write_all_at(fd, &byte, 1, offset));
 }
 
 static inline struct digest sample_digest(int fd)
