@@ -39,5 +39,5 @@ libbundle_a_SOURCES = \
 UNIT_TESTS += tests/unit/bundle_contents tests/unit/bundle_reference tests/unit/bundle_trust \
 	tests/unit/store_gc tests/unit/store_verify
 
-TOOL_VERBS += cli/gc.c cli/keygen.c cli/load.c cli/ls.c cli/rm.c cli/sign.c cli/tag.c \
+TOOL_VERBS += cli/gc.c cli/keygen.c cli/load.c cli/ls.c cli/rm.c cli/save.c cli/sign.c cli/tag.c \
 	cli/verify.c
