@@ -12,11 +12,14 @@
 
 /* ${NAME#pattern} and its kin try every cut of the value, so its length counts twice or more. */
 #define PATTERN_SUBJECT_MAX 1024
+/* And so does their number, in one value. */
+#define PATTERNS_MAX 32
 
 struct scan {
     struct expansion *expansion;
     const char *next;
     size_t depth;
+    size_t patterns;
     struct error *error;
 };
 
@@ -101,8 +104,9 @@ static void replace(const char *value, const char *pattern, const char *with, bo
                     struct buffer *result)
 {
     auto_free char *as_prefix = text_format("%s*", pattern);
+    size_t longest = strchr(pattern, '*') ? PATTERN_SUBJECT_MAX : strlen(pattern);
     while (*value && result->size <= WORD_MAX) {
-        size_t size = fnmatch(as_prefix, value, 0) == 0 ? strlen(value) : 0;
+        size_t size = fnmatch(as_prefix, value, 0) == 0 ? strnlen(value, longest) : 0;
         while (size > 0 && !span_matches(pattern, value, size))
             size--;
         if (size == 0) {
@@ -125,6 +129,8 @@ static bool scan_pattern(struct scan *scan, const char *name, char sign, struct 
     if (!scan_until(scan, sign == '/' ? '/' : '}', true, &pattern) ||
         (sign == '/' && !scan_until(scan, '}', false, &with)))
         return false;
+    if (++scan->patterns > PATTERNS_MAX)
+        return fail(scan->error, "a value has more patterns than the limit of %d", PATTERNS_MAX);
     const char *value = look_up(scan->expansion, name);
     if (!value)
         return true;
