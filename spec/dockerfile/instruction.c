@@ -68,7 +68,7 @@ static char read_directives(struct lines lines)
         struct place place = {lines.number, 1};
         if (!chosen && !syntax && !check)
             return escape;
-        if (text_equal(chosen, "\\") || text_equal(chosen, "`"))
+        if (chosen && strlen(chosen) == 1 && strchr("\\`", *chosen))
             escape = *chosen;
         else if (chosen)
             source_problem(lines.source, place, "the escape character must be \\ or `");

@@ -91,12 +91,12 @@ int read_choice(struct source *source, const struct node *mapping, const char *w
 
 static bool is_text(struct source *source, const struct node *node)
 {
-    if (!node || node->kind == NODE_TEXT)
-        return node != NULL;
-    return source_problem(source, node->place, "expected text, not %s; put quotes around %s",
-                          describe(node),
-                          node->kind == NODE_LIST ? "text that starts with ["
-                                                  : "text that holds ': ' or starts with {");
+    if (node && !node->text)
+        source_problem(source, node->place, "expected text, not %s; put quotes around %s",
+                       describe(node),
+                       node->kind == NODE_LIST ? "text that starts with ["
+                                               : "text that holds ': ' or starts with {");
+    return node && node->text;
 }
 
 static bool report(struct source *source, const struct node *node, const struct error *error)
@@ -195,7 +195,7 @@ bool read_command(struct source *source, const struct node *node, struct list *c
     const char *first = node_length(node) > 0 ? node_at(node, 0)->text : "";
     if (first && first[strspn(first, " \t\n")] == '\0')
         return source_problem(source, node->place, "the command is empty");
-    if (node->is_plain && has_open_quote(node->text))
+    if (first && node->is_plain && has_open_quote(first))
         return source_problem(source, node->place,
                               "a quote is left open in '%s'; YAML ends a value at ' #', and at a "
                               "comma inside [] or {}, so put quotes around the whole command",

@@ -29,6 +29,7 @@ normalised() {
 @test "every error comes in one run, in order, with its line" {
     printf '%s\n' 'from: scratch' 'machine: {memory: 512}' 'usre: é' 'env: {é: 1, é: 2}' \
         'steps:' $'\t- run: make' >hardtack.yaml
+    local tab=$'\t'
     run --separate-stderr hardtack check
     assert_status 2
     assert_output ""
@@ -43,7 +44,7 @@ hardtack.yaml:4:13: duplicate key 'é'; it was first given on line 4
     4 | env: {é: 1, é: 2}
       |             ^
 hardtack.yaml:6:1: this line is indented with a tab; YAML needs spaces
-    6 | "$'\t'"- run: make
+    6 | ${tab}- run: make
       | ^"
 }
 

@@ -42,7 +42,7 @@ peer() {
 build_with_peer() {
     need buildah
     defer peer rmi --all --force
-    peer build --format docker --pull-never --tag peer "$@" context
+    peer build --quiet --format docker --pull-never --tag peer "$@" context
     peer run "$(peer from --pull-never peer)" cat /listing >expected
     [[ -s expected ]]
 }

@@ -27,7 +27,8 @@ schema_says() {
     local line number=0
     echo 'FROM scratch AS last' >Dockerfile
     while IFS= read -r line; do
-        echo "$line" >"$((++number)).yaml"
+        number=$((number + 1))
+        echo "$line" >"$number.yaml"
         hardtack check "$number.yaml"
     done <"$DATA/valid.txt"
     schema_says valid ./*.yaml "$SOURCE_ROOT"/examples/*/hardtack.yaml
@@ -36,7 +37,8 @@ schema_says() {
 @test "both refuse every invalid template, and the reader says why" {
     local line number=0
     while IFS= read -r line; do
-        echo "${line#* | }" >"$((++number)).yaml"
+        number=$((number + 1))
+        echo "${line#* | }" >"$number.yaml"
         assert_fails 2 "${line%% | *}" hardtack check "$number.yaml"
         assert_matches "$output" "^$number.yaml:1:[0-9]+: "
         assert_equal "$(grep -c "^$number.yaml:" <<<"$output")" 1

@@ -1,11 +1,10 @@
 # Quoting, variables, users and folders. /o and the settings are compared with buildah's.
-ARG PARENT=base
 ARG GLOBAL=global
 FROM scratch AS base
 ADD busybox.tar /
 ENV PATH=/bin INHERITED=yes
 
-FROM ${PARENT}
+FROM base
 ARG GLOBAL
 ARG GIVEN=default
 ARG UNSET
