@@ -74,6 +74,7 @@ json_t *step_to_json(const struct step *step)
     if (step->timeout_ms > 0)
         json_object_set_new(json, "timeout_ms", json_integer((json_int_t)step->timeout_ms));
     set_list(json, "secrets", &step->secrets);
+    set_list(json, "left_out", &step->left_out);
     return json;
 }
 
@@ -97,6 +98,7 @@ void step_copy(struct step *to, const struct step *from)
     to->env = copy_of(&from->env);
     to->secrets = copy_of(&from->secrets);
     to->command = copy_of(&from->command);
+    to->left_out = copy_of(&from->left_out);
     to->packages = copy_of(&from->packages);
     to->requirements = copy_of(&from->requirements);
     to->sources = copy_of(&from->sources);
@@ -114,6 +116,7 @@ void step_clear(struct step *step)
     list_clear(&step->env);
     list_clear(&step->secrets);
     list_clear(&step->command);
+    list_clear(&step->left_out);
     list_clear(&step->packages);
     list_clear(&step->requirements);
     list_clear(&step->sources);

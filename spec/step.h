@@ -33,7 +33,8 @@ struct step {
     struct list secrets; /* ids, each seen as /run/secrets/ID */
 
     /* run */
-    struct list command; /* an argv */
+    struct list command;  /* an argv */
+    struct list left_out; /* fnmatch() patterns of absolute paths whose changes are not kept */
 
     /* The package managers. A name that starts with ./ is a file in the stage's folder. */
     struct list packages;
