@@ -1,6 +1,7 @@
 /* The builder's layer and ext4 code with nothing around it, so that it can be measured. */
 #include <fcntl.h>
 #include <inttypes.h>
+#include <string.h>
 
 #include "builder/image/ext4.h"
 #include "builder/image/layer.h"
