@@ -24,5 +24,5 @@ libcommon_a_SOURCES += common/network_rule.c common/network_rule.h
 
 check_PROGRAMS += tests/support/networked
 tests_support_networked_LDADD = libnetwork.a libcommon.a $(RUNTIME_LIBS)
-UNIT_TESTS += tests/unit/network_filter tests/unit/network_policy
+UNIT_TESTS += tests/unit/network_filter tests/unit/network_jail tests/unit/network_policy
 FUZZ_TARGETS += tests/fuzz/network_dns tests/fuzz/network_filter tests/fuzz/network_rule

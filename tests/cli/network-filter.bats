@@ -24,7 +24,7 @@ expect() {
     expected=$(cat)
     # shellcheck disable=SC2016 # the guest's shell expands these
     run guest "$@" sh -c 'while read -r host _; do
-        page=$(curl -s --noproxy "*" --max-time 60 "http://$host/")
+        page=$(curl -s --max-time 60 "http://$host/")
         case $?:$page in
         0:hello) echo "$host open" ;;
         6:) echo "$host unknown" ;;
@@ -54,7 +54,7 @@ echoes_large() {
 
 @test "every address of the test is open to the host itself" {
     for host in 192.168.7.2 172.20.0.1 100.64.0.1 169.254.7.7 {192.0.2.1,192.0.2.9,127.0.0.1}:8000; do
-        assert_equal "$(on_host curl -s --noproxy '*' "http://$host/")" hello
+        assert_equal "$(on_host curl -s "http://$host/")" hello
     done
 }
 
@@ -217,6 +217,14 @@ END
     run guest internet sh -c 'head -c 40000 /dev/zero >big; socat -b 50000 - UDP:198.51.100.1:7 <big'
     assert_logged "a packet to 198.51.100.1: fragments are not carried"
     expect internet <<<'[2001:db8::1] refused'
+}
+
+@test "without libslirp, each refusal says so" {
+    library=$(ldconfig -p | awk '$1 == "libslirp.so.0" { print $NF; exit }')
+    # shellcheck disable=SC2016 # the inner shell expands these
+    run -7 on_host unshare --mount sh -c 'mount --bind /dev/null "$0" && exec "$@"' "$library" \
+        "$NETWORKED" --log log internet curl -s http://one.example
+    assert_logged "tcp 198.51.100.1:80: libslirp is not installed"
 }
 
 @test "mirrors and proxies stay open to a step, even on the host's loopback" {

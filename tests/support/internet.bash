@@ -76,6 +76,7 @@ END
 
 start_internet() {
     export INTERNET=${BATS_TEST_TMPDIR:-$BATS_FILE_TMPDIR}/internet
+    unset {http,https,all,no}_proxy {HTTP,HTTPS,ALL,NO}_PROXY
     mkdir -p "$INTERNET/www"
     echo hello >"$INTERNET/www/index.html"
     echo 'nameserver 192.0.2.53' >"$INTERNET/resolv.conf"
