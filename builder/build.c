@@ -54,6 +54,14 @@ static struct digest place_of(const struct build *build, size_t index, const str
     return hasher_finish(hasher);
 }
 
+static char *title_of(const struct build *build, size_t index, size_t step)
+{
+    const struct plan *plan = &build->stages[index].plan;
+    const char *name = build->template->stage_count > 1 ? build->template->stages[index].name : NULL;
+    return text_format("[%s%s%zu/%zu] %s", name ? name : "", name ? " " : "", step + 1,
+                       plan->step_count, plan->steps[step].title);
+}
+
 static bool build_stage(struct build *build, size_t index, bool pins_only, struct error *error)
 {
     const struct stage *written = &build->template->stages[index];
@@ -73,9 +81,7 @@ static bool build_stage(struct build *build, size_t index, bool pins_only, struc
         if (pins_only && !pins_lie_ahead(build, index, i))
             break;
         const struct step *step = &built->plan.steps[i];
-        auto_free char *title =
-            text_format("[%s%s%zu/%zu] %s", written->name ? written->name : "",
-                        written->name ? " " : "", i + 1, built->plan.step_count, step->title);
+        auto_free char *title = title_of(build, index, i);
         built->stage.title = title;
         built->stage.env = &step->env;
         built->stage.place = place_of(build, index, step);

@@ -30,6 +30,7 @@ libsteps_a_SOURCES = \
 	builder/steps/host/terminal.c builder/steps/host/terminal.h \
 	builder/steps/host/unpacker.c builder/steps/host/unpacker.h \
 	builder/steps/layers.c builder/steps/layers.h \
+	builder/steps/leaks.c builder/steps/leaks.h \
 	builder/steps/recorder.c builder/steps/recorder.h \
 	builder/steps/records.c builder/steps/records.h \
 	builder/steps/stage.c builder/steps/stage.h \

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "builder/steps/leaks.h"
 #include "builder/steps/stage_state.h"
 #include "common/io.h"
 #include "common/memory.h"
@@ -121,7 +122,8 @@ static bool execute(struct build_stage *stage, const struct execution *execution
     if (command->status)
         *command->status = outcome.status;
     return !command->keep || outcome.status != 0 ||
-           stage_add_archive(stage, execution->layer, error);
+           (leaks_report(execution->layer, &execution->log->hidden, error) &&
+            stage_add_archive(stage, execution->layer, error));
 }
 
 bool stage_run(struct build_stage *stage, const struct step_command *given, struct error *error)
