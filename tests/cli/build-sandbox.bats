@@ -140,8 +140,7 @@ steps:
       refused unshare -U true
       refused mknod /device c 1 3
       refused chmod 666 /dev/null
-      refused test -w /proc/sys/kernel/core_pattern
-      printf '#!/proc/self/exe\n' > /builder && chmod +x /builder
+      refused sh -c ': >> /proc/sys/kernel/hostname'
       echo \$(ls /proc/self/fd) \$(grep Seccomp: /proc/self/status) \$PPID > /seen
 END
     build
@@ -233,12 +232,12 @@ END
     run hardtack build --no-snapshot --debug <<<"$typed"
     assert_status 1
     assert_output_contains 'answer 42 on not a tty'
-    run script -qec 'hardtack build --no-snapshot --debug' /dev/null < <(
-        wait_until grep -qs . "$HARDTACK_HOME"/scratch/*/step/upper/w/here
-        echo "$typed"
-    )
-    assert_status 1
-    assert_output_contains 'answer 42 on /dev/pts/0'
+    mkfifo keys
+    background sh -c 'exec script -qfc "hardtack build --no-snapshot --debug" screen <>keys' >/dev/null
+    wait_until grep -qs '/w # ' screen
+    echo "$typed" >keys
+    wait_until grep -q 'failed with exit status 1' screen
+    assert_contains "$(<screen)" 'answer 42 on /dev/pts/0'
 }
 
 @test "where user namespaces are forbidden, the error says what to change" {

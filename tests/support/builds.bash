@@ -17,7 +17,7 @@ build_as_user() {
 
 # take_disk HARDTACK...
 take_disk() {
-    DISK=${USER_HOME:-$BATS_TEST_TMPDIR}/disk.ext4
+    DISK=${USER_HOME:-$BATS_FILE_TMPDIR}/disk-$BATS_TEST_NUMBER.ext4
     rm -f "$DISK"
     "$@" export built --rootfs "$DISK" 2>/dev/null && assert_clean_image "$DISK"
 }
@@ -80,13 +80,14 @@ put() {
 
 # Adds to FOLDER/busybox.tar what an ordinary user's namespace cannot express, all under /odd.
 add_odd_files() {
-    local root=$BATS_TEST_TMPDIR/odd-root
-    local add=(tar -rf "$1/busybox.tar" --format=pax --numeric-owner --mtime=@1700000000
+    local root
+    root=$(mktemp -d -p "$BATS_FILE_TMPDIR")
+    local add=(tar -rf "$root.tar" --format=pax --numeric-owner --mtime=@1700000000
         --no-recursion)
     local as_root=(--owner=0 --group=0 --mode=755)
     mkdir -p "$root/odd/far"
     touch "$root"/odd/{setuid,far/file,capable,trusted}
-    "${add[@]}" -C "$root" "${as_root[@]}" odd
+    "${add[@]/#-rf/-cf}" -C "$root" "${as_root[@]}" odd
     "${add[@]}" -C "$root" --owner=70000 --group=70001 --mode=4755 odd/setuid
     "${add[@]}" -C "$root" --owner=3000000 --group=3000000 --mode=2755 odd/far odd/far/file
     "${add[@]}" -C "$root" "${as_root[@]}" --pax-option=SCHILY.xattr.trusted.note:=kept odd/trusted
@@ -95,4 +96,5 @@ add_odd_files() {
     unshare -r sh -c 'setcap cap_net_raw=ep "$0" && exec "$@"' "$root/odd/capable" \
         "${add[@]}" -C "$root" "${as_root[@]}" --xattrs --xattrs-include='security.capability' \
         odd/capable
+    tar -Af "$1/busybox.tar" "$root.tar"
 }
