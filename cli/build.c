@@ -124,7 +124,7 @@ static void print_result(const struct build_result *result, bool as_json)
         return;
     }
     json_auto_t *json = json_pack(
-        "{s:s, s:s, s:o, s:b, s:b}", "digest", digest_name(&bundle->digest).text, "portable",
+        "{s:i, s:s, s:s, s:o, s:b, s:b}", "version", 1, "digest", digest_name(&bundle->digest).text, "portable",
         digest_name(&bundle->portable.digest).text, "names", json_from_list(&result->names),
         "snapshot", bundle->snapshot_count > 0, "unchanged", result->unchanged);
     json_print(json);

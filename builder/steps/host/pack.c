@@ -84,13 +84,29 @@ static bool has_xattr(const struct xattrs *xattrs, const char *name)
     return false;
 }
 
+/* What is made below a setgid folder takes its group, which may have been a stand-in. */
+static void restore_inherited_group(const struct job *job, struct entry *entry)
+{
+    auto_free char *path = path_parent(entry->path);
+    struct entry folder;
+    while (!tree_find_exactly(job->tree, path, &folder)) {
+        auto_free char *missing = path;
+        path = path_parent(missing);
+    }
+    if (folder.mode & S_ISGID && entry->gid == id_or_stand_in(folder.gid, job->ids.groups))
+        entry->gid = folder.gid;
+}
+
 /* Where the step left a stand-in as it found it, the layer gets what that stood for. */
 static void restore_truth(const struct job *job, struct entry *entry, bool is_new_folder,
                           struct xattrs *xattrs)
 {
     struct entry before;
-    if (is_new_folder || !tree_find_exactly(job->tree, entry->path, &before))
+    if (is_new_folder || !tree_find_exactly(job->tree, entry->path, &before)) {
+        if (entry->gid == STAND_IN_ID)
+            restore_inherited_group(job, entry);
         return;
+    }
     bool untouched = entry->mtime == before.mtime && entry->mtime_ns == before.mtime_ns;
     if ((S_ISCHR(before.mode) || S_ISBLK(before.mode)) && S_ISREG(entry->mode) &&
         entry->size == 0) {

@@ -8,7 +8,6 @@
 #include "common/reader.h"
 #include "common/text.h"
 
-#define NOBODY 65534
 #define ACL_NAMED_USER 2
 #define ACL_NAMED_GROUP 8
 
@@ -20,7 +19,7 @@ bool folder_is_plain(const struct entry *entry)
 
 uint32_t id_or_stand_in(uint32_t id, uint32_t count)
 {
-    return id < count ? id : NOBODY;
+    return id < count ? id : STAND_IN_ID;
 }
 
 static bool acl_is_expressible(const struct xattr *xattr, const struct mapped_ids *ids)

@@ -9,6 +9,8 @@
 #include "builder/image/tree.h"
 #include "common/user_namespace.h"
 
+#define STAND_IN_ID 65534
+
 struct unpacker {
     int root;
     struct tree *tree; /* says what each folder is like; one that it lacks is root's, and 0755 */
