@@ -25,6 +25,7 @@
 #include <sys/syscall.h>
 
 #include "common/cleanup.h"
+#include "common/file.h"
 #include "common/network_rule.h"
 #include "common/subprocess.h"
 #include "common/text.h"
@@ -159,6 +160,8 @@ static bool configure(void)
         .rt_gateway = address_of(IP_GATEWAY, 0).any,
         .rt_flags = RTF_UP | RTF_GATEWAY,
     };
+    /* Where this fails, the filter merely has IPv6's announcements to drop. */
+    file_write_setting(AT_FDCWD, "/proc/sys/net/ipv6/conf/" INNER_NAME "/disable_ipv6", "1");
     auto_close int control = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     return bring_up(control, (struct ifreq){.ifr_name = "lo"}) &&
            ioctl(control, SIOCSIFHWADDR, &hardware) == 0 && ioctl(control, SIOCSIFMTU, &mtu) == 0 &&
