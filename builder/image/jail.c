@@ -54,7 +54,7 @@ static bool restrict_calls(const struct parser_jail *jail, struct error *error)
     static const int harmless[] = {
         SCMP_SYS(brk),          SCMP_SYS(munmap),         SCMP_SYS(mremap),
         SCMP_SYS(sysinfo),      SCMP_SYS(rt_sigprocmask), SCMP_SYS(exit_group),
-        SCMP_SYS(rt_sigreturn),
+        SCMP_SYS(rt_sigreturn), SCMP_SYS(madvise),        SCMP_SYS(sigaltstack),
     };
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
     if (!filter)

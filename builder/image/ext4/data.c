@@ -53,31 +53,28 @@ static bool place_bytes(void *context, uint64_t offset, const void *bytes, size_
     return true;
 }
 
-struct turn {
-    int64_t mtime;
-    struct item *item;
-};
-
-static int compare_turns(const void *first, const void *second)
+static int compare_turns(const void *first, const void *second, void *items)
 {
-    const struct turn *one = first;
-    const struct turn *other = second;
-    if (one->mtime != other->mtime)
-        return one->mtime < other->mtime ? -1 : 1;
-    return (one->item > other->item) - (one->item < other->item);
+    uint32_t one = *(const uint32_t *)first;
+    uint32_t other = *(const uint32_t *)second;
+    int64_t one_time = disk_time(((struct item *)items)[one].node->file);
+    int64_t other_time = disk_time(((struct item *)items)[other].node->file);
+    if (one_time != other_time)
+        return one_time < other_time ? -1 : 1;
+    return (one > other) - (one < other);
 }
 
 bool write_file_data(struct layout *layout, struct error *error)
 {
-    auto_free struct turn *turns = allocate_array(layout->item_count, sizeof *turns);
+    auto_free uint32_t *turns = allocate_array(layout->item_count, sizeof *turns);
     for (size_t i = 0; i < layout->item_count; i++)
-        turns[i] = (struct turn){disk_time(layout->items[i].node->file), &layout->items[i]};
-    qsort(turns, layout->item_count, sizeof *turns, compare_turns);
+        turns[i] = (uint32_t)i;
+    qsort_r(turns, layout->item_count, sizeof *turns, compare_turns, layout->items);
 
     struct copy copy = {.layout = layout, .partial_index = NO_BLOCK};
     uint64_t unit = layout_data_unit(layout);
     for (size_t i = 0; i < layout->item_count; i++) {
-        struct item *item = turns[i].item;
+        struct item *item = &layout->items[turns[i]];
         if (item->is_anchor)
             layout_align(layout, unit);
         if (!S_ISREG(item->node->file->mode))
