@@ -10,7 +10,6 @@
 /* Chunks of about 512 KiB: smaller ones compress worse, and larger ones make edits cost more. */
 #define CHUNK_REACH 64
 #define CHUNK_BLOCKS_LONGEST 512
-#define COMPRESSION_LEVEL 3
 
 /* A disk has one chunk in each pack until that would give a manifest more layers than this. */
 #define PACKS_WANTED_MAX 900
@@ -33,21 +32,6 @@ static void cut_chunks(const struct scan *scan, struct recipe *recipe)
     }
 }
 
-/*
- * Where the store remembers what this chunk compressed to. Only the chunker writes there, so a
- * bundle's bytes never depend on what was pulled before.
- */
-static struct entry_path frame_link(const struct recipe_chunk *chunk, int level)
-{
-    auto_hasher struct hasher *hasher = hasher_new();
-    hasher_add(hasher, chunk->plain.bytes, DIGEST_SIZE);
-    hasher_add_number(hasher, chunk->filter);
-    hasher_add_number(hasher, (uint64_t)level);
-    hasher_add_number(hasher, ZSTD_versionNumber());
-    struct digest key = hasher_finish(hasher);
-    return entry_path(FOLDER_FRAMES, &key);
-}
-
 static bool store_chunk(void *context, size_t number, size_t worker, struct error *error)
 {
     struct chunking *chunking = context;
@@ -59,9 +43,11 @@ static bool store_chunk(void *context, size_t number, size_t worker, struct erro
                      blocks))
         return fail_errno(error, "cannot read a file to store it");
     chunk->plain = digest_of(blocks, codec->plain.size);
-    chunk->filter = codec_choose_filter(codec);
+    chunk->filter = CODEC_FILTER;
 
-    struct entry_path link = frame_link(chunk, COMPRESSION_LEVEL);
+    /* Only this code makes such links, so a bundle's bytes never depend on what was pulled. */
+    struct digest key = codec_key(&chunk->plain);
+    struct entry_path link = entry_path(FOLDER_FRAMES, &key);
     auto_error struct error lacking = {0};
     codec->frame.size = 0;
     if (blob_link_read(store, link.text, &chunk->blob.digest) &&
@@ -69,9 +55,8 @@ static bool store_chunk(void *context, size_t number, size_t worker, struct erro
         chunk->blob.size = codec->frame.size;
         return true;
     }
-    if (!codec_compress(codec, chunk->filter, COMPRESSION_LEVEL, error) ||
-        !transaction_put(chunking->transaction, codec->frame.data, codec->frame.size, &chunk->blob,
-                         error))
+    if (!codec_compress(codec, error) || !transaction_put(chunking->transaction, codec->frame.data,
+                                                          codec->frame.size, &chunk->blob, error))
         return false;
     return blob_link_make(store, link.text, &chunk->blob.digest) || fail_store_write(store, error);
 }

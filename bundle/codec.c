@@ -1,5 +1,11 @@
 #include "bundle/codec.h"
 
+#include "bundle/x86_filter.h"
+
+/* On a Debian root, level 6 saves another 6% and takes three times as long. */
+#define LEVEL 3
+#define SHORTEST_MATCH 4
+
 char *codec_blocks(struct codec *codec, uint64_t blocks)
 {
     codec->plain.size = 0;
@@ -8,21 +14,28 @@ char *codec_blocks(struct codec *codec, uint64_t blocks)
     return data;
 }
 
-enum chunk_filter codec_choose_filter(const struct codec *codec)
+struct digest codec_key(const struct digest *plain)
 {
-    (void)codec;
-    return FILTER_NONE;
+    auto_hasher struct hasher *hasher = hasher_new();
+    hasher_add(hasher, plain->bytes, DIGEST_SIZE);
+    hasher_add_number(hasher, CODEC_FILTER);
+    hasher_add_number(hasher, LEVEL);
+    hasher_add_number(hasher, SHORTEST_MATCH);
+    hasher_add_number(hasher, ZSTD_versionNumber());
+    return hasher_finish(hasher);
 }
 
-bool codec_compress(struct codec *codec, enum chunk_filter filter, int level, struct error *error)
+bool codec_compress(struct codec *codec, struct error *error)
 {
-    (void)filter;
     if (!codec->compressor && !(codec->compressor = ZSTD_createCCtx()))
         return fail(error, "there is no memory to compress with");
+    ZSTD_CCtx_setParameter(codec->compressor, ZSTD_c_compressionLevel, LEVEL);
+    ZSTD_CCtx_setParameter(codec->compressor, ZSTD_c_minMatch, SHORTEST_MATCH);
+    x86_filter_apply(codec->plain.data, codec->plain.size);
     size_t room = ZSTD_compressBound(codec->plain.size);
     codec->frame.size = 0;
-    size_t size = ZSTD_compressCCtx(codec->compressor, buffer_reserve(&codec->frame, room), room,
-                                    codec->plain.data, codec->plain.size, level);
+    size_t size = ZSTD_compress2(codec->compressor, buffer_reserve(&codec->frame, room), room,
+                                 codec->plain.data, codec->plain.size);
     if (ZSTD_isError(size))
         return fail(error, "cannot compress a chunk: %s", ZSTD_getErrorName(size));
     buffer_commit(&codec->frame, size);
@@ -37,6 +50,8 @@ bool codec_expand(struct codec *codec, const struct recipe_chunk *chunk, struct 
     size_t size = ZSTD_decompressDCtx(codec->decompressor, blocks, codec->plain.size,
                                       codec->frame.data, codec->frame.size);
     if (size == codec->plain.size) {
+        if (chunk->filter == FILTER_X86)
+            x86_filter_undo(blocks, size);
         struct digest digest = digest_of(blocks, size);
         if (digest_equal(&digest, &chunk->plain))
             return true;

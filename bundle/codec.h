@@ -16,10 +16,12 @@ struct codec {
 /* Makes `plain` as long as this many blocks, for the caller to fill. */
 char *codec_blocks(struct codec *codec, uint64_t blocks) __attribute__((returns_nonnull));
 
-/* The filter that suits what is in `plain`. */
-enum chunk_filter codec_choose_filter(const struct codec *codec);
-/* Fills `frame` from `plain`, which it spoils. */
-bool codec_compress(struct codec *codec, enum chunk_filter filter, int level, struct error *error);
+/* Fills `frame` from `plain`, which it spoils, with this filter. */
+#define CODEC_FILTER FILTER_X86
+bool codec_compress(struct codec *codec, struct error *error);
+/* Stands for all that decides which frame a chunk with this digest is compressed to. */
+struct digest codec_key(const struct digest *plain);
+
 /* Fills `plain` from `frame`, and checks it against the chunk's digest. */
 bool codec_expand(struct codec *codec, const struct recipe_chunk *chunk, struct error *error);
 

@@ -34,10 +34,13 @@ libbundle_a_SOURCES = \
 	bundle/usage.c bundle/usage.h \
 	bundle/verify.c bundle/verify.h \
 	bundle/workers.c bundle/workers.h \
-	bundle/writer.c bundle/writer.h
+	bundle/writer.c bundle/writer.h \
+	bundle/x86_filter.c bundle/x86_filter.h
 
-UNIT_TESTS += tests/unit/bundle_contents tests/unit/bundle_reference tests/unit/bundle_trust \
+UNIT_TESTS += tests/unit/bundle_contents tests/unit/bundle_fixture tests/unit/bundle_reference tests/unit/bundle_trust \
 	tests/unit/store_gc tests/unit/store_verify
+
+FUZZ_TARGETS += tests/fuzz/bundle_archive tests/fuzz/bundle_binary tests/fuzz/bundle_documents
 
 TOOL_VERBS += cli/gc.c cli/keygen.c cli/load.c cli/ls.c cli/rm.c cli/save.c cli/sign.c cli/tag.c \
 	cli/verify.c

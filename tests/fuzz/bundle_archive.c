@@ -1,0 +1,41 @@
+/* A saved file's tar headers and index.json, and the name that it suggests. */
+#include "tests/fuzz/fuzz.h"
+
+#include <assert.h>
+#include <sys/mman.h>
+
+#include "bundle/oci_layout.h"
+#include "bundle/reference.h"
+#include "common/io.h"
+#include "common/text.h"
+
+static void try_name(const char *name)
+{
+    auto_error struct error error = {0};
+    auto_reference struct reference first = {0};
+    auto_reference struct reference second = {0};
+    if (!reference_parse(name, &first, &error))
+        return;
+    auto_free char *spelling = reference_text(&first);
+    assert(reference_parse(spelling, &second, &error));
+    assert(text_equal(first.host, second.host) && text_equal(first.name, second.name) &&
+           text_equal(first.tag, second.tag));
+    assert(reference_is_remote(name) == (first.host != NULL));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    auto_free char *text = text_copy_span(size > 0 ? (const char *)data : "", size);
+    try_name(text);
+
+    auto_close int fd = memfd_create("archive", MFD_CLOEXEC);
+    assert(fd >= 0 && write_all(fd, data, size));
+    auto_free char *path = text_format("/proc/self/fd/%d", fd);
+    auto_error struct error error = {0};
+    auto_oci_layout struct oci_layout layout = {.fd = -1};
+    auto_buffer struct buffer index = {0};
+    if (oci_layout_open(NULL, path, &layout, &error) && oci_layout_list(&layout, &error) &&
+        oci_layout_read(&layout, &layout.bundle, &index, &error))
+        assert(index.size == layout.bundle.size && index.size < size);
+    return 0;
+}

@@ -1,0 +1,41 @@
+/* The JSON of a bundle and of the trust policy. What is accepted can be written and read again. */
+#include "tests/fuzz/fuzz.h"
+
+#include <assert.h>
+#include <string.h>
+
+#include "bundle/config.h"
+#include "bundle/policy.h"
+#include "bundle/trust.h"
+#include "common/text.h"
+
+#define ROUND_TRIP(kind, data, size)                                                               \
+    do {                                                                                           \
+        auto_error struct error error = {0};                                                       \
+        auto_##kind struct kind first = {0};                                                       \
+        auto_##kind struct kind second = {0};                                                      \
+        if (!kind##_parse(data, size, &first, &error))                                             \
+            break;                                                                                 \
+        auto_free char *text = kind##_encode(&first);                                              \
+        assert(kind##_parse(text, strlen(text), &second, &error));                                 \
+        auto_free char *again = kind##_encode(&second);                                            \
+        assert(text_equal(text, again));                                                           \
+    } while (0)
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    ROUND_TRIP(index, data, size);
+    ROUND_TRIP(manifest, data, size);
+    ROUND_TRIP(portable, data, size);
+    ROUND_TRIP(snapshot, data, size);
+
+    auto_error struct error error = {0};
+    auto_index struct index index = {0};
+    auto_list struct list keys = {0};
+    json_auto_t *policy = NULL;
+    if (index_parse(data, size, &index, &error))
+        part_signers(&index.parts[0], &keys);
+    if (json_parse(data, size, "a policy", &policy, &error))
+        policy_match(policy, "example.com/team/app", &keys, &error);
+    return 0;
+}
