@@ -129,8 +129,9 @@ static bool convert_size(struct archive_entry *header, struct tar_entry *convert
 
     la_int64_t start = 0;
     la_int64_t size = 0;
-    archive_entry_sparse_reset(header);
-    while (archive_entry_sparse_next(header, &start, &size) == 0) {
+    /* For a map of one range that covers the file, libarchive frees what its cursor points at. */
+    bool is_sparse = archive_entry_sparse_reset(header) > 0;
+    while (is_sparse && archive_entry_sparse_next(header, &start, &size) == 0) {
         *ARRAY_APPEND(converted->ranges, entry->data.range_count) =
             (struct data_range){(uint64_t)start, (uint64_t)size};
     }
