@@ -96,7 +96,7 @@ static struct digest answer_key(const struct lock_entry *entry, uint64_t days_ag
     hasher_add_text(hasher, entry->kind);
     for (size_t i = 0; i < entry->request.count; i++)
         hasher_add_text(hasher, entry->request.items[i]);
-    for (enum archive archive = 0; archive < ARCHIVE_COUNT; archive++)
+    for (enum archive archive = 0; archive < ARCHIVE_ALPINE; archive++)
         hasher_add_text(hasher, getenv(archives[archive].variable));
     hasher_add_number(hasher, unix_ms() / MS_PER_DAY - days_ago);
     return hasher_finish(hasher);

@@ -87,6 +87,8 @@ static void note_url(struct host_network *network, const char *url)
     auto_free char *endpoint = url_endpoint(url);
     if (endpoint && !list_contains(&network->endpoints, endpoint))
         list_add(&network->endpoints, endpoint);
+    if (text_starts_with(url, "https://"))
+        list_add(&network->secure_urls, url);
     auto_free char *password = url_password(url);
     if (!password || list_contains(&network->secrets, password))
         return;
@@ -271,5 +273,6 @@ void host_network_clear(struct host_network *network)
     buffer_clear(&network->apt_settings);
     list_clear(&network->endpoints);
     list_clear(&network->secrets);
+    list_clear(&network->secure_urls);
     list_clear(&network->pip_folders);
 }

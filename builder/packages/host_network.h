@@ -17,6 +17,7 @@ struct host_network {
     struct buffer apt_settings; /* in the format of apt.conf */
     struct list endpoints;      /* HOST:PORT of each proxy and mirror: a step may reach these */
     struct list secrets;        /* the passwords in all that, to be masked in a step's output */
+    struct list secure_urls;    /* those of the mirrors that use HTTPS */
     struct list pip_folders;    /* KEY=PATH: pip's indexes that are folders of the host */
 };
 

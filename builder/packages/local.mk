@@ -5,6 +5,7 @@ libpackages_a_SOURCES = \
 	builder/packages/apt_plan.c builder/packages/apt_plan.h \
 	builder/packages/bootstrap.c \
 	builder/packages/distribution.c builder/packages/distribution.h \
+	builder/packages/distrust.c builder/packages/distrust.h \
 	builder/packages/downloads.c builder/packages/downloads.h \
 	builder/packages/fetch.c builder/packages/fetch.h \
 	builder/packages/fields.c builder/packages/fields.h \

@@ -3,11 +3,11 @@
 #include <string.h>
 
 #include "builder/packages/fetch.h"
-#include "builder/packages/host_network.h"
 #include "builder/packages/job.h"
 #include "builder/packages/plans.h"
 #include "builder/packages/requirements.h"
 #include "builder/packages/url.h"
+#include "builder/steps/stage_state.h"
 #include "common/file.h"
 #include "common/memory.h"
 #include "common/text.h"
@@ -30,14 +30,12 @@ static bool run_pip(struct job *job, const struct list *words, struct step_comma
     list_add_each(&argv, "python3", "-m", "pip", NULL);
     list_extend(&argv, words);
 
-    auto_host_network struct host_network network = {0};
-    if (!command.no_network && !host_network_read(&network, error))
-        return false;
+    /* The basis was found first, so the host's settings have been read. */
+    const struct list *folders = &job->stage->workshop->network.pip_folders;
     auto_list struct list targets = {0};
-    auto_free struct step_mount *mounts =
-        allocate_array(network.pip_folders.count + 1, sizeof *mounts);
-    for (size_t i = 0; i < network.pip_folders.count; i++) {
-        const char *setting = network.pip_folders.items[i];
+    auto_free struct step_mount *mounts = allocate_array(folders->count + 1, sizeof *mounts);
+    for (size_t i = 0; i < folders->count && !command.no_network; i++) {
+        const char *setting = folders->items[i];
         const char *path = strchr(setting, '=') + 1;
         if (access(path, R_OK) < 0)
             continue;

@@ -8,6 +8,7 @@
 #include "builder/packages/fetch.h"
 #include "builder/packages/local_files.h"
 #include "builder/packages/url.h"
+#include "builder/steps/stage_state.h"
 #include "common/text.h"
 
 static const struct manager *manager_of(enum step_kind kind)
@@ -64,7 +65,7 @@ static bool pin(struct job *job, const struct manager *manager, bool *resolved, 
         return false;
 
     job->entry->basis = take_pointer(basis);
-    job->task = task_begin("resolve %s packages", manager->name);
+    job->task = task_begin("%s: resolve", job->stage->title);
     if (!manager->resolve(job, error)) {
         if (job->packages->offline)
             error_set_hint(error, "the lock does not pin this step: build once without --offline");
@@ -89,7 +90,7 @@ static bool install(struct job *job, const struct manager *manager, struct error
     size_t depth = stage_depth(job->stage);
     if (!has_all_files(job) && !manager->download(job, error))
         return false;
-    job->task = task_begin("install %s packages", manager->name);
+    job->task = task_begin("%s: install", job->stage->title);
     if (!manager->install(job, error))
         return false;
     task_succeed(job->task);
@@ -154,7 +155,7 @@ static bool find_bringer(struct build_stage *stage, const struct step *step,
     pairs_set(&recipe, "the program that it needs", step_kind_name(step->kind));
     bool found = false;
     json_auto_t *notes = NULL;
-    if (!stage_recall(stage, &recipe, &found, &notes, error))
+    if (!stage_look_up(stage, &recipe, &found, &notes, error))
         return false;
     const char *name = json_string_value(json_object_get(notes, "bringer"));
     *bringer = text_equal(name, "apt") ? STEP_APT : text_equal(name, "apk") ? STEP_APK : STEP_RUN;
@@ -180,8 +181,12 @@ static bool bring_program(const struct packages *packages, struct build_stage *s
                      NULL};
     struct step bring = {
         .kind = bringer, .env = step->env, .no_network = step->no_network, .packages = {names, 1}};
-    return apply(packages, stage, NULL, &bring, error) ||
-           fail_context(error, "cannot bring %s", names[0]);
+    const char *title = stage->title;
+    auto_free char *own_title = text_format("%s: bring %s", title, names[0]);
+    stage->title = own_title;
+    bool brought = apply(packages, stage, NULL, &bring, error);
+    stage->title = title;
+    return brought || fail_context(error, "cannot bring %s", names[0]);
 }
 
 bool package_step_apply(const struct packages *packages, struct build_stage *stage,

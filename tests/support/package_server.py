@@ -2,6 +2,7 @@
 
 import argparse
 import base64
+import contextlib
 import functools
 import http.server
 import select
@@ -34,12 +35,13 @@ class Proxy(Files):
             server.sendall(first_bytes)
             if not first_bytes:
                 self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
-            while True:
-                source = select.select([server, self.connection], [], [])[0][0]
-                data = source.recv(65536)
-                if not data:
-                    return
-                (self.connection if source is server else server).sendall(data)
+            with contextlib.suppress(ConnectionError):
+                while True:
+                    source = select.select([server, self.connection], [], [])[0][0]
+                    data = source.recv(65536)
+                    if not data:
+                        return
+                    (self.connection if source is server else server).sendall(data)
 
     def do_CONNECT(self) -> None:
         self.relay(int(self.path.rpartition(":")[2]), b"")

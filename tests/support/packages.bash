@@ -96,3 +96,27 @@ disk_digest() {
     rm -f "$image"
     hardtack export "$1" --rootfs "$image" && assert_clean_image "$image" && sha256 "$image"
 }
+
+# Files that start from Debian share one store, so that the base is bootstrapped once in a run.
+use_debian_store() {
+    export HARDTACK_HOME=$TEST_SHARED/stores/debian
+    use_kernel && once debian-base lock_debian_base
+}
+
+lock_debian_base() {
+    mkdir -p "$TEST_SHARED/debian" &&
+        echo 'from: {debian: bookworm}' >"$TEST_SHARED/debian/hardtack.yaml" &&
+        hardtack lock "$TEST_SHARED/debian"
+}
+
+# debian_template FOLDER: a template on bookworm, with its other keys from stdin. It comes with the
+# pins of $SEED_LOCK, by default the base's and the kernel's, so a test may then change the mirror.
+debian_template() {
+    mkdir -p "$1" && cp "${SEED_LOCK:-$TEST_SHARED/debian/hardtack.lock}" "$1" &&
+        cat "$TEST_SHARED/debian/hardtack.yaml" - >"$1/hardtack.yaml"
+}
+
+# forget_download FILE: takes a file's copy out of the store.
+forget_download() {
+    find "$HARDTACK_HOME/cache/downloads" -name "$(sha256 "$1")*" -delete -print | grep -q .
+}

@@ -1,0 +1,86 @@
+#!/usr/bin/env bats
+# pip steps against a local index, on a Debian base that lacks pip.
+
+load ../support/common
+load ../support/packages
+
+setup_file() {
+    need mmdebstrap openssl debugfs
+    use_debian_store
+    cd "$BATS_FILE_TMPDIR" || return
+    make_wheel first demo 1
+    debian_template first <<<'packages: {pip: [./demo-1-py3-none-any.whl]}'
+    hardtack lock first
+    export SEED_LOCK=$PWD/first/hardtack.lock
+    export PIP_CONFIG_FILE=/dev/null
+    unset HARDTACK_DOWNLOADS PIP_INDEX_URL PIP_EXTRA_INDEX_URL PIP_FIND_LINKS
+}
+
+@test "pip is brought, PEP 668 is no obstacle, and the pins hold" {
+    serve index
+    export PIP_INDEX_URL=$SERVED
+    make_wheel index/shell shell 1 kernel
+    make_wheel index/kernel kernel 1
+    make_wheel app/wheels demo 1
+    make_wheel app/lists/links linked 3
+    printf 'shell\r\n-r more.txt\r\n' >app/lists/main.txt
+    printf -- '--find-links links\nlinked\n./wheels/demo-1-py3-none-any.whl\n' >app/lists/more.txt
+    debian_template app <<'END'
+user: user
+steps:
+  - pip: {requirements: lists/main.txt}
+  - user: nobody
+    run: |
+      set -e
+      test -e /usr/lib/python3.11/EXTERNALLY-MANAGED
+      python3 -c 'import demo, linked, shell, kernel; assert kernel.VERSION == "1"'
+END
+    hardtack lock app
+    assert_contains "$(pins app apt)" python3-pip=
+    assert_equal "$(pins app pip)" "demo=1 kernel=1 linked=3 shell=1"
+    assert_lacks "$(<app/hardtack.lock)" 127.0.0.1
+
+    # With the layer and two files gone, the pinned ones come back, and not the newest.
+    make_wheel index/kernel kernel 2
+    forget_download index/kernel/kernel-1-py3-none-any.whl
+    forget_download app/lists/links/linked-3-py3-none-any.whl
+    sed -i 's|^steps:|packages: {apt: [python3-pip]}\n&\n  - mkdir: /miss|' app/hardtack.yaml
+    hardtack build --no-snapshot --locked app
+    hardtack export app --sbom sbom.json
+    assert_equal "$(jq -c '.components[] | select(.name == "kernel") | [.purl, .licenses]' sbom.json)" \
+        '["pkg:pypi/kernel@1",[{"license":{"name":"MIT"}}]]'
+}
+
+@test "a private authority and a proxy's password work, and stay out of the result" {
+    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj '/CN=Test authority' \
+        -addext subjectAltName=DNS:index.test,IP:127.0.0.1 -keyout key.pem -out ca.pem 2>/dev/null
+    cat ca.pem key.pem >server.pem
+    make_wheel index/shell shell 1
+    serve index --certificate server.pem
+    port=${SERVED##*:}
+    serve proxy --proxy user:CANARY
+    export https_proxy=${SERVED/\/\////user:CANARY@} PIP_INDEX_URL=https://index.test:$port
+    debian_template app <<'END'
+packages: {apt: [python3-pip]}
+steps:
+  - env: {PIP_RETRIES: "0"}
+  - pip: [shell]
+  - run: echo "$https_proxy" && python3 -m pip download -d /tmp shell
+END
+    assert_fails 1 "Test authority" hardtack lock app
+    assert_output_contains HARDTACK_CA_FILE
+
+    export HARDTACK_CA_FILE=$PWD/ca.pem
+    run hardtack build --no-snapshot app
+    assert_success
+    assert_lacks "$output" CANARY
+    assert_contains "$(<proxy.log)" "relay index.test:$port"
+    hardtack export app --rootfs image.ext4
+    refute grep -qaF -e user:CANARY -e index.test -e "$(sed -n 2p ca.pem)" image.ext4 app/hardtack.lock
+    refute grep -rqF user:CANARY "$HARDTACK_HOME"
+
+    : >proxy.log
+    debian_template direct <<<'packages: {pip: [shell==1]}'
+    NO_PROXY=127.0.0.1 PIP_INDEX_URL=https://127.0.0.1:$port hardtack lock direct
+    assert_equal "$(<proxy.log)" ""
+}
