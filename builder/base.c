@@ -1,27 +1,15 @@
 #include "builder/base.h"
 
-#include "builder/image/ext4.h"
 #include "builder/image/layer.h"
-#include "builder/oci_base.h"
-#include "bundle/archive.h"
+#include "builder/laying.h"
 #include "common/file.h"
 #include "common/text.h"
 
 /* For a base that has no date of its own: the first of January 2024. */
 #define DEFAULT_EPOCH 1704067200
 
-struct laying {
-    struct build *build;
-    const struct base *base;
-    struct build_stage *stage;
-};
-
-/* Adds the base's layers to the stage. */
-typedef bool base_maker(const struct laying *laying, void *source, struct error *error);
-
-/* A base is named by its content, so even --no-cache has no reason to make it again. */
-static bool lay_cached(const struct laying *laying, const struct digest *identity, base_maker *make,
-                       void *source, struct error *error)
+bool lay_cached(const struct laying *laying, const struct digest *identity, base_maker *make,
+                void *source, struct error *error)
 {
     auto_list struct list recipe = {0};
     list_add_format(&recipe, "base=%d %s", laying->base->kind, digest_hex(identity).text);
@@ -39,9 +27,8 @@ static bool lay_cached(const struct laying *laying, const struct digest *identit
     return true;
 }
 
-/* A file of the author's cannot be fetched again, but --locked can tell that it has changed. */
-static bool pin_local(const struct laying *laying, const char *kind, const struct digest *digest,
-                      struct error *error)
+bool pin_local(const struct laying *laying, const char *kind, const struct digest *digest,
+               struct error *error)
 {
     struct lock *lock = laying->build->lock;
     auto_list struct list request = {0};
@@ -59,7 +46,7 @@ static bool pin_local(const struct laying *laying, const char *kind, const struc
     return true;
 }
 
-static bool import_archive(const struct laying *laying, void *source, struct error *error)
+bool import_archive(const struct laying *laying, void *source, struct error *error)
 {
     const int *archive = source;
     auto_close int layer = -1;
@@ -95,92 +82,6 @@ static bool lay_distribution(const struct laying *laying, const char *name, stru
         return false;
     laying->stage->epoch = distribution_epoch(entry);
     return distribution_apply(&packages, entry, laying->stage, error);
-}
-
-static bool import_image(const struct laying *laying, void *source, struct error *error)
-{
-    struct oci_base *image = source;
-    if (!oci_base_fetch_layers(image, error))
-        return false;
-    for (size_t i = 0; i < image->layer_count; i++) {
-        if (!import_archive(laying, &image->layers[i].fd, error))
-            return fail_context(error, "layer %s", digest_name(&image->layers[i].digest).text);
-    }
-    return true;
-}
-
-static bool open_image(const struct laying *laying, struct oci_base *image, struct error *error)
-{
-    struct build *build = laying->build;
-    const char *name = laying->base->name;
-    struct oci_request request = {.offline = build->workshop.offline};
-    if (laying->base->kind == BASE_OCI) {
-        request.path = name;
-        return oci_base_open(build->workshop.store, &request, image, error) &&
-               pin_local(laying, "layout", &image->digest, error);
-    }
-    struct digest pin;
-    bool pinned = false;
-    if (!lock_find_image(build->lock, name, &pin, &pinned, error))
-        return false;
-    request.reference = name;
-    request.pinned = pinned ? &pin : NULL;
-    return oci_base_open(build->workshop.store, &request, image, error) &&
-           (pinned || lock_pin_image(build->lock, name, &image->digest, error));
-}
-
-static bool lay_image(const struct laying *laying, struct inheritance *inheritance,
-                      struct error *error)
-{
-    auto_oci_base struct oci_base image = {0};
-    if (!open_image(laying, &image, error))
-        return false;
-    const struct oci_config *config = &image.config;
-    list_extend(&inheritance->settings.env, &config->env);
-    list_extend(&inheritance->settings.labels, &config->labels);
-    list_extend(&inheritance->settings.ports, &config->ports);
-    list_extend(&inheritance->entrypoint, &config->entrypoint);
-    list_extend(&inheritance->cmd, &config->command);
-    list_extend(&inheritance->shell, &config->shell);
-    inheritance->settings.user = text_copy(config->user);
-    inheritance->settings.workdir = text_copy(config->workdir);
-
-    auto_hasher struct hasher *hasher = hasher_new();
-    for (size_t i = 0; i < image.layer_count; i++)
-        hasher_add(hasher, &image.layers[i].digest, DIGEST_SIZE);
-    struct digest identity = hasher_finish(hasher);
-    return lay_cached(laying, &identity, import_image, &image, error);
-}
-
-static bool read_disk(const struct laying *laying, void *source, struct error *error)
-{
-    struct store *store = laying->build->workshop.store;
-    auto_close int disk = -1;
-    auto_close int layer = -1;
-    return content_open(store, source, &disk, error) &&
-           store_temporary_file(store, &layer, error) && ext4_to_layer(disk, layer, error) &&
-           stage_add_archive(laying->stage, layer, error);
-}
-
-static bool open_bundle(const struct laying *laying, struct bundle *bundle, struct error *error)
-{
-    struct store *store = laying->build->workshop.store;
-    const char *name = laying->base->name;
-    if (name[0] == '/')
-        return archive_load(store, name, &(struct list){0}, bundle, NULL, error);
-    return bundle_open(store, name, bundle, error);
-}
-
-static bool lay_bundle(const struct laying *laying, struct inheritance *inheritance,
-                       struct error *error)
-{
-    auto_bundle struct bundle bundle = {0};
-    if (!open_bundle(laying, &bundle, error))
-        return false;
-    json_auto_t *settings = settings_to_json(&bundle.portable.settings);
-    struct content *disk = &bundle.portable.disk;
-    return settings_from_json(settings, &inheritance->settings, error) &&
-           lay_cached(laying, &disk->recipe, read_disk, disk, error);
 }
 
 static bool lay_by_kind(const struct laying *laying, struct inheritance *inheritance,

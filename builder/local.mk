@@ -3,8 +3,11 @@ libcommon_a_SOURCES += common/user_namespace.c common/user_namespace.h
 
 libbuilder_a_SOURCES = \
 	builder/base.c builder/base.h \
+	builder/base_bundle.c \
+	builder/base_image.c \
 	builder/build.c builder/build.h \
 	builder/finished.c builder/finished.h \
+	builder/laying.h \
 	builder/request.c builder/request.h \
 	builder/step.c builder/step.h
 
@@ -18,6 +21,8 @@ libsteps_a_SOURCES = \
 	builder/steps/file_digests.c builder/steps/file_digests.h \
 	builder/steps/file_steps.c builder/steps/file_steps.h \
 	builder/steps/fixtures.c builder/steps/fixtures.h \
+	builder/steps/guest_changes.c \
+	builder/steps/guest_disk.c builder/steps/guest_disk.h \
 	builder/steps/host/confine.c \
 	builder/steps/host/host_executor.c \
 	builder/steps/host/init.c \
@@ -37,7 +42,9 @@ libsteps_a_SOURCES = \
 	builder/steps/stage_cache.c \
 	builder/steps/stage_run.c \
 	builder/steps/stage_state.h \
-	builder/steps/step_log.c builder/steps/step_log.h
+	builder/steps/step_log.c builder/steps/step_log.h \
+	builder/steps/workshop.c
 
 TOOL_VERBS += cli/build.c cli/build.h
 libcommon_a_SOURCES += builder/interim.c
+UNIT_TESTS += tests/unit/steps

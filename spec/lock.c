@@ -212,9 +212,11 @@ bool lock_pin_image(struct lock *lock, const char *reference, const struct diges
 json_t *lock_entries_to_json(const struct lock *lock)
 {
     json_t *entries = json_array();
-    for (size_t i = 0; i < lock->entry_count; i++)
-        if (lock->entries[i]->pinned)
-            json_array_append_new(entries, lock_entry_to_json(lock->entries[i]));
+    /* The kernel comes last, though steps that run in a guest claim it first. */
+    for (int kernel = false; kernel <= true; kernel++)
+        for (size_t i = 0; i < lock->entry_count; i++)
+            if (lock->entries[i]->pinned && text_equal(lock->entries[i]->kind, "kernel") == kernel)
+                json_array_append_new(entries, lock_entry_to_json(lock->entries[i]));
     return entries;
 }
 

@@ -50,11 +50,14 @@ static bool run_script(struct job *job, const struct list *argv, struct error *e
         if (access(lent_paths[i], X_OK) == 0)
             mounts[count++] = (struct step_mount){.target = lent_paths[i], .source = lent_paths[i]};
     struct list env = {(char *[]){"PATH=/usr/sbin:/usr/bin:/sbin:/bin", NULL}, 1};
-    return job_run(
-        job,
-        (struct step_command){
-            .argv = argv, .env = &env, .no_network = true, .mounts = mounts, .mount_count = count},
-        error);
+    return job_run(job,
+                   (struct step_command){.argv = argv,
+                                         .env = &env,
+                                         .no_network = true,
+                                         .lends_host = true,
+                                         .mounts = mounts,
+                                         .mount_count = count},
+                   error);
 }
 
 static bool add_result(struct job *job, struct error *error)

@@ -32,6 +32,7 @@ struct step_command {
     uint64_t timeout_ms; /* 0 is none */
     const struct step_mount *mounts;
     size_t mount_count;
+    bool lends_host; /* the mounts are the host's own programs, so it cannot run in a guest */
 
     bool keep;                   /* what it changes becomes a layer; otherwise that is dropped */
     const struct list *left_out; /* more fnmatch() patterns of absolute paths to keep out of it */

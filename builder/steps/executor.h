@@ -23,17 +23,23 @@ struct execution {
     int layer;    /* an empty file for what it changes if it succeeds, or -1 */
 };
 
-struct outcome {
+struct ending {
     int status;
     bool timed_out;
 };
 
+#define SHELL_NOTICE                                                                               \
+    "the step failed with status %d; this shell is where it stopped, and nothing done here is "    \
+    "kept"
+
 struct executor {
+    /* What its commands call the host's loopback, or NULL if services there appear on their own. */
+    const char *loopback_name;
     /* Whether this host lets it work. If not, the error says what to change. */
     bool (*check)(struct executor *executor, struct error *error);
-    /* A command that fails is an outcome, not an error. */
-    bool (*run)(struct executor *executor, const struct execution *execution,
-                struct outcome *outcome, struct error *error);
+    /* A command that fails is an ending, not an error. */
+    bool (*run)(struct executor *executor, const struct execution *execution, struct ending *ending,
+                struct error *error);
 };
 
 /* At native speed, in namespaces on an overlay. */

@@ -6,7 +6,7 @@
 
 void layers_push(struct layers *layers, const struct digest *digest, int *fd)
 {
-    *ARRAY_APPEND(layers->items, layers->count) = (struct layer){*digest, take_fd(fd)};
+    *ARRAY_APPEND(layers->items, layers->count) = (struct stacked_layer){*digest, take_fd(fd)};
 }
 
 bool layers_copy(struct layers *to, const struct layers *from, struct error *error)

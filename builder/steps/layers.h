@@ -4,7 +4,7 @@
 #include "builder/image/tree.h"
 #include "common/digest.h"
 
-struct layer {
+struct stacked_layer {
     struct digest digest; /* of its bytes */
     int fd;
 };
@@ -17,7 +17,7 @@ struct tree_cursor {
 
 /* A zeroed stack is empty. */
 struct layers {
-    struct layer *items; /* lowest first */
+    struct stacked_layer *items; /* lowest first */
     size_t count;
     size_t base_count; /* how many of them are the base's */
     struct tree_cursor upper;

@@ -1,5 +1,4 @@
 /* What every command gets, wherever it runs, and the report if it fails. */
-#include <string.h>
 #include <sys/mman.h>
 
 #include "builder/steps/leaks.h"
@@ -10,28 +9,6 @@
 
 #define REFUSALS_READ (4 * KIB)
 #define REFUSAL_LINES_SHOWN 5
-
-static bool choose_executor(struct workshop *workshop, struct error *error)
-{
-    if (workshop->executor->check(workshop->executor, error))
-        return true;
-    if (!workshop->fallback)
-        return false;
-    progress_note("%s", error->message);
-    progress_note("steps will run in a guest, which is slower%s%s",
-                  error->hint ? "; to run them natively: " : "", error->hint ? error->hint : "");
-    error_clear(error);
-    workshop->executor = take_pointer(workshop->fallback);
-    return workshop->executor->check(workshop->executor, error);
-}
-
-static bool prepare(struct workshop *workshop, struct error *error)
-{
-    if (!workshop->prepared)
-        workshop->prepared =
-            choose_executor(workshop, error) && host_network_read(&workshop->network, error);
-    return workshop->prepared;
-}
 
 static void complete_env(const struct build_stage *stage, const struct step_command *command,
                          struct list *env)
@@ -84,13 +61,13 @@ static bool choose_shell(struct build_stage *stage, struct list *shell, struct e
 }
 
 static bool report_failure(const struct workshop *workshop, const struct execution *execution,
-                           const struct outcome *outcome, struct error *error)
+                           const struct ending *ending, struct error *error)
 {
-    if (outcome->timed_out)
+    if (ending->timed_out)
         error_set(error, ERROR_FAILURE, "timed out after %s",
                   show_duration(execution->command->timeout_ms).text);
     else
-        error_set(error, ERROR_FAILURE, "failed with exit status %d", outcome->status);
+        error_set(error, ERROR_FAILURE, "failed with exit status %d", ending->status);
     error_add_detail(error, "its last output", step_log_finish(execution->log));
 
     auto_buffer struct buffer refusals = {0};
@@ -113,15 +90,22 @@ static bool execute(struct build_stage *stage, const struct execution *execution
 {
     struct workshop *workshop = stage->workshop;
     const struct step_command *command = execution->command;
-    struct outcome outcome = {0};
-    if (!workshop->executor->run(workshop->executor, execution, &outcome, error))
+    struct ending ending = {0};
+    struct executor *executor = command->lends_host ? host_executor() : workshop->executor;
+    if (executor != workshop->executor) {
+        if (!executor->check(executor, error))
+            return fail_context(error, "this base is made by the host's programs, which cannot run "
+                                       "in a guest (an OCI image or a tar archive would do)");
+        progress_note("the base is bootstrapped in the host's sandbox, not in a guest");
+    }
+    if (!executor->run(executor, execution, &ending, error))
         return false;
     step_log_finish(execution->log);
-    if (outcome.timed_out || (outcome.status != 0 && !command->status))
-        return report_failure(workshop, execution, &outcome, error);
+    if (ending.timed_out || (ending.status != 0 && !command->status))
+        return report_failure(workshop, execution, &ending, error);
     if (command->status)
-        *command->status = outcome.status;
-    return !command->keep || outcome.status != 0 ||
+        *command->status = ending.status;
+    return !command->keep || ending.status != 0 ||
            (leaks_report(execution->layer, &execution->log->hidden, error) &&
             stage_add_archive(stage, execution->layer, error));
 }
@@ -132,7 +116,8 @@ bool stage_run(struct build_stage *stage, const struct step_command *given, stru
     auto_account struct account account = {0};
     auto_list struct list shell = {0};
     auto_close int layer = -1;
-    if (!prepare(workshop, error) || !stage_find_account(stage, given->user, &account, error) ||
+    if (!workshop_prepare(workshop, error) ||
+        !stage_find_account(stage, given->user, &account, error) ||
         !choose_shell(stage, &shell, error) ||
         (given->keep && !store_temporary_file(workshop->store, &layer, error)))
         return false;

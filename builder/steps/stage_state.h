@@ -20,6 +20,9 @@ struct workshop {
     struct host_network network;
 };
 
+/* Settles on an executor, and reads the host's network settings. */
+bool workshop_prepare(struct workshop *workshop, struct error *error);
+
 struct build_stage {
     struct workshop *workshop;
     struct layers layers;

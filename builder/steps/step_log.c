@@ -6,6 +6,8 @@
 
 #define TAIL_SIZE (16 * KIB)
 #define TAIL_LINES 20
+/* Captured output is a package manager's report, of a few MiB at most. */
+#define CAPTURED_SIZE_MAX (256 * MIB)
 /* The rest of a longer line is dropped, so that endless output costs no memory. */
 #define LINE_SIZE_MAX (64 * KIB)
 /* Hiding something shorter would garble the log, and so give it away. */
@@ -71,6 +73,14 @@ const char *step_log_finish(struct step_log *log)
 {
     end_line(log);
     return buffer_last_lines(&log->tail, TAIL_LINES);
+}
+
+bool step_capture(struct buffer *captured, const char *data, size_t size, struct error *error)
+{
+    if (captured->size > CAPTURED_SIZE_MAX)
+        return fail(error, "the command printed more than can be held in memory");
+    buffer_add(captured, data, size);
+    return true;
 }
 
 void step_log_clear(struct step_log *log)

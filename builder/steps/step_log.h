@@ -17,5 +17,7 @@ void step_log_hide(struct step_log *log, const char *text);
 void step_log_add(struct step_log *log, const char *data, size_t size);
 /* Ends the last line, and gives the last few, for a report. */
 const char *step_log_finish(struct step_log *log);
+/* For output that is kept whole instead. */
+bool step_capture(struct buffer *captured, const char *data, size_t size, struct error *error);
 void step_log_clear(struct step_log *log);
 #define auto_step_log CLEANUP(step_log_clear)

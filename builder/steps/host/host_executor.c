@@ -14,9 +14,6 @@
 #include "common/subprocess.h"
 #include "network/network.h"
 
-/* Captured output is held in memory. It is a package manager's report, of a few MiB at most. */
-#define CAPTURED_OUTPUT_MAX (256 * MIB)
-
 /* The mounts that older kernels and containers refuse to a user namespace. */
 static bool try_mounts(void *context, struct error *error)
 {
@@ -62,8 +59,9 @@ static bool serve_network(const struct job *job, pid_t keeper, pid_t *server, st
     return true;
 }
 
-/* Returns whether all the captured output fitted. */
-static bool collect_output(const struct execution *execution, int output, int messages)
+/* This reads to the end whatever happens, so that the command is never left waiting. */
+static bool collect_output(const struct execution *execution, int output, int messages,
+                           struct error *error)
 {
     struct buffer *captured = execution->command->output;
     struct pollfd watched[] = {{output, POLLIN}, {messages, POLLIN}};
@@ -79,10 +77,8 @@ static bool collect_output(const struct execution *execution, int output, int me
                 watched[i].fd = -1;
             else if (watched[i].fd == messages)
                 step_log_add(execution->log, bytes, (size_t)count);
-            else if (captured->size < CAPTURED_OUTPUT_MAX)
-                buffer_add(captured, bytes, (size_t)count);
             else
-                fitted = false;
+                fitted = fitted && step_capture(captured, bytes, (size_t)count, error);
         }
     }
     return fitted;
@@ -119,10 +115,9 @@ static bool supervise(struct job *job, struct error *error)
     auto_child pid_t server = 0;
     bool served = serve_network(job, keeper.pid, &server, error);
     shutdown(line[0], SHUT_RDWR);
-    bool fitted = collect_output(job->execution, output[0], messages[0]);
+    bool fitted = collect_output(job->execution, output[0], messages[0], error);
     auto_error struct error consequence = {0};
-    return user_namespace_wait(&keeper, served ? error : &consequence) && served &&
-           (fitted || fail(error, "the command printed more than can be held in memory"));
+    return user_namespace_wait(&keeper, served ? error : &consequence) && served && fitted;
 }
 
 static bool check_account(const struct account *account, const struct mapped_ids *ids,
@@ -140,8 +135,8 @@ static bool check_account(const struct account *account, const struct mapped_ids
     return fail_hint(error, "use a lower id, or `hardtack build --steps-in guest`");
 }
 
-static bool run(struct executor *executor, const struct execution *execution,
-                struct outcome *outcome, struct error *error)
+static bool run(struct executor *executor, const struct execution *execution, struct ending *ending,
+                struct error *error)
 {
     (void)executor;
     auto_lowers struct lowers lowers = {0};
@@ -159,7 +154,7 @@ static bool run(struct executor *executor, const struct execution *execution,
     if (job.report == MAP_FAILED)
         return fail_errno(error, "cannot start the step");
     bool ran = supervise(&job, error);
-    *outcome = job.report->outcome;
+    *ending = job.report->ending;
     munmap(job.report, sizeof *job.report);
     return ran;
 }

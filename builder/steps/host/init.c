@@ -64,12 +64,12 @@ static pid_t start(const struct job *job, const struct list *argv, const struct 
     return pid;
 }
 
-static bool reap(pid_t command, struct outcome *outcome)
+static bool reap(pid_t command, struct ending *ending)
 {
     int status = 0;
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
         if (pid == command) {
-            outcome->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+            ending->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
             return true;
         }
     }
@@ -77,14 +77,14 @@ static bool reap(pid_t command, struct outcome *outcome)
 }
 
 /* `children` is a signalfd. `terminal` may be NULL. */
-static struct outcome wait_for(pid_t command, int children, uint64_t timeout_ms,
-                               struct terminal *terminal)
+static struct ending wait_for(pid_t command, int children, uint64_t timeout_ms,
+                              struct terminal *terminal)
 {
     uint64_t deadline = timeout_ms ? monotonic_ms() + timeout_ms : 0;
-    struct outcome outcome = {0};
-    while (!reap(command, &outcome)) {
+    struct ending ending = {0};
+    while (!reap(command, &ending)) {
         if (ms_until(deadline) == 0)
-            return (struct outcome){.status = EXIT_TIMED_OUT, .timed_out = true};
+            return (struct ending){.status = EXIT_TIMED_OUT, .timed_out = true};
         if (terminal)
             terminal_relay_until(terminal, children);
         else
@@ -93,7 +93,7 @@ static struct outcome wait_for(pid_t command, int children, uint64_t timeout_ms,
         while (read(children, &signal, sizeof signal) > 0) {
         }
     }
-    return outcome;
+    return ending;
 }
 
 static void open_shell(const struct job *job, int children)
@@ -103,10 +103,7 @@ static void open_shell(const struct job *job, int children)
         sleep_ms(10);
     close(FD_OUTPUT);
     close(FD_MESSAGES);
-    dprintf(STDERR_FILENO,
-            "\nthe step failed with status %d; this shell is where it stopped, and nothing done "
-            "here is kept\n",
-            job->report->outcome.status);
+    dprintf(STDERR_FILENO, "\n" SHELL_NOTICE "\n", job->report->ending.status);
 
     auto_list struct list env = {0};
     list_extend(&env, job->execution->command->env);
@@ -141,9 +138,9 @@ static bool run(const struct job *job, struct error *error)
     if (pid < 0)
         return fail_errno(error, "cannot start the step");
 
-    job->report->outcome = wait_for(pid, children, command->timeout_ms, NULL);
+    job->report->ending = wait_for(pid, children, command->timeout_ms, NULL);
     job->report->ended = true;
-    if (job->report->outcome.status != 0 && job->execution->shell)
+    if (job->report->ending.status != 0 && job->execution->shell)
         open_shell(job, children);
     return true;
 }

@@ -20,7 +20,7 @@
 
 /* In memory that the builder, the keeper and init share. */
 struct job_report {
-    struct outcome outcome;
+    struct ending ending;
     bool ended;
     char failure[1024]; /* why the command was never started */
 };
@@ -52,8 +52,6 @@ bool keeper_main(void *context, struct error *error);
 /* Makes the overlay's top lower layer: mount points, and the folders that lower ones only sketch.
  */
 bool scaffold_make(const struct job *job, struct error *error);
-/* Where the scaffold has /etc/hosts or /etc/resolv.conf. */
-char *job_name_file(const struct job *job, const char *name);
 /* Mounts the image, and what the command alone sees, at JOB_ROOT. */
 bool root_mount(const struct job *job, struct error *error);
 /* As PID 1: adds /proc and /sys, and leaves the host's files behind. */

@@ -122,7 +122,7 @@ bool keeper_main(void *context, struct error *error)
                      scaffold_make(job, error) && root_mount(job, error) && run_init(job, error);
     auto_error struct error later = {0};
     succeeded = take_back_folders(job->execution->command, succeeded ? error : &later) && succeeded;
-    if (succeeded && job->execution->layer >= 0 && job->report->outcome.status == 0)
+    if (succeeded && job->execution->layer >= 0 && job->report->ending.status == 0)
         succeeded = pack_upper(job, error);
     clean_up(job);
     return succeeded;

@@ -5,6 +5,7 @@
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
 
+#include "builder/steps/fixtures.h"
 #include "builder/steps/host/job.h"
 #include "builder/steps/host/unpacker.h"
 #include "common/file.h"
@@ -99,7 +100,7 @@ static bool mount_shown(const struct job *job, struct error *error)
 static bool mount_name_file(const struct job *job, const char *name, struct error *error)
 {
     auto_free char *source = text_format("/etc/%s", name);
-    auto_free char *path = job_name_file(job, name);
+    auto_free char *path = fixture_path_in_etc(job->tree, name);
     auto_free char *target = text_format(JOB_ROOT "%s", path);
     return !job_shares_network(job) || access(source, R_OK) < 0 ||
            mount_bound(source, target, MS_RDONLY, error);

@@ -1,0 +1,71 @@
+/* A built bundle as a base: from the store, a saved file or a registry. */
+#include "builder/image/ext4.h"
+#include "builder/laying.h"
+#include "bundle/archive.h"
+#include "bundle/registry/pull.h"
+
+static bool read_disk(const struct laying *laying, void *source, struct error *error)
+{
+    struct store *store = laying->build->workshop.store;
+    auto_close int disk = -1;
+    auto_close int layer = -1;
+    return content_open(store, source, &disk, error) &&
+           store_temporary_file(store, &layer, error) && ext4_to_layer(disk, layer, error) &&
+           stage_add_archive(laying->stage, layer, error);
+}
+
+static bool want_no_snapshot(void *context, const struct index *index, bool *wanted,
+                             struct error *error)
+{
+    (void)context;
+    (void)error;
+    for (size_t i = 1; i < index->part_count; i++)
+        wanted[i] = false;
+    return true;
+}
+
+static bool open_remote_bundle(const struct laying *laying, struct bundle *bundle,
+                               struct error *error)
+{
+    struct build *build = laying->build;
+    auto_reference struct reference remote = {0};
+    bool pinned = false;
+    if (!reference_parse(laying->base->name, &remote, error) ||
+        !lock_find_image(build->lock, laying->base->name, &remote.digest, &pinned, error))
+        return false;
+    remote.has_digest |= pinned;
+    if (pinned)
+        free(take_pointer(remote.tag));
+    auto_free char *name = reference_text(&remote);
+
+    bool offline = build->workshop.offline;
+    bool opened =
+        (remote.has_digest || offline) && bundle_open(build->workshop.store, name, bundle, error);
+    if (!opened && !offline) {
+        error_clear(error);
+        struct pull pull = {&remote, &(struct list){0}, want_no_snapshot};
+        opened = registry_pull(build->workshop.store, &pull, bundle, &(struct traffic){0}, error);
+    }
+    return opened && lock_pin_image(build->lock, laying->base->name, &bundle->digest, error);
+}
+
+static bool open_bundle(const struct laying *laying, struct bundle *bundle, struct error *error)
+{
+    struct store *store = laying->build->workshop.store;
+    const char *name = laying->base->name;
+    if (name[0] == '/')
+        return archive_load(store, name, &(struct list){0}, bundle, NULL, error);
+    return reference_is_remote(name) ? open_remote_bundle(laying, bundle, error)
+                                     : bundle_open(store, name, bundle, error);
+}
+
+bool lay_bundle(const struct laying *laying, struct inheritance *inheritance, struct error *error)
+{
+    auto_bundle struct bundle bundle = {0};
+    if (!open_bundle(laying, &bundle, error))
+        return false;
+    json_auto_t *settings = settings_to_json(&bundle.portable.settings);
+    struct content *disk = &bundle.portable.disk;
+    return settings_from_json(settings, &inheritance->settings, error) &&
+           lay_cached(laying, &disk->recipe, read_disk, disk, error);
+}

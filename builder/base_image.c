@@ -1,0 +1,58 @@
+/* An OCI image as a base. */
+#include "builder/laying.h"
+#include "builder/oci_base.h"
+#include "common/text.h"
+
+static bool import_image(const struct laying *laying, void *source, struct error *error)
+{
+    struct oci_base *image = source;
+    if (!oci_base_fetch_layers(image, error))
+        return false;
+    for (size_t i = 0; i < image->layer_count; i++) {
+        if (!import_archive(laying, &image->layers[i].fd, error))
+            return fail_context(error, "layer %s", digest_name(&image->layers[i].digest).text);
+    }
+    return true;
+}
+
+static bool open_image(const struct laying *laying, struct oci_base *image, struct error *error)
+{
+    struct build *build = laying->build;
+    const char *name = laying->base->name;
+    struct oci_request request = {.offline = build->workshop.offline};
+    if (laying->base->kind == BASE_OCI) {
+        request.path = name;
+        return oci_base_open(build->workshop.store, &request, image, error) &&
+               pin_local(laying, "layout", &image->digest, error);
+    }
+    struct digest pin;
+    bool pinned = false;
+    if (!lock_find_image(build->lock, name, &pin, &pinned, error))
+        return false;
+    request.reference = name;
+    request.pinned = pinned ? &pin : NULL;
+    return oci_base_open(build->workshop.store, &request, image, error) &&
+           (pinned || lock_pin_image(build->lock, name, &image->digest, error));
+}
+
+bool lay_image(const struct laying *laying, struct inheritance *inheritance, struct error *error)
+{
+    auto_oci_base struct oci_base image = {0};
+    if (!open_image(laying, &image, error))
+        return false;
+    const struct oci_config *config = &image.config;
+    list_extend(&inheritance->settings.env, &config->env);
+    list_extend(&inheritance->settings.labels, &config->labels);
+    list_extend(&inheritance->settings.ports, &config->ports);
+    list_extend(&inheritance->entrypoint, &config->entrypoint);
+    list_extend(&inheritance->cmd, &config->command);
+    list_extend(&inheritance->shell, &config->shell);
+    inheritance->settings.user = text_copy(config->user);
+    inheritance->settings.workdir = text_copy(config->workdir);
+
+    auto_hasher struct hasher *hasher = hasher_new();
+    for (size_t i = 0; i < image.layer_count; i++)
+        hasher_add(hasher, &image.layers[i].digest, DIGEST_SIZE);
+    struct digest identity = hasher_finish(hasher);
+    return lay_cached(laying, &identity, import_image, &image, error);
+}

@@ -1,0 +1,19 @@
+/* The disk on which a guest runs one command, and the layer that is read back from it. */
+#pragma once
+
+#include "builder/steps/executor.h"
+
+struct guest_disk {
+    const struct execution *execution;
+    struct tree *below;  /* the image; borrowed */
+    struct tree *booted; /* the same with the fixtures, and copies of what the command is shown */
+    struct list targets; /* where each of those is, without links */
+    int fd;
+};
+
+bool guest_disk_write(const struct execution *execution, uint64_t free_space,
+                      struct guest_disk *disk, struct error *error);
+/* Once `fd` holds what the guest left: writes the layer, and fills the writable folders. */
+bool guest_disk_read_back(struct guest_disk *disk, bool succeeded, struct error *error);
+void guest_disk_clear(struct guest_disk *disk);
+#define auto_guest_disk CLEANUP(guest_disk_clear)
