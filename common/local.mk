@@ -15,6 +15,7 @@ libcommon_a_SOURCES = \
 	common/options.c common/options.h \
 	common/program.c common/program.h \
 	common/progress.c common/progress.h \
+	common/random.h \
 	common/reader.h \
 	common/settings.c common/settings.h \
 	common/spawn.c common/spawn.h \

@@ -1,2 +1,49 @@
+include runtime-min/guest/local.mk
+
 noinst_LIBRARIES += libruntime.a
-libruntime_a_SOURCES =
+libruntime_a_SOURCES = \
+	runtime-min/bake.c runtime-min/bake.h \
+	runtime-min/client/call.c runtime-min/client/call.h \
+	runtime-min/client/command.c runtime-min/client/command.h \
+	runtime-min/client/foreground.c runtime-min/client/foreground.h \
+	runtime-min/client/tty.c runtime-min/client/tty.h \
+	runtime-min/engine/arguments.c runtime-min/engine/arguments.h \
+	runtime-min/engine/engine.h \
+	runtime-min/engine/overlay.c runtime-min/engine/overlay.h \
+	runtime-min/engine/pages.c runtime-min/engine/pages.h \
+	runtime-min/engine/qemu.c \
+	runtime-min/engine/qmp.c runtime-min/engine/qmp.h \
+	runtime-min/engine/x86.c runtime-min/engine/x86.h \
+	runtime-min/jail/filter.c \
+	runtime-min/jail/jail.c runtime-min/jail/jail.h \
+	runtime-min/jail/stages.h \
+	runtime-min/jail/view.c \
+	runtime-min/launch.c runtime-min/launch.h \
+	runtime-min/options.c runtime-min/options.h \
+	runtime-min/profile.c runtime-min/profile.h \
+	runtime-min/run.c runtime-min/run.h \
+	runtime-min/sandbox.c runtime-min/sandbox.h \
+	runtime-min/service.c runtime-min/service.h \
+	runtime-min/supervisor/checkpoint.c runtime-min/supervisor/checkpoint.h \
+	runtime-min/supervisor/control.c \
+	runtime-min/supervisor/forward.c \
+	runtime-min/supervisor/life.c \
+	runtime-min/supervisor/log.c runtime-min/supervisor/log.h \
+	runtime-min/supervisor/machine.c \
+	runtime-min/supervisor/record.c runtime-min/supervisor/record.h \
+	runtime-min/supervisor/record_format.c \
+	runtime-min/supervisor/relay.c runtime-min/supervisor/relay.h \
+	runtime-min/supervisor/state.h \
+	runtime-min/supervisor/supervisor.c runtime-min/supervisor/supervisor.h \
+	runtime-min/timings.c runtime-min/timings.h \
+	runtime-min/wire/descriptors.c runtime-min/wire/descriptors.h \
+	runtime-min/wire/fields.c runtime-min/wire/fields.h \
+	runtime-min/wire/loop.c runtime-min/wire/loop.h \
+	runtime-min/wire/protocol.h \
+	runtime-min/wire/queue.c runtime-min/wire/queue.h
+
+bin_PROGRAMS += hardtack-run
+hardtack_run_SOURCES = runtime-min/main.c
+hardtack_run_LDADD = $(runtime_archives) $(RUNTIME_LIBS)
+
+RUNTIME_VERBS += cli/fetch.c cli/fetch.h cli/run.c

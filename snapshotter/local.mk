@@ -1,2 +1,9 @@
 noinst_LIBRARIES += libsnapshotter.a
-libsnapshotter_a_SOURCES =
+libsnapshotter_a_SOURCES = \
+	snapshotter/agent.S \
+	snapshotter/boot_files.c \
+	snapshotter/free_pages.c snapshotter/free_pages.h \
+	snapshotter/kernel.c snapshotter/kernel.h \
+	snapshotter/snapshot.c snapshotter/snapshotter.h
+
+snapshotter/agent.$(OBJEXT): hardtack-agent

@@ -1,0 +1,36 @@
+#include "cli/fetch.h"
+
+#include <signal.h>
+#include <sys/prctl.h>
+
+#include "cli/helper.h"
+#include "common/file.h"
+#include "common/subprocess.h"
+
+bool fetch_bundle(const char *reference, const struct start_options *options, struct error *error)
+{
+    auto_free char *tools = NULL;
+    if (!helper_find("hardtack-tools", &tools, error))
+        return false;
+    auto_list struct list argv = {0};
+    list_add_each(&argv, tools, "pull", NULL);
+    if (options->accelerator)
+        list_add_each(&argv, "--accel", options->accelerator, NULL);
+    for (size_t i = 0; i < options->keys.count; i++)
+        list_add_each(&argv, "--verify-key", options->keys.items[i], NULL);
+    list_add_each(&argv, "--", reference, NULL);
+
+    /* Standard input and output are the command's. Standard error shows the progress. */
+    pid_t pid = fork();
+    if (pid == 0) {
+        int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+        dup2(nothing, STDIN_FILENO);
+        dup2(nothing, STDOUT_FILENO);
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        execv(tools, argv.items);
+        _exit(EXIT_FAILURE);
+    }
+    if (pid < 0)
+        return fail_errno(error, "cannot run %s", tools);
+    return child_wait(pid) == 0 || fail(error, "%s could not be pulled", reference);
+}

@@ -1,0 +1,28 @@
+/* Boots a bundle's portable part once, starts it, warms it and freezes it. */
+#pragma once
+
+#include "bundle/writer.h"
+#include "runtime-min/profile.h"
+
+struct baked {
+    struct snapshot_files files;
+    uint64_t kernel_note; /* the physical address of the kernel's vmcoreinfo, or 0 */
+};
+
+#define BAKED_INIT                                                                                 \
+    {                                                                                              \
+        .files = {.memory = -1, .devices = -1, .disk_changes = -1 }                                \
+    }
+
+bool bake(struct store *store, const struct bundle *bundle, const struct host *host,
+          struct baked *baked, struct error *error);
+void baked_close(struct baked *baked);
+#define auto_baked CLEANUP(baked_close)
+
+/* The bundle's snapshot for this host, or NULL. `why` then says what is wrong; it may be NULL. */
+const struct snapshot *snapshot_for_host(const struct bundle *bundle, const struct host *host,
+                                         char **why);
+/* The same, where a bundle that has none is baked, with a notice, and the store keeps the result.
+ */
+bool snapshot_find_or_bake(struct store *store, struct bundle *bundle, const struct host *host,
+                           const struct snapshot **snapshot, struct error *error);

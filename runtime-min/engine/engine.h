@@ -1,0 +1,59 @@
+/*
+ * The engine runs one machine in a jailed monitor. This is all that the rest of the runtime knows
+ * of QEMU. Everything reaches the monitor as a descriptor, so it needs no path of the store.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "common/settings.h"
+#include "runtime-min/profile.h"
+#include "runtime-min/wire/queue.h"
+
+/* Names the machine's devices in a profile. Any change to them needs a new name. */
+#define ENGINE_MACHINE "microvm-1"
+#define DISK_LAYERS_MAX 16
+/* Far above the 100 KiB or so of a machine with the most processors. */
+#define DEVICE_STATE_MAX (4 * MIB)
+
+struct engine_plan {
+    const struct host *host;
+    struct machine machine;
+    /* Mapped privately and handed over read-only, unless `memory_shared`: that is for baking. */
+    int memory;
+    bool memory_shared;
+    /* A raw image, then overlays in order. The machine writes to the last alone. */
+    int disks[DISK_LAYERS_MAX];
+    size_t disk_count;
+    /* To boot. */
+    int kernel;
+    int initramfs;
+    /* To restore: device state, or -1; and pages that differ from `memory`, or -1. */
+    int devices;
+    int pages;
+    /* Whether engine_save() will be called. It costs a little at the start. */
+    bool saveable;
+};
+
+struct engine {
+    pid_t pid;
+    uid_t uid;
+    uint64_t started; /* monotonic nanoseconds at which the jail ran the monitor */
+    int channel;      /* to the agent */
+    int console;      /* the guest's console and the monitor's own messages */
+    int network;      /* the card's frames, each after its length */
+    int loading;      /* of a restore: breaks when the machine runs */
+    int control;
+    struct queue replies;
+};
+
+/* Gives major.minor. */
+bool engine_version(const char *monitor, char **version, struct error *error);
+
+/* The monitor dies with the calling thread. Call engine_end() whatever the result. */
+bool engine_start(const struct engine_plan *plan, struct engine *engine, struct error *error);
+/* Stops the machine, completes its writes to the last overlay, and gives its device state. */
+bool engine_save(struct engine *engine, struct buffer *devices, struct error *error);
+bool engine_continue(struct engine *engine, struct error *error);
+/* Kills the monitor and waits for it. `console` stays open, for its last words. */
+void engine_end(struct engine *engine);

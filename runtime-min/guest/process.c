@@ -1,0 +1,275 @@
+#include "runtime-min/guest/process.h"
+
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include "common/cleanup.h"
+#include "common/clock.h"
+#include "common/io.h"
+#include "common/text.h"
+#include "runtime-min/guest/oom.h"
+#include "runtime-min/guest/terminal.h"
+#include "runtime-min/wire/fields.h"
+#include "runtime-min/wire/loop.h"
+
+/* Ended processes are kept for a client that comes back; for longer if none has had the status. */
+#define COLLECTED_KEPT 16
+#define ENDED_KEPT 1024
+/* The largest that a process can make its pipe, and so the most that it can leave in it. */
+#define LEFTOVER_MAX MIB
+#define START_OUTPUT_KEPT MIB
+/* The next child is forked once nothing has begun or ended for this long, to delay no command. */
+#define SPARE_DELAY_MS 3
+/* The agent has to answer while commands use all the processors. */
+#define AGENT_NICENESS (-15)
+
+static struct process *processes;
+static struct child spare;
+static uint64_t spare_due_ms;
+static int child_signals = -1;
+static struct buffer defaults;
+
+bool processes_start(struct error *error)
+{
+    sigset_t children;
+    sigemptyset(&children);
+    sigaddset(&children, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &children, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    setpriority(PRIO_PROCESS, 0, AGENT_NICENESS);
+    child_signals = signalfd(-1, &children, SFD_NONBLOCK | SFD_CLOEXEC);
+    oom_start();
+    return child_signals >= 0 ? cgroups_start(error) : fail_errno(error, "cannot watch children");
+}
+
+void processes_set_defaults(struct reader hello)
+{
+    buffer_drop(&defaults, defaults.size);
+    buffer_add(&defaults, hello.next, hello.left);
+}
+
+const char *default_user(void)
+{
+    return field_text(fields_of(&defaults), FIELD_USER);
+}
+
+const char *default_folder(void)
+{
+    const char *folder = field_text(fields_of(&defaults), FIELD_PATH);
+    return folder ? folder : "/";
+}
+
+struct process *processes_newest(void)
+{
+    return processes;
+}
+
+void processes_get_ready(void)
+{
+    auto_error struct error ignored = {0};
+    spare_due_ms = 0;
+    if (spare.pid <= 0)
+        child_fork(&spare, &ignored);
+}
+
+static void write_orders(struct reader request, bool use_defaults, struct buffer *orders)
+{
+    struct reader inherited = use_defaults ? fields_of(&defaults) : reader_of(NULL, 0);
+    auto_list struct list env = {0};
+    auto_list struct list overrides = {0};
+    field_list(inherited, FIELD_ENV, &env);
+    field_list(request, FIELD_ENV, &overrides);
+    pairs_merge(&env, &overrides);
+    fields_add_list(orders, FIELD_ENV, &env);
+
+    const char *user = field_text(request, FIELD_USER);
+    fields_add_text(orders, FIELD_USER, user ? user : field_text(inherited, FIELD_USER));
+    const char *folder = field_text(request, FIELD_PATH);
+    const char *usual = field_text(inherited, FIELD_PATH);
+    auto_free char *joined =
+        folder && usual && folder[0] != '/' ? text_format("%s/%s", usual, folder) : NULL;
+    fields_add_text(orders, FIELD_PATH, joined ? joined : folder ? folder : usual);
+}
+
+bool process_begin(struct reader request, struct process **result, struct error *error)
+{
+    uint64_t flags = field_number(request, FIELD_FLAGS, 0);
+    auto_list struct list argv = {0};
+    field_list(request, FIELD_ARGUMENT, &argv);
+    if (argv.count == 0)
+        return fail(error, "the command is empty");
+    auto_buffer struct buffer orders = {0};
+    fields_add_list(&orders, FIELD_ARGUMENT, &argv);
+    write_orders(request, !(flags & PROCESS_NO_DEFAULTS), &orders);
+    auto_close int terminal = -1;
+    if ((flags & PROCESS_TERMINAL) && !terminal_open(request, &terminal, &orders, error))
+        return false;
+
+    /* Something in the sandbox may have killed the spare. */
+    if (spare.pid > 0 && !child_order(&spare, &orders, error)) {
+        child_close(&spare);
+        cgroup_give_back(&spare.group);
+        spare.pid = 0;
+    }
+    struct child child = spare;
+    spare.pid = 0;
+    if (child.pid <= 0) {
+        if (!child_fork(&child, error))
+            return false;
+        /* If this one is dead too, it is reaped as a command that was killed. */
+        child_order(&child, &orders, error);
+    }
+    if (terminal >= 0)
+        terminal_replace_pipes(take_fd(&terminal), &child);
+
+    struct process *process = allocate(sizeof *process);
+    uint64_t timeout = field_number(request, FIELD_TIMEOUT, 0);
+    *process = (struct process){.child = child,
+                                .token = field_number(request, FIELD_TOKEN, 0),
+                                .tag = text_copy(field_text(request, FIELD_TAG)),
+                                .argv = argv,
+                                .flags = flags & (PROCESS_TERMINAL | PROCESS_DETACH),
+                                .began_ms = monotonic_ms(),
+                                .next = processes};
+    argv = (struct list){0};
+    process->deadline_ms = timeout > 0 ? process->began_ms + timeout : 0;
+    process->output.limit = process->token == START_TOKEN ? START_OUTPUT_KEPT : 0;
+    spare_due_ms = 0;
+    *result = processes = process;
+    return true;
+}
+
+bool process_find(struct reader request, struct process **process, struct error *error)
+{
+    uint64_t pid = field_number(request, FIELD_PID, 0);
+    uint64_t token = field_number(request, FIELD_TOKEN, 0);
+    for (*process = processes; *process; *process = (*process)->next) {
+        if (token ? (*process)->token == token : (uint64_t)(*process)->child.pid == pid)
+            return true;
+    }
+    return fail_as(error, ERROR_NOT_FOUND, "the sandbox has no such command");
+}
+
+bool process_has_reported(struct process *process)
+{
+    int *report = &process->child.report;
+    while (*report >= 0) {
+        char piece[4096];
+        ssize_t count = read(*report, piece, sizeof piece);
+        if (count < 0) {
+            loop_ready(*report, POLLIN);
+            return false;
+        }
+        buffer_add(&process->failure, piece, (size_t)count);
+        if (count == 0)
+            close_fd(report);
+    }
+    return true;
+}
+
+void process_signal(struct process *process, int signal)
+{
+    if (process->ended)
+        return;
+    if (signal == SIGKILL)
+        cgroup_kill(&process->child.group);
+    if (kill(-process->child.pid, signal) < 0)
+        kill(process->child.pid, signal);
+}
+
+/* Gives the number of bytes read. */
+static size_t read_output(struct process *process, int index)
+{
+    static char piece[FRAME_DATA_MAX];
+    int *fd = &process->child.outputs[index];
+    ssize_t count = *fd < 0 ? 0 : read(*fd, piece, sizeof piece);
+    if (count > 0)
+        output_add(&process->output, index ? FRAME_ERROR_DATA : FRAME_DATA, piece, (size_t)count);
+    else if (count == 0 || errno != EAGAIN)
+        close_fd(fd);
+    return count > 0 ? (size_t)count : 0;
+}
+
+static void record_end(struct process *process, int status)
+{
+    /* Descendants may hold the pipes open, so the end of the output is what is in them now. */
+    for (int index = 0; index < 2; index++) {
+        for (size_t total = 0, count = 1; count > 0 && total < LEFTOVER_MAX; total += count)
+            count = read_output(process, index);
+    }
+    process_has_reported(process);
+    process->ended = true;
+    process->output_at_end = process->output.end;
+    process->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    if (WIFSIGNALED(status))
+        process->flags |= PROCESS_SIGNALLED;
+    if (process->status == 128 + SIGKILL && !process->child.group.killed &&
+        oom_killed_since(process->began_ms))
+        process->flags |= PROCESS_OUT_OF_MEMORY;
+    close_fd(&process->child.input);
+    cgroup_give_back(&process->child.group);
+    spare_due_ms = monotonic_ms() + SPARE_DELAY_MS;
+}
+
+static void reap(void)
+{
+    struct signalfd_siginfo ignored;
+    if (read(child_signals, &ignored, sizeof ignored) < 0)
+        return;
+    int status = 0;
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+        struct process *process = processes;
+        while (process && (process->ended || process->child.pid != pid))
+            process = process->next;
+        if (process)
+            record_end(process, status);
+    }
+}
+
+static void forget_old(void)
+{
+    size_t ended = 0;
+    for (struct process **link = &processes; *link;) {
+        struct process *process = *link;
+        bool unused = process->ended && process->streams == 0 && process->token != START_TOKEN;
+        if (unused && process->collected && outputs_are_too_large())
+            output_clear(&process->output);
+        bool in_use = !unused || process->child.outputs[0] >= 0 || process->child.outputs[1] >= 0;
+        if (in_use || ++ended <= (process->collected ? COLLECTED_KEPT : ENDED_KEPT)) {
+            link = &process->next;
+            continue;
+        }
+        *link = process->next;
+        child_close(&process->child);
+        output_clear(&process->output);
+        buffer_clear(&process->failure);
+        list_clear(&process->argv);
+        free(process->tag);
+        free(process);
+    }
+}
+
+void processes_advance(void)
+{
+    oom_advance();
+    if (loop_ready(child_signals, POLLIN))
+        reap();
+    for (struct process *process = processes; process; process = process->next) {
+        /* Output is read even after the end, so that a descendant gets no SIGPIPE. */
+        for (int index = 0; index < 2; index++) {
+            if (output_has_room(&process->output) &&
+                loop_ready(process->child.outputs[index], POLLIN))
+                read_output(process, index);
+        }
+        if (!process->ended && loop_due(process->deadline_ms)) {
+            process->deadline_ms = 0;
+            process->flags |= PROCESS_TIMED_OUT;
+            process_signal(process, SIGKILL);
+        }
+    }
+    forget_old();
+    if (loop_due(spare_due_ms))
+        processes_get_ready();
+}

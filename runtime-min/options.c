@@ -1,0 +1,139 @@
+#include "runtime-min/options.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "bundle/archive.h"
+#include "bundle/trust.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "network/network.h"
+
+#define BEST_SHELL "command -v bash >/dev/null 2>&1 && exec bash; exec sh"
+
+void command_options_clear(struct command_options *options)
+{
+    list_clear(&options->env);
+}
+
+void start_options_clear(struct start_options *options)
+{
+    list_clear(&options->ports);
+    list_clear(&options->keys);
+}
+
+bool environment_from_options(struct command_options *options, struct error *error)
+{
+    auto_list struct list given = options->env;
+    options->env = (struct list){0};
+    for (size_t i = 0; i < given.count; i++) {
+        const char *pair = given.items[i];
+        if (pair[0] == '=' || pair[0] == '\0')
+            return fail_as(error, ERROR_USAGE, "-e '%s' names no variable", pair);
+        if (strchr(pair, '='))
+            pairs_put(&options->env, pair);
+        else if (getenv(pair))
+            pairs_set(&options->env, pair, getenv(pair));
+    }
+    return true;
+}
+
+bool duration_from_option(const char *name, const char *text, uint64_t *ms, struct error *error)
+{
+    *ms = 0;
+    return !text || parse_duration(text, ms, error) || fail_context(error, "--%s", name);
+}
+
+bool command_from_options(struct command_options *options, struct list *argv,
+                          struct command *command, struct error *error)
+{
+    if (argv->count == 0) {
+        list_add_each(argv, "/bin/sh", "-c", BEST_SHELL, NULL);
+        options->terminal |= isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
+    }
+    *command = (struct command){.argv = argv,
+                                .env = &options->env,
+                                .user = options->user,
+                                .workdir = options->workdir,
+                                .flags = options->terminal ? PROCESS_TERMINAL : 0};
+    if (!environment_from_options(options, error))
+        return false;
+    /* The host's own kind of terminal may be one that the image has never heard of. */
+    if (options->terminal && !pairs_get(&options->env, "TERM"))
+        pairs_set(&options->env, "TERM", "xterm-256color");
+    return duration_from_option("timeout", options->timeout, &command->timeout_ms, error);
+}
+
+static bool open_bundle(struct store *store, const char *reference,
+                        const struct start_options *options, bundle_fetcher *fetch,
+                        struct bundle *bundle, struct error *error)
+{
+    bool is_path = reference[0] == '/' || reference[0] == '.';
+    if (!is_path && bundle_open(store, reference, bundle, error))
+        return trust_check(store, reference, &options->keys, bundle, error);
+
+    struct stat status;
+    bool is_file = stat(reference, &status) == 0 && S_ISREG(status.st_mode);
+    if (is_path || (is_file && error->kind != ERROR_FAILURE))
+        return archive_load(store, reference, &options->keys, bundle, NULL, error);
+    if (error->kind != ERROR_NOT_FOUND || !reference_is_remote(reference))
+        return false;
+    if (!fetch)
+        return fail_hint(error, "`hardtack pull %s` fetches it", reference);
+    return fetch(reference, options, error) && bundle_open(store, reference, bundle, error) &&
+           trust_check(store, reference, &options->keys, bundle, error);
+}
+
+static bool choose_network(const struct settings *settings, struct record *record,
+                           struct error *error)
+{
+    if (record->network_trusted || settings->network.mode == NETWORK_NONE)
+        return true;
+    auto_free char *allowed = list_join(&settings->network.allow, ", ");
+    progress_note("hardtack: the bundle asks to reach %s (--network overrides that)",
+                  settings->network.mode == NETWORK_INTERNET ? "the internet" : allowed);
+    json_auto_t *json = network_setting_to_json(&settings->network);
+    return network_setting_from_json(json, &record->network, error);
+}
+
+bool origin_from_options(const char *reference, const struct start_options *options,
+                         const struct command_options *defaults, bundle_fetcher *fetch,
+                         struct origin *origin, struct record *record, struct error *error)
+{
+    for (size_t i = 0; i < options->ports.count; i++) {
+        uint16_t ports[2];
+        if (!port_pair_parse(options->ports.items[i], &ports[0], &ports[1], error))
+            return false;
+    }
+    record->reference = text_copy(reference);
+    record->user = text_copy(defaults->user);
+    record->network_trusted = options->network;
+    list_extend(&record->env, &defaults->env);
+    if ((options->network && !network_setting_parse(options->network, &record->network, error)) ||
+        !host_probe(origin->store, options->accelerator, &origin->host, error) ||
+        !open_bundle(origin->store, reference, options, fetch, &origin->bundle, error))
+        return false;
+
+    const struct settings *settings = &origin->bundle.portable.settings;
+    const char *workdir = defaults->workdir;
+    record->workdir = workdir && workdir[0] != '/' && settings->workdir
+                          ? text_format("%s/%s", settings->workdir, workdir)
+                          : text_copy(workdir);
+    return choose_network(settings, record, error) &&
+           sandbox_choose_snapshot(origin, options->cold, record, error);
+}
+
+bool ports_from_options(const struct sandbox *sandbox, const struct start_options *options,
+                        struct error *error)
+{
+    for (size_t i = 0; i < options->ports.count; i++) {
+        const char *pair = options->ports.items[i];
+        uint16_t host_port = 0;
+        if (!sandbox_forward(sandbox, pair, &host_port, error))
+            return false;
+        if (!strchr(pair, ':') || text_starts_with(pair, "0:"))
+            progress_note("hardtack: 127.0.0.1:%u leads to port %s", host_port,
+                          strchr(pair, ':') ? strchr(pair, ':') + 1 : pair);
+    }
+    return true;
+}

@@ -1,0 +1,56 @@
+#include "runtime-min/run.h"
+
+#include "runtime-min/client/foreground.h"
+#include "runtime-min/timings.h"
+
+#define DESCRIPTION                                                                                \
+    "Restores a bundle, runs a command in it, and destroys the sandbox. With no command, it\n"     \
+    "opens a shell. It exits with the command's status, or 124 timed out, 125 hardtack failed,\n"  \
+    "126 not executable, 127 not found, 128+N signal N."
+
+bool run(const char *synopsis, bundle_fetcher *fetch, int argc, char **argv, int *status,
+         struct error *error)
+{
+    struct timings timings = timings_begin();
+    auto_command_options struct command_options command_options = {0};
+    auto_start_options struct start_options options = {0};
+    const struct option_row rows[] = {COMMAND_ROWS(command_options), START_ROWS(options), {0}};
+    const struct usage usage = {synopsis,           DESCRIPTION,          rows, .least_operands = 1,
+                                .most_operands = 1, .takes_command = true};
+    auto_arguments struct arguments arguments = {0};
+    struct command command;
+    if (!options_parse(&usage, argc, argv, &arguments, error) ||
+        !command_from_options(&command_options, &arguments.command, &command, error))
+        return false;
+    timings.wanted = options.timings;
+
+    auto_store struct store *store = NULL;
+    if (!store_open(&store, error))
+        return false;
+    auto_origin struct origin origin = {.store = store};
+    auto_record struct record record = RECORD_INIT;
+    record.id = new_sandbox_id();
+    if (!origin_from_options(arguments.operands.items[0], &options, &command_options, fetch,
+                             &origin, &record, error))
+        return false;
+    timings_mark(&timings, "bundle opened");
+
+    /* The options are the sandbox's defaults now, so the command need not repeat them. */
+    command.env = NULL;
+    command.user = command.workdir = NULL;
+    auto_sandbox struct sandbox sandbox = SANDBOX_INIT;
+    if (!sandbox_start(&origin, &record, options.cold ? START_COLD : START_NEW, &sandbox, error) ||
+        !ports_from_options(&sandbox, &options, error))
+        return false;
+    /* A slow start must not count against the command's time. */
+    if ((command.timeout_ms > 0 &&
+         !sandbox_control(&sandbox, OPERATION_STATUS, NULL, NULL, error)) ||
+        !foreground_run(&sandbox, command, status, error))
+        return false;
+    timings_mark(&timings, "command exited");
+    timings_ask(&timings, &sandbox);
+    sandbox_close(&sandbox);
+    timings_mark(&timings, "sandbox destroyed");
+    timings_print(&timings);
+    return true;
+}

@@ -1,0 +1,145 @@
+#include "runtime-min/sandbox.h"
+
+#include <string.h>
+
+#include "common/file.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "runtime-min/bake.h"
+#include "runtime-min/client/command.h"
+#include "runtime-min/launch.h"
+#include "runtime-min/service.h"
+#include "runtime-min/supervisor/checkpoint.h"
+
+#define ON_RESTORE_TIMEOUT_MS 300000
+
+void origin_clear(struct origin *origin)
+{
+    bundle_clear(&origin->bundle);
+    host_clear(&origin->host);
+}
+
+bool sandbox_choose_snapshot(struct origin *origin, bool cold, struct record *record,
+                             struct error *error)
+{
+    const struct snapshot *snapshot = NULL;
+    if (!cold &&
+        !snapshot_find_or_bake(origin->store, &origin->bundle, &origin->host, &snapshot, error))
+        return false;
+    record->bundle = text_copy(digest_name(&origin->bundle.digest).text);
+    record->snapshot = snapshot ? text_copy(digest_name(&snapshot->digest).text) : NULL;
+    return true;
+}
+
+const struct snapshot *sandbox_snapshot(const struct bundle *bundle, const struct record *record)
+{
+    for (size_t i = 0; i < bundle->snapshot_count; i++) {
+        if (text_equal(digest_name(&bundle->snapshots[i].digest).text, record->snapshot))
+            return &bundle->snapshots[i];
+    }
+    return NULL;
+}
+
+static bool add_checkpoint(const struct record *record, bool with_memory, struct launch *launch,
+                           struct error *error)
+{
+    auto_free char *name = checkpoint_name(record->generation);
+    auto_close int folder = openat(record->folder, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return (folder >= 0 || fail_errno(error, "cannot open the sandbox's %s", name)) &&
+           checkpoint_open(folder, with_memory, &launch->engine, error);
+}
+
+static bool gather(const struct origin *origin, const struct record *record, bool cold,
+                   struct launch *launch, struct error *error)
+{
+    struct store *store = origin->store;
+    const struct bundle *bundle = &origin->bundle;
+    const struct snapshot *snapshot = sandbox_snapshot(bundle, record);
+    if (!launch_add_disk(store, bundle, launch, error) ||
+        (record->generation > 0 && !add_checkpoint(record, !cold, launch, error)))
+        return false;
+    if (cold)
+        return launch_add_kernel(store, bundle, launch, error);
+    /* A sandbox that was booted cold has all its memory in its own checkpoint. */
+    if (!snapshot)
+        return (!record->snapshot && record->generation > 0) ||
+               fail(error, "the store no longer has the sandbox's snapshot");
+    return (record->generation > 0 || launch_add_snapshot(store, snapshot, launch, error)) &&
+           snapshot_open_memory(store, bundle, snapshot, &launch->engine.memory, error);
+}
+
+static bool run_on_restore(const struct sandbox *sandbox, const struct settings *settings,
+                           const struct list *env, struct error *error)
+{
+    struct command command = {.argv = &settings->on_restore,
+                              .env = env,
+                              .user = settings->user,
+                              .workdir = settings->workdir,
+                              .timeout_ms = ON_RESTORE_TIMEOUT_MS,
+                              .flags = PROCESS_NO_DEFAULTS};
+    return settings->on_restore.count == 0 ||
+           command_must_succeed(sandbox, &command, "on_restore", NULL, error);
+}
+
+bool sandbox_start(const struct origin *origin, struct record *record, enum start_kind kind,
+                   struct sandbox *sandbox, struct error *error)
+{
+    const struct settings *settings = &origin->bundle.portable.settings;
+    const char *name = record->name ? record->name : record->id;
+    auto_list struct list env = {0};
+    list_extend(&env, &settings->env);
+    pairs_merge(&env, &record->env);
+    auto_free char *group = record->group ? text_format("%s/sandboxes/groups/%s",
+                                                        store_path(origin->store), record->group)
+                                          : NULL;
+    if (group && !folder_make(AT_FDCWD, group, 0700, error))
+        return false;
+
+    auto_launch struct launch launch = launch_new(&origin->host, &settings->machine);
+    launch.hostname = kind == START_RESUME ? NULL : name;
+    launch.env = &env;
+    launch.user = record->user ? record->user : settings->user;
+    launch.workdir = record->workdir ? record->workdir : settings->workdir;
+    launch.network = (struct network_plan){.setting = record->network_trusted ? &record->network
+                                                                              : &settings->network,
+                                           .trusted = record->network_trusted,
+                                           .group_folder = group,
+                                           .name = name};
+    launch.record = record->folder >= 0 ? record : NULL;
+    launch.engine.saveable = launch.record;
+    launch.has_start = settings->start.count > 0;
+    if (!gather(origin, record, kind == START_COLD, &launch, error) ||
+        !launch_start(origin->store, &launch, sandbox, error))
+        return false;
+    if (kind == START_COLD && (!sandbox_control(sandbox, OPERATION_STATUS, NULL, NULL, error) ||
+                               !service_start(sandbox, settings, error)))
+        return false;
+    return kind == START_RESUME || run_on_restore(sandbox, settings, &env, error);
+}
+
+bool port_pair_parse(const char *text, uint16_t *host, uint16_t *guest, struct error *error)
+{
+    const char *colon = strchr(text, ':');
+    auto_free char *first = text_copy_span(text, colon ? (size_t)(colon - text) : 0);
+    uint64_t numbers[2] = {0};
+    if ((colon && !parse_number(first, 0, UINT16_MAX, &numbers[0], error)) ||
+        !parse_number(colon ? colon + 1 : text, 1, UINT16_MAX, &numbers[1], error))
+        return fail_context(error, "'%s' is not PORT or HOSTPORT:PORT", text);
+    *host = (uint16_t)numbers[0];
+    *guest = (uint16_t)numbers[1];
+    return true;
+}
+
+bool sandbox_forward(const struct sandbox *sandbox, const char *pair, uint16_t *host_port,
+                     struct error *error)
+{
+    uint16_t guest_port = 0;
+    json_auto_t *reply = NULL;
+    if (!port_pair_parse(pair, host_port, &guest_port, error) ||
+        !sandbox_control(sandbox, OPERATION_FORWARD,
+                         json_pack("{si si}", "host", *host_port, "guest", guest_port), &reply,
+                         error))
+        return false;
+    *host_port = (uint16_t)json_integer_value(json_object_get(reply, "host"));
+    return true;
+}

@@ -1,0 +1,216 @@
+/* The operations that the supervisor answers itself. Each takes a JSON object and gives one. */
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "common/clock.h"
+#include "common/io.h"
+#include "common/text.h"
+#include "runtime-min/supervisor/checkpoint.h"
+#include "runtime-min/supervisor/state.h"
+
+/* A pause on expiry that failed, as on a full disk, is tried again rather than lose the sandbox. */
+#define PAUSE_RETRY_MS 30000
+
+typedef bool control(struct supervisor *supervisor, json_t *request, json_t *reply,
+                     struct error *error);
+
+static void set_number(json_t *reply, const char *key, uint64_t number)
+{
+    json_object_set_new(reply, key, json_integer((json_int_t)number));
+}
+
+/* {in_use} keeps the sandbox from going idle, for a client that is about to use it. */
+static bool answer_status(struct supervisor *supervisor, json_t *request, json_t *reply,
+                          struct error *error)
+{
+    supervisor->relay.was_used |= json_is_true(json_object_get(request, "in_use"));
+    json_object_set_new(
+        reply, "console",
+        json_from_text(buffer_last_lines(&supervisor->console_tail, CONSOLE_LINES_SHOWN)));
+    const struct engine_plan *plan = &supervisor->launch->engine;
+    struct stat overlay;
+    if (fstat(plan->disks[plan->disk_count - 1], &overlay) < 0)
+        return fail_errno(error, "cannot measure the sandbox's disk");
+    set_number(reply, "supervisor_pid", (uint64_t)getpid());
+    set_number(reply, "monitor_pid", (uint64_t)supervisor->engine.pid);
+    set_number(reply, "overlay_bytes", (uint64_t)overlay.st_blocks * 512);
+    set_number(reply, "timer_hz", supervisor->timer_hz);
+    set_number(reply, "monitor_started", supervisor->engine.started);
+    set_number(reply, "machine_ran", supervisor->machine_ran);
+    set_number(reply, "agent_answered", supervisor->agent_answered);
+    return true;
+}
+
+static bool answer_stop(struct supervisor *supervisor, json_t *request, json_t *reply,
+                        struct error *error)
+{
+    (void)request;
+    (void)reply;
+    auto_buffer struct buffer devices = {0};
+    if (!engine_save(&supervisor->engine, &devices, error))
+        return false;
+    if (!write_all(supervisor->launch->saved_devices, devices.data, devices.size))
+        return fail_errno(error, "cannot write the device state");
+    struct error farewell = {0};
+    error_set(&farewell, ERROR_FAILURE, "the sandbox was stopped");
+    machine_end(supervisor, &farewell);
+    return true;
+}
+
+static bool answer_detach(struct supervisor *supervisor, json_t *request, json_t *reply,
+                          struct error *error)
+{
+    (void)request;
+    (void)reply;
+    return life_detach(supervisor, error);
+}
+
+/* {folder, memory} gives the record that goes with the checkpoint. */
+static bool answer_checkpoint(struct supervisor *supervisor, json_t *request, json_t *reply,
+                              struct error *error)
+{
+    const char *path = NULL;
+    int with_memory = true;
+    if (!json_take_apart(request, "the request", error, "{ss sb}", "folder", &path, "memory",
+                         &with_memory))
+        return false;
+    auto_close int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
+        return fail_errno(error, "cannot open %s", path);
+    struct record saved = *supervisor->record;
+    saved.profile = supervisor->launch->engine.host->profile;
+    json_object_set_new(reply, "record", record_to_json(&saved));
+    return checkpoint_write(&supervisor->engine, &supervisor->launch->engine, with_memory, folder,
+                            error);
+}
+
+static bool answer_pause(struct supervisor *supervisor, json_t *request, json_t *reply,
+                         struct error *error)
+{
+    (void)request;
+    (void)reply;
+    return life_pause(supervisor, error);
+}
+
+static bool answer_kill(struct supervisor *supervisor, json_t *request, json_t *reply,
+                        struct error *error)
+{
+    (void)request;
+    (void)reply;
+    (void)error;
+    life_kill(supervisor, "it was killed");
+    return true;
+}
+
+/* {host, guest} gives {host}. A host port of 0 is any that is free. */
+static bool answer_forward(struct supervisor *supervisor, json_t *request, json_t *reply,
+                           struct error *error)
+{
+    int wanted = 0;
+    int guest = 0;
+    if (!json_take_apart(request, "the request", error, "{si si}", "host", &wanted, "guest",
+                         &guest))
+        return false;
+    uint16_t host = (uint16_t)wanted;
+    if (!forward_add(supervisor, &host, (uint16_t)guest, error))
+        return false;
+    set_number(reply, "host", host);
+    auto_free char *pair = text_format("%u:%d", host, guest);
+    if (!supervisor->record || list_contains(&supervisor->record->ports, pair))
+        return true;
+    list_add(&supervisor->record->ports, pair);
+    return supervisor->listener < 0 || record_save(supervisor->record, error);
+}
+
+/* {timeout_ms}, counted from now. */
+static bool answer_set_timeout(struct supervisor *supervisor, json_t *request, json_t *reply,
+                               struct error *error)
+{
+    (void)reply;
+    json_int_t timeout_ms = 0;
+    return json_take_apart(request, "the request", error, "{sI}", "timeout_ms", &timeout_ms) &&
+           life_set_timeout(supervisor, (uint64_t)timeout_ms, error);
+}
+
+static const struct control_operation {
+    enum operation operation;
+    control *answer;
+    enum phase phase; /* PHASE_STARTING is any */
+    bool needs_record;
+} controls[] = {
+    {OPERATION_STATUS, answer_status, PHASE_RUNNING},
+    {OPERATION_STOP, answer_stop, PHASE_FROZEN},
+    {OPERATION_FORWARD, answer_forward, PHASE_STARTING},
+    {OPERATION_DETACH, answer_detach, PHASE_RUNNING, true},
+    {OPERATION_CHECKPOINT, answer_checkpoint, PHASE_FROZEN, true},
+    {OPERATION_PAUSE, answer_pause, PHASE_FROZEN, true},
+    {OPERATION_KILL, answer_kill, PHASE_STARTING, true},
+    {OPERATION_SET_TIMEOUT, answer_set_timeout, PHASE_STARTING, true},
+};
+
+static bool answer(struct supervisor *supervisor, struct client *client, struct error *error)
+{
+    struct reader fields = fields_of(&client->request);
+    const struct control_operation *found = controls;
+    while (found < controls + COUNT_OF(controls) &&
+           found->operation != field_number(fields, FIELD_OPERATION, 0))
+        found++;
+    if (found == controls + COUNT_OF(controls) || (found->needs_record && !supervisor->record))
+        return fail(error, "this sandbox's supervisor cannot do that");
+    if (found->phase == PHASE_FROZEN && supervisor->phase == PHASE_RUNNING)
+        machine_freeze(supervisor);
+    if (found->phase != PHASE_STARTING && found->phase != supervisor->phase)
+        return true;
+
+    const char *text = field_text(fields, FIELD_TEXT);
+    json_auto_t *request = NULL;
+    json_auto_t *reply = json_object();
+    if ((text && !json_parse(text, strlen(text), "the request", &request, error)) ||
+        !found->answer(supervisor, request, reply, error))
+        return false;
+    auto_free char *reply_text = json_canonical(reply);
+    auto_buffer struct buffer result = {0};
+    fields_add_text(&result, FIELD_TEXT, reply_text);
+    client_finish(client, &result);
+    return true;
+}
+
+static void expire(struct supervisor *supervisor)
+{
+    auto_error struct error error = {0};
+    if (!supervisor->record->pause_on_expiry)
+        life_kill(supervisor, "its time ran out");
+    else if (supervisor->phase == PHASE_RUNNING)
+        machine_freeze(supervisor);
+    else if (supervisor->phase == PHASE_FROZEN && !life_pause(supervisor, &error))
+        supervisor->retry_pause_ms = monotonic_ms() + PAUSE_RETRY_MS;
+}
+
+/* EAGAIN tells a client that its operation never began, so that it can resume and ask again. */
+static void turn_away(struct supervisor *supervisor)
+{
+    for (struct client *client = supervisor->relay.clients; client; client = client->next) {
+        struct error farewell = supervisor->farewell;
+        if (client->stream != 0)
+            farewell.code = 0;
+        if (!client->finished)
+            client_fail(client, &farewell);
+    }
+}
+
+void control_advance(struct supervisor *supervisor)
+{
+    for (struct client *client = supervisor->relay.clients;
+         client && supervisor->phase != PHASE_DOWN; client = client->next) {
+        auto_error struct error error = {0};
+        if (client_asks_supervisor(client) && !answer(supervisor, client, &error))
+            client_fail(client, &error);
+    }
+    if (life_has_expired(supervisor))
+        expire(supervisor);
+    if (supervisor->phase == PHASE_FROZEN)
+        machine_thaw(supervisor);
+    if (supervisor->phase == PHASE_DOWN)
+        turn_away(supervisor);
+}

@@ -1,0 +1,96 @@
+/*
+ * What the store knows of a sandbox that lasts. Each has a folder, sandboxes/ID, that holds:
+ *
+ *     sandbox.json    this record
+ *     lock            locked by its supervisor, or by whoever is changing it while it has none
+ *     socket          its supervisor's
+ *     console.log     with start.log, and their older halves as NAME.old
+ *     pause-N/        see checkpoint.h
+ *
+ * sandboxes/names/NAME is a link to the id. Only the holder of the lock writes to the folder.
+ */
+#pragma once
+
+#include <sys/un.h>
+
+#include "bundle/store.h"
+#include "common/settings.h"
+
+#define SANDBOX_ID_LENGTH 12
+#define RECORD_SOCKET "socket"
+#define CONSOLE_LOG "console.log"
+#define START_LOG "start.log"
+
+enum sandbox_state {
+    SANDBOX_STARTING,
+    SANDBOX_RUNNING,
+    SANDBOX_PAUSED,
+    SANDBOX_CRASHED
+};
+
+struct record {
+    int sandboxes; /* the folder of all of them */
+    int folder;
+    int lock; /* -1 unless this process holds it */
+
+    char *id;
+    char *name; /* may be NULL */
+    struct list labels;
+    uint64_t created_ms;
+    enum sandbox_state state;
+    char *reason; /* for a crash */
+
+    char *reference; /* as the user gave it */
+    char *bundle;
+    char *snapshot; /* whose memory it runs on; NULL after a cold boot */
+    struct list profile;
+    struct list env;
+    char *user;
+    char *workdir;
+    struct network_setting network;
+    bool network_trusted;
+    char *group;
+    struct list ports; /* HOSTPORT:PORT */
+
+    uint64_t timeout_ms;   /* of running time; 0 is none */
+    uint64_t deadline_ms;  /* while it runs, since 1970 */
+    uint64_t remaining_ms; /* while it is paused */
+    uint64_t idle_ms;
+    bool pause_on_expiry;
+
+    uint64_t generation; /* the N of its pause-N, or 0 */
+    uint64_t paused_ms;  /* when that was made; 0 if it is not a pause to come back to */
+};
+
+#define RECORD_INIT                                                                                \
+    {                                                                                              \
+        .sandboxes = -1, .folder = -1, .lock = -1                                                  \
+    }
+
+void record_clear(struct record *record);
+#define auto_record CLEANUP(record_clear)
+
+const char *sandbox_state_name(enum sandbox_state state);
+json_t *record_to_json(const struct record *record);
+/* Fills in all but the descriptors. */
+bool record_from_json(json_t *json, struct record *record, struct error *error);
+
+/* Gives the record a new id, a folder and its name, and locks and saves it. */
+bool record_create(struct store *store, struct record *record, struct error *error);
+/* `key` is a name, an id, or the start of just one id. A supervisor that has vanished is a crash.
+ */
+bool record_open(struct store *store, const char *key, struct record *record, struct error *error);
+bool record_list_ids(struct store *store, struct list *ids, struct error *error);
+
+/* If the lock is free, takes it and reads the record afresh. */
+bool record_try_lock(struct record *record, bool *locked, struct error *error);
+bool record_save(const struct record *record, struct error *error);
+bool record_remove(const struct record *record, struct error *error);
+
+/* Whether what is stored now has this generation, whatever `record` holds. */
+bool record_names_generation(const struct record *record, uint64_t generation);
+struct sockaddr_un record_socket_address(const struct record *record);
+
+char *new_sandbox_id(void);
+/* For the names of sandboxes and groups, which are also host names. */
+bool check_sandbox_name(const char *name, const char *what, struct error *error);

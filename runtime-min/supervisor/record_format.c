@@ -1,0 +1,149 @@
+/* sandbox.json, which docs/sandboxes.md specifies. */
+#include "runtime-min/supervisor/record.h"
+
+#include "common/text.h"
+
+#define RECORD_FORMAT 1
+
+static const char *const state_names[] = {"starting", "running", "paused", "crashed"};
+
+enum kind {
+    TEXT,
+    NUMBER,
+    FLAG,
+    LIST,
+    PAIRS
+};
+
+#define MEMBER(name, kind)                                                                         \
+    {                                                                                              \
+#name, offsetof(struct record, name), kind                                                 \
+    }
+
+static const struct member {
+    const char *key;
+    size_t offset;
+    enum kind kind;
+} members[] = {
+    MEMBER(id, TEXT),
+    MEMBER(name, TEXT),
+    MEMBER(labels, PAIRS),
+    MEMBER(created_ms, NUMBER),
+    MEMBER(reason, TEXT),
+    MEMBER(reference, TEXT),
+    MEMBER(bundle, TEXT),
+    MEMBER(snapshot, TEXT),
+    MEMBER(profile, PAIRS),
+    MEMBER(env, PAIRS),
+    MEMBER(user, TEXT),
+    MEMBER(workdir, TEXT),
+    MEMBER(network_trusted, FLAG),
+    MEMBER(group, TEXT),
+    MEMBER(ports, LIST),
+    MEMBER(timeout_ms, NUMBER),
+    MEMBER(deadline_ms, NUMBER),
+    MEMBER(remaining_ms, NUMBER),
+    MEMBER(idle_ms, NUMBER),
+    MEMBER(pause_on_expiry, FLAG),
+    MEMBER(generation, NUMBER),
+    MEMBER(paused_ms, NUMBER),
+};
+
+const char *sandbox_state_name(enum sandbox_state state)
+{
+    return state_names[state];
+}
+
+static json_t *member_to_json(const void *place, enum kind kind)
+{
+    switch (kind) {
+    case TEXT:
+        return json_from_text(*(char *const *)place);
+    case NUMBER:
+        return json_integer((json_int_t) * (const uint64_t *)place);
+    case FLAG:
+        return json_boolean(*(const bool *)place);
+    case LIST:
+        return json_from_list(place);
+    default:
+        return json_from_pairs(place);
+    }
+}
+
+json_t *record_to_json(const struct record *record)
+{
+    json_t *json =
+        json_pack("{si ss so}", "format", RECORD_FORMAT, "state", state_names[record->state],
+                  "network", network_setting_to_json(&record->network));
+    for (const struct member *member = members; member < members + COUNT_OF(members); member++) {
+        json_object_set_new(json, member->key,
+                            member_to_json((const char *)record + member->offset, member->kind));
+    }
+    return json;
+}
+
+static bool member_from_json(json_t *value, const struct member *member, void *place,
+                             struct error *error)
+{
+    switch (member->kind) {
+    case TEXT:
+        *(char **)place = text_copy(json_string_value(value));
+        return true;
+    case NUMBER:
+        *(uint64_t *)place = (uint64_t)json_integer_value(value);
+        return true;
+    case FLAG:
+        *(bool *)place = json_is_true(value);
+        return true;
+    case LIST:
+        return json_to_list(value, member->key, place, error);
+    default:
+        return json_to_pairs(value, member->key, place, error);
+    }
+}
+
+static void clear_members(struct record *record)
+{
+    for (const struct member *member = members; member < members + COUNT_OF(members); member++) {
+        void *place = (char *)record + member->offset;
+        if (member->kind == TEXT)
+            free(*(char **)place);
+        else if (member->kind == LIST || member->kind == PAIRS)
+            list_clear(place);
+    }
+    list_clear(&record->network.allow);
+    *record = (struct record){record->sandboxes, record->folder, record->lock};
+}
+
+bool record_from_json(json_t *json, struct record *record, struct error *error)
+{
+    int format = 0;
+    const char *state = NULL;
+    if (!json_take_apart(json, "a sandbox's record", error, "{si ss}", "format", &format, "state",
+                         &state))
+        return false;
+    if (format != RECORD_FORMAT) {
+        error_set(error, ERROR_FAILURE, "the sandbox is stored in format %d, which is unknown",
+                  format);
+        return fail_hint(error, "use the later hardtack that made it");
+    }
+    clear_members(record);
+    while (record->state < SANDBOX_CRASHED && !text_equal(state_names[record->state], state))
+        record->state++;
+    for (const struct member *member = members; member < members + COUNT_OF(members); member++) {
+        if (!member_from_json(json_object_get(json, member->key), member,
+                              (char *)record + member->offset, error))
+            return false;
+    }
+    if (!record->id || !record->bundle || !record->reference)
+        return fail(error, "a sandbox's record lacks its id or its bundle");
+    return network_setting_from_json(json_object_get(json, "network"), &record->network, error);
+}
+
+void record_clear(struct record *record)
+{
+    clear_members(record);
+    close_fd(&record->sandboxes);
+    close_fd(&record->folder);
+    close_fd(&record->lock);
+}

@@ -1,0 +1,78 @@
+/* What the parts of a supervisor share. */
+#pragma once
+
+#include "runtime-min/supervisor/relay.h"
+#include "runtime-min/supervisor/supervisor.h"
+
+#define CONSOLE_LINES_SHOWN 40
+
+enum phase {
+    PHASE_STARTING, /* until the machine has booted or loaded */
+    PHASE_GREETING, /* from HELLO to WELCOME */
+    PHASE_RUNNING,
+    PHASE_FREEZING, /* from FREEZE to WAITING */
+    PHASE_FROZEN,   /* the agent waits, and the machine can be saved */
+    PHASE_DOWN,     /* there is no machine; `farewell` says why */
+};
+
+struct forward {
+    int listener;
+    uint16_t host_port;
+    uint16_t guest_port;
+};
+
+struct supervisor {
+    const struct launch *launch;
+    struct record *record; /* NULL unless the sandbox lasts */
+    struct engine engine;
+    struct relay relay;
+    enum phase phase;
+    uint64_t phase_deadline_ms;
+    struct error farewell;
+
+    int door;
+    int listener; /* once it is detached */
+    struct forward *forwards;
+    size_t forward_count;
+    pid_t network;
+    int network_log;
+
+    struct buffer console_tail;
+    struct log console_log;
+    struct log start_log;
+
+    uint64_t deadline_ms; /* monotonic, like the next two */
+    uint64_t last_used_ms;
+    uint64_t retry_pause_ms;
+
+    uint64_t timer_hz;
+    /* Monotonic nanoseconds. */
+    uint64_t machine_ran;
+    uint64_t agent_answered;
+};
+
+/* machine.c */
+void machine_start(struct supervisor *supervisor);
+void machine_advance(struct supervisor *supervisor);
+void machine_freeze(struct supervisor *supervisor);
+void machine_thaw(struct supervisor *supervisor);
+/* Ends the machine, and fails every operation from now on with the error, which it takes over. */
+void machine_end(struct supervisor *supervisor, struct error *farewell);
+void machine_crash(struct supervisor *supervisor, const char *reason);
+
+/* control.c */
+void control_advance(struct supervisor *supervisor);
+
+/* life.c: what only a sandbox that lasts can do. */
+bool life_detach(struct supervisor *supervisor, struct error *error);
+bool life_set_timeout(struct supervisor *supervisor, uint64_t timeout_ms, struct error *error);
+/* Of a frozen machine. After a failure it is still frozen. */
+bool life_pause(struct supervisor *supervisor, struct error *error);
+void life_kill(struct supervisor *supervisor, const char *reason);
+bool life_has_expired(struct supervisor *supervisor);
+
+/* forward.c */
+bool forward_add(struct supervisor *supervisor, uint16_t *host_port, uint16_t guest_port,
+                 struct error *error);
+void forwards_advance(struct supervisor *supervisor);
+void forwards_close(struct supervisor *supervisor);

@@ -1,0 +1,125 @@
+/* The supervisor's process: its start, its clients' way in, and its loop. */
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+
+#include "common/clock.h"
+#include "common/io.h"
+#include "runtime-min/supervisor/state.h"
+#include "runtime-min/wire/descriptors.h"
+#include "runtime-min/wire/loop.h"
+
+/* How long clients get to read their last results once a detached sandbox is down. */
+#define FAREWELL_MS 30000
+
+static void keep_only_own_descriptors(const struct launch *launch, int door)
+{
+    const struct engine_plan *plan = &launch->engine;
+    const struct record *record = launch->record ? launch->record : &(struct record)RECORD_INIT;
+    int kept[DISK_LAYERS_MAX + 11];
+    const int fixed[] = {door,           plan->memory, plan->kernel,          plan->initramfs,
+                         plan->devices,  plan->pages,  launch->saved_devices, launch->lease,
+                         record->folder, record->lock, record->sandboxes};
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(fixed); i++)
+        kept[count++] = fixed[i];
+    for (size_t i = 0; i < plan->disk_count; i++)
+        kept[count++] = plan->disks[i];
+    close_all_but(kept, count);
+}
+
+/* Nothing of the starter's may be held open or reach us: its pipes, its terminal, its signals. */
+static void leave_starter(const struct launch *launch, int door)
+{
+    keep_only_own_descriptors(launch, door);
+    auto_close int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        dup2(nothing, fd);
+    setsid();
+    prctl(PR_SET_NAME, "hardtack-super");
+    for (int number = 1; number < NSIG; number++)
+        signal(number, number == SIGPIPE || number == SIGXFSZ ? SIG_IGN : SIG_DFL);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+}
+
+static bool has_room(const struct supervisor *supervisor)
+{
+    return supervisor->relay.client_count < STREAM_COUNT_MAX;
+}
+
+static void admit_clients(struct supervisor *supervisor)
+{
+    if (has_room(supervisor) ? loop_ready(supervisor->door, POLLIN)
+                             : loop_ready(supervisor->door, POLLHUP)) {
+        int fd = receive_descriptor(supervisor->door);
+        if (fd >= 0 && set_nonblocking(fd))
+            relay_add_client(&supervisor->relay, fd);
+        else if (errno == EPIPE)
+            close_fd(&supervisor->door);
+    }
+    if (has_room(supervisor) && loop_ready(supervisor->listener, POLLIN)) {
+        int fd = accept4(supervisor->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        if (fd >= 0)
+            relay_add_client(&supervisor->relay, fd);
+    }
+}
+
+static bool is_done(struct supervisor *supervisor, uint64_t *farewell_deadline)
+{
+    if (supervisor->door >= 0)
+        return false;
+    if (supervisor->phase != PHASE_DOWN)
+        return supervisor->listener < 0;
+    if (*farewell_deadline == 0)
+        *farewell_deadline = monotonic_ms() + FAREWELL_MS;
+    return supervisor->relay.client_count == 0 || loop_due(*farewell_deadline);
+}
+
+static void supervise(const struct launch *launch, int door)
+{
+    int folder = launch->record ? launch->record->folder : -1;
+    struct supervisor supervisor = {
+        .launch = launch,
+        .record = launch->record,
+        .relay.holding = true,
+        .door = door,
+        .listener = -1,
+        .network_log = -1,
+        .console_log = {.folder = folder, .name = CONSOLE_LOG, .fd = -1},
+        .start_log = {.folder = folder, .name = START_LOG, .fd = -1},
+    };
+    machine_start(&supervisor);
+    for (uint64_t farewell_deadline = 0;; loop_wait()) {
+        admit_clients(&supervisor);
+        forwards_advance(&supervisor);
+        machine_advance(&supervisor);
+        relay_advance(&supervisor.relay);
+        control_advance(&supervisor);
+        relay_flush(&supervisor.relay, supervisor.engine.channel);
+        if (is_done(&supervisor, &farewell_deadline))
+            break;
+    }
+    /* The starter went away. What it was making goes too; a pause that it was resuming stays. */
+    if (supervisor.record && supervisor.record->state == SANDBOX_STARTING)
+        life_kill(&supervisor, "its starter has ended");
+    machine_end(&supervisor, &(struct error){0});
+}
+
+bool supervisor_start(const struct launch *launch, int *door, pid_t *pid, struct error *error)
+{
+    auto_close int inner = -1;
+    if (!socket_pair(door, &inner) || (*pid = fork()) < 0)
+        return fail_errno(error, "cannot start the sandbox's supervisor");
+    if (*pid > 0)
+        return true;
+    leave_starter(launch, inner);
+    supervise(launch, inner);
+    _exit(EXIT_SUCCESS);
+}

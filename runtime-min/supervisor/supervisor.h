@@ -1,0 +1,29 @@
+/*
+ * A sandbox's supervisor: one small process that owns its monitor, channel, network and deadline,
+ * and that every client goes through. It ends with the process that started it, unless that process
+ * detaches it.
+ */
+#pragma once
+
+#include "network/network.h"
+#include "runtime-min/engine/engine.h"
+#include "runtime-min/supervisor/record.h"
+
+struct launch {
+    struct engine_plan engine; /* the launch owns its descriptors */
+    int saved_devices;         /* where OPERATION_STOP puts the device state, or -1; also owned */
+    int lease;                 /* borrowed, and kept open for as long as the machine runs; or -1 */
+
+    const char *hostname; /* NULL keeps the machine's identity, as a resume does */
+    /* The defaults of its commands. */
+    const struct list *env;
+    const char *user;
+    const char *workdir;
+
+    struct network_plan network; /* without the link and the log */
+    struct record *record;       /* locked, for a sandbox that lasts; else NULL */
+    bool has_start;
+};
+
+/* Gives the socket on which new connections are handed to the supervisor. */
+bool supervisor_start(const struct launch *launch, int *door, pid_t *pid, struct error *error);

@@ -1,0 +1,114 @@
+/* The kernel and the initramfs of a bundle. */
+#include <archive.h>
+#include <archive_entry.h>
+#include <sys/sysmacros.h>
+
+#include "bundle/cache.h"
+#include "common/io.h"
+#include "common/progress.h"
+#include "common/text.h"
+#include "runtime-min/wire/protocol.h"
+#include "snapshotter/kernel.h"
+#include "snapshotter/snapshotter.h"
+
+/* Changes whenever the same source and agent would give other files. */
+#define RECIPE_VERSION 1
+#define CACHE_AREA "boot"
+#define CONSOLE_DEVICE makedev(5, 1)
+
+extern const char agent_start[];
+extern const char agent_end[];
+
+uint64_t boot_files_protocol(void)
+{
+    return PROTOCOL_VERSION;
+}
+
+struct digest boot_files_identity(void)
+{
+    auto_hasher struct hasher *hasher = hasher_new();
+    hasher_add_number(hasher, RECIPE_VERSION);
+    hasher_add(hasher, agent_start, (uintptr_t)agent_end - (uintptr_t)agent_start);
+    return hasher_finish(hasher);
+}
+
+/* Times and owners stay 0, so that the archive is reproducible. */
+static bool add_entry(struct archive *archive, const char *name, mode_t mode, const void *data,
+                      size_t size)
+{
+    struct archive_entry *entry = archive_entry_new();
+    archive_entry_set_pathname(entry, name);
+    archive_entry_set_mode(entry, mode);
+    archive_entry_set_nlink(entry, 1);
+    archive_entry_set_size(entry, (la_int64_t)size);
+    archive_entry_set_rdev(entry, CONSOLE_DEVICE);
+    bool added = archive_write_header(archive, entry) == ARCHIVE_OK &&
+                 (size == 0 || archive_write_data(archive, data, size) == (la_ssize_t)size);
+    archive_entry_free(entry);
+    return added;
+}
+
+/* Not compressed: the store does that, and a guest under emulation is slow to undo it. */
+static bool write_initramfs(const struct kernel *kernel, int fd, struct error *error)
+{
+    struct archive *archive = archive_write_new();
+    archive_write_set_format_cpio_newc(archive);
+    bool written = archive_write_open_fd(archive, fd) == ARCHIVE_OK &&
+                   add_entry(archive, "dev", AE_IFDIR | 0755, NULL, 0) &&
+                   add_entry(archive, "dev/console", AE_IFCHR | 0600, NULL, 0) &&
+                   add_entry(archive, "modules", AE_IFDIR | 0755, NULL, 0);
+    for (size_t i = 0; written && i < kernel->module_count; i++) {
+        const struct kernel_module *module = &kernel->modules[i];
+        auto_free char *name = text_format("modules/%02zu-%s.ko", i, module->name);
+        written = add_entry(archive, name, AE_IFREG | 0644, module->code.data, module->code.size);
+    }
+    written = written &&
+              add_entry(archive, "init", AE_IFREG | 0755, agent_start,
+                        (uintptr_t)agent_end - (uintptr_t)agent_start) &&
+              archive_write_close(archive) == ARCHIVE_OK;
+    errno = archive_errno(archive);
+    if (!written)
+        error_set_errno(error, "cannot write the initramfs");
+    archive_write_free(archive);
+    return written;
+}
+
+static struct digest key_of(const char *file, const struct digest *source)
+{
+    struct digest identity = boot_files_identity();
+    auto_hasher struct hasher *hasher = hasher_new();
+    hasher_add_text(hasher, file);
+    hasher_add(hasher, source, sizeof *source);
+    hasher_add(hasher, &identity, sizeof identity);
+    return hasher_finish(hasher);
+}
+
+bool boot_files_make(struct store *store, int source, int *kernel, int *initramfs,
+                     struct error *error)
+{
+    struct digest digest;
+    if (!digest_of_fd(source, &digest, error))
+        return false;
+    struct digest kernel_key = key_of("kernel", &digest);
+    struct digest initramfs_key = key_of("initramfs", &digest);
+    if (!cache_open(store, CACHE_AREA, &kernel_key, kernel, error) ||
+        !cache_open(store, CACHE_AREA, &initramfs_key, initramfs, error))
+        return false;
+    if (*kernel >= 0 && *initramfs >= 0)
+        return true;
+    close_fd(kernel);
+    close_fd(initramfs);
+
+    auto_task struct task *task = task_begin("unpacking the kernel");
+    auto_kernel struct kernel parts = {0};
+    if (!kernel_read(source, &parts, error) || !store_temporary_file(store, kernel, error) ||
+        !(write_all(*kernel, parts.image.data, parts.image.size) ||
+          fail_errno(error, "cannot write the kernel")) ||
+        !store_temporary_file(store, initramfs, error) ||
+        !write_initramfs(&parts, *initramfs, error) ||
+        !cache_publish(store, CACHE_AREA, &kernel_key, kernel, error) ||
+        !cache_publish(store, CACHE_AREA, &initramfs_key, initramfs, error))
+        return false;
+    task_succeed(task);
+    return true;
+}
