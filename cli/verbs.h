@@ -32,6 +32,7 @@
     TOOL(ls, "list bundles")                                                                       \
     TOOL(inspect, "show a bundle's settings, snapshots and sizes")                                 \
     TOOL(diff, "compare two bundles")                                                              \
+    TOOL(snapshot, "add a snapshot for this host to a bundle")                                     \
     TOOL(tag, "give a bundle another name")                                                        \
     TOOL(rm, "remove names")                                                                       \
     TOOL(export, "write out a bundle's disk or its bill of materials")                             \

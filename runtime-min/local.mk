@@ -18,6 +18,8 @@ libruntime_a_SOURCES = \
 	runtime-min/jail/jail.c runtime-min/jail/jail.h \
 	runtime-min/jail/stages.h \
 	runtime-min/jail/view.c \
+	runtime-min/describe.c runtime-min/describe.h \
+	runtime-min/lasting.c runtime-min/lasting.h \
 	runtime-min/launch.c runtime-min/launch.h \
 	runtime-min/options.c runtime-min/options.h \
 	runtime-min/profile.c runtime-min/profile.h \
@@ -46,4 +48,6 @@ bin_PROGRAMS += hardtack-run
 hardtack_run_SOURCES = runtime-min/main.c
 hardtack_run_LDADD = $(runtime_archives) $(RUNTIME_LIBS)
 
-RUNTIME_VERBS += cli/fetch.c cli/fetch.h cli/run.c
+RUNTIME_VERBS += cli/attach.c cli/create.c cli/exec.c cli/fetch.c cli/fetch.h cli/fork.c \
+	cli/kill.c cli/logs.c cli/pause.c cli/port.c cli/ps.c cli/resume.c cli/run.c cli/shell.c \
+	cli/target.c cli/target.h

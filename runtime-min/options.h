@@ -25,7 +25,7 @@ struct command_options {
 #define COMMAND_ROWS(options)                                                                      \
     ENVIRONMENT_ROWS(options),                                                                     \
         {"tty", 't', NULL, "give the command a terminal", .flag = &(options).terminal},            \
-        {"interactive", 'i', NULL, "accepted; input is always passed on",                          \
+        {"interactive", 'i', NULL, "keep input open when detached; it is always passed on",        \
          .flag = &(options).interactive},                                                          \
     {                                                                                              \
         "timeout", 0, "DURATION", "end the command and its descendants after this long",           \

@@ -40,6 +40,12 @@ const struct snapshot *sandbox_snapshot(const struct bundle *bundle, const struc
     return NULL;
 }
 
+char *sandbox_group_folder(const struct store *store, const struct record *record)
+{
+    return record->group ? text_format("%s/sandboxes/groups/%s", store_path(store), record->group)
+                         : NULL;
+}
+
 static bool add_checkpoint(const struct record *record, bool with_memory, struct launch *launch,
                            struct error *error)
 {
@@ -89,9 +95,7 @@ bool sandbox_start(const struct origin *origin, struct record *record, enum star
     auto_list struct list env = {0};
     list_extend(&env, &settings->env);
     pairs_merge(&env, &record->env);
-    auto_free char *group = record->group ? text_format("%s/sandboxes/groups/%s",
-                                                        store_path(origin->store), record->group)
-                                          : NULL;
+    auto_free char *group = sandbox_group_folder(origin->store, record);
     if (group && !folder_make(AT_FDCWD, group, 0700, error))
         return false;
 

@@ -35,6 +35,9 @@ bool sandbox_choose_snapshot(struct origin *origin, bool cold, struct record *re
 /* The snapshot that the record names, or NULL. */
 const struct snapshot *sandbox_snapshot(const struct bundle *bundle, const struct record *record);
 
+/* Where the members of its group find each other, or NULL if it has none. */
+char *sandbox_group_folder(const struct store *store, const struct record *record);
+
 /* Reads PORT or HOSTPORT:PORT, and gives the host's port that now leads there. */
 bool port_pair_parse(const char *text, uint16_t *host, uint16_t *guest, struct error *error);
 bool sandbox_forward(const struct sandbox *sandbox, const char *pair, uint16_t *host_port,

@@ -7,3 +7,5 @@ libsnapshotter_a_SOURCES = \
 	snapshotter/snapshot.c snapshotter/snapshotter.h
 
 snapshotter/agent.$(OBJEXT): hardtack-agent
+
+TOOL_VERBS += cli/snapshot.c

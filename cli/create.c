@@ -1,0 +1,113 @@
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/fetch.h"
+#include "cli/verbs.h"
+#include "common/text.h"
+#include "runtime-min/describe.h"
+#include "runtime-min/lasting.h"
+#include "runtime-min/timings.h"
+
+struct life_options {
+    const char *name;
+    const char *group;
+    const char *timeout;
+    const char *idle;
+    const char *on_expiry;
+    struct list labels;
+};
+
+static void life_options_clear(struct life_options *options)
+{
+    list_clear(&options->labels);
+}
+
+static bool read_life(const struct life_options *life, struct record *record, struct error *error)
+{
+    for (size_t i = 0; i < life->labels.count; i++) {
+        const char *label = life->labels.items[i];
+        if (label[0] == '=' || !strchr(label, '='))
+            return fail_as(error, ERROR_USAGE, "the label '%s' is not NAME=VALUE", label);
+        pairs_put(&record->labels, label);
+    }
+    record->name = text_copy(life->name);
+    record->group = text_copy(life->group);
+    record->pause_on_expiry = text_equal(life->on_expiry, "pause");
+    if (life->on_expiry && !record->pause_on_expiry && !text_equal(life->on_expiry, "kill"))
+        return fail_as(error, ERROR_USAGE, "--on-expiry is kill or pause, not '%s'",
+                       life->on_expiry);
+    return (!life->name || check_sandbox_name(life->name, "name", error)) &&
+           (!life->group || check_sandbox_name(life->group, "group", error)) &&
+           duration_from_option("timeout", life->timeout, &record->timeout_ms, error) &&
+           duration_from_option("idle", life->idle, &record->idle_ms, error);
+}
+
+static bool start(const struct origin *origin, const struct start_options *options,
+                  struct record *record, struct timings *timings, struct error *error)
+{
+    auto_sandbox struct sandbox sandbox = SANDBOX_INIT;
+    if (!lasting_begin(origin, record, options->cold ? START_COLD : START_NEW, -1, &sandbox, error))
+        return false;
+    timings_ask(timings, &sandbox);
+    if (ports_from_options(&sandbox, options, error) && lasting_detach(record, &sandbox, error))
+        return true;
+    lasting_abandon(record, &sandbox);
+    return false;
+}
+
+static bool print_description(struct store *store, const char *id, struct error *error)
+{
+    auto_record struct record record = RECORD_INIT;
+    if (!record_open(store, id, &record, error))
+        return false;
+    json_auto_t *description = sandbox_describe(&record);
+    json_print(description);
+    return true;
+}
+
+bool verb_create(int argc, char **argv, struct error *error)
+{
+    struct timings timings = timings_begin();
+    auto_command_options struct command_options defaults = {0};
+    auto_start_options struct start_options options = {0};
+    CLEANUP(life_options_clear) struct life_options life = {0};
+    bool json = false;
+    const struct option_row rows[] = {
+        {"name", 0, "NAME", "a name to use in place of the id, and its host name",
+         .text = &life.name},
+        {"label", 'l', "NAME=VALUE", "add a label", .list = &life.labels},
+        {"timeout", 0, "DURATION", "let it run for this long", .text = &life.timeout},
+        {"idle", 0, "DURATION", "let it go unused for this long", .text = &life.idle},
+        {"on-expiry", 0, "kill|pause", "what happens then (default: kill)",
+         .text = &life.on_expiry},
+        {"group", 0, "NAME", "let it reach this group's other sandboxes by name",
+         .text = &life.group},
+        ENVIRONMENT_ROWS(defaults),
+        START_ROWS(options),
+        {"json", 0, NULL, "print it as `ps --json` does", .flag = &json},
+        {0},
+    };
+    const struct usage usage = {
+        "hardtack create [OPTIONS] REF",
+        "Starts a sandbox that lasts until it is killed, and prints its id.", rows,
+        .least_operands = 1, .most_operands = 1};
+    auto_arguments struct arguments arguments = {0};
+    auto_record struct record record = RECORD_INIT;
+    auto_store struct store *store = NULL;
+    if (!options_parse(&usage, argc, argv, &arguments, error) ||
+        !environment_from_options(&defaults, error) || !read_life(&life, &record, error) ||
+        !store_open(&store, error))
+        return false;
+    timings.wanted = options.timings;
+
+    auto_origin struct origin origin = {.store = store};
+    if (!origin_from_options(arguments.operands.items[0], &options, &defaults, fetch_bundle,
+                             &origin, &record, error))
+        return false;
+    timings_mark(&timings, "bundle opened");
+    if (!start(&origin, &options, &record, &timings, error))
+        return false;
+    timings_mark(&timings, "sandbox detached");
+    timings_print(&timings);
+    return json ? print_description(store, record.id, error) : puts(record.id) >= 0;
+}

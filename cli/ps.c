@@ -1,0 +1,118 @@
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/target.h"
+#include "cli/verbs.h"
+#include "common/clock.h"
+#include "common/progress.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "runtime-min/describe.h"
+
+#define ROW "%-12s  %-12s  %-8s  %7s  %7s  %10s  %10s  %s\n"
+
+static bool has_labels(const struct record *record, const struct list *wanted)
+{
+    for (size_t i = 0; i < wanted->count; i++) {
+        const char *label = wanted->items[i];
+        if (strchr(label, '=') ? !list_contains(&record->labels, label)
+                               : !pairs_get(&record->labels, label))
+            return false;
+    }
+    return true;
+}
+
+static uint64_t figure(const json_t *description, const char *key)
+{
+    return (uint64_t)json_integer_value(json_object_get(description, key));
+}
+
+static void print_row(const struct record *record, const json_t *description)
+{
+    bool runs = record->state == SANDBOX_RUNNING;
+    uint64_t age_ms = unix_ms() - smaller(record->created_ms, unix_ms());
+    auto_free char *ports = list_join(&record->ports, " ");
+    auto_free char *rest =
+        text_format("%s%s%s%s%s", record->reference, *ports ? "  ports " : "", ports,
+                    record->reason ? "  crashed: " : "", record->reason ? record->reason : "");
+    auto_free char *shown = text_printable(rest, strcspn(rest, "\n"));
+    printf(ROW, record->id, record->name ? record->name : "-", sandbox_state_name(record->state),
+           show_duration(age_ms).text,
+           runs ? show_duration(figure(description, "cpu_ms")).text : "-",
+           runs ? show_size(figure(description, "memory_bytes")).text : "-",
+           show_size(figure(description, "disk_bytes")).text, shown);
+}
+
+static int compare_ages(const void *first, const void *second)
+{
+    uint64_t one = ((const struct record *)first)->created_ms;
+    uint64_t other = ((const struct record *)second)->created_ms;
+    return (one > other) - (one < other);
+}
+
+/* One record that cannot be read must not hide the others. */
+static size_t open_records(struct store *store, const struct list *ids, struct record *records)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < ids->count; i++) {
+        struct record *record = &records[count];
+        auto_error struct error error = {0};
+        *record = (struct record)RECORD_INIT;
+        bool opened = record_open(store, ids->items[i], record, &error);
+        close_fd(&record->sandboxes);
+        close_fd(&record->folder);
+        if (!opened && error.kind != ERROR_NOT_FOUND)
+            progress_note("hardtack: %s", error.message);
+        if (opened)
+            count++;
+        else
+            record_clear(record);
+    }
+    qsort(records, count, sizeof *records, compare_ages);
+    return count;
+}
+
+bool verb_ps(int argc, char **argv, struct error *error)
+{
+    bool json = false;
+    bool quiet = false;
+    auto_list struct list labels = {0};
+    const struct option_row rows[] = {
+        {"label", 'l', "NAME[=VALUE]", "list only those with this label", .list = &labels},
+        {"quiet", 'q', NULL, "print only the ids", .flag = &quiet},
+        {"json", 0, NULL, "print JSON", .flag = &json},
+        {0},
+    };
+    const struct usage usage = {
+        "hardtack ps [OPTIONS]",
+        "Lists the sandboxes, with the processor time, private memory and disk of each.", rows};
+    auto_arguments struct arguments arguments = {0};
+    auto_store struct store *store = NULL;
+    auto_list struct list ids = {0};
+    if (!options_parse(&usage, argc, argv, &arguments, error) || !store_open(&store, error) ||
+        !record_list_ids(store, &ids, error))
+        return false;
+
+    auto_free struct record *records = allocate_array(ids.count, sizeof *records);
+    size_t count = open_records(store, &ids, records);
+    json_auto_t *all = json_array();
+    if (!json && !quiet)
+        printf(ROW, "ID", "NAME", "STATE", "AGE", "CPU", "MEMORY", "DISK", "BUNDLE");
+    for (size_t i = 0; i < count; i++) {
+        auto_record struct record listed = records[i];
+        auto_record struct record record = RECORD_INIT;
+        auto_error struct error gone = {0};
+        if (!has_labels(&listed, &labels) || !record_open(store, listed.id, &record, &gone))
+            continue;
+        json_auto_t *description = quiet ? NULL : sandbox_describe(&record);
+        if (quiet)
+            puts(record.id);
+        else if (json)
+            json_array_append(all, description);
+        else
+            print_row(&record, description);
+    }
+    if (json && !quiet)
+        json_print(all);
+    return true;
+}

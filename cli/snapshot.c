@@ -1,0 +1,49 @@
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/verbs.h"
+#include "common/options.h"
+#include "common/progress.h"
+#include "snapshotter/snapshotter.h"
+
+bool verb_snapshot(int argc, char **argv, struct error *error)
+{
+    struct snapshot_request request = {0};
+    const char *name = NULL;
+    bool json = false;
+    const struct option_row rows[] = {
+        {"tag", 't', "NAME[:TAG]", "name the result this, and not REF", .text = &name},
+        {"accel", 0, "auto|kvm|tcg", "choose KVM or emulation", .text = &request.accelerator},
+        {"json", 0, NULL, "print JSON", .flag = &json},
+        {0},
+    };
+    const struct usage usage = {
+        "hardtack snapshot [OPTIONS] REF",
+        "Adds a snapshot for this host to a bundle, tests it, and prints the new digest. "
+        "Snapshots\n"
+        "for other hosts stay, so the result can be pushed over the published one.",
+        rows, .least_operands = 1, .most_operands = 1};
+    auto_arguments struct arguments arguments = {0};
+    auto_store struct store *store = NULL;
+    if (!options_parse(&usage, argc, argv, &arguments, error) || !store_open(&store, error))
+        return false;
+    const char *reference = arguments.operands.items[0];
+    if (!name && !strstr(reference, "sha256:"))
+        name = reference;
+
+    auto_bundle struct bundle bundle = {0};
+    bool fits = false;
+    if (!bundle_open(store, reference, &bundle, error) ||
+        !snapshot_fits_host(store, &bundle, request.accelerator, &fits, error) ||
+        (!fits && !snapshot_make(store, &bundle, &request, error)) ||
+        (name && !bundle_tag(store, &bundle, name, error)))
+        return false;
+    if (fits)
+        progress_note("%s already has a snapshot for this host", reference);
+    json_auto_t *result = json_pack("{ss}", "digest", digest_name(&bundle.digest).text);
+    if (json)
+        json_print(result);
+    else
+        puts(digest_name(&bundle.digest).text);
+    return true;
+}

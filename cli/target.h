@@ -1,0 +1,29 @@
+/* The sandbox that a verb is aimed at. */
+#pragma once
+
+#include "common/options.h"
+#include "runtime-min/lasting.h"
+
+struct target {
+    struct store *store;
+    struct record record;
+    struct sandbox sandbox;
+};
+
+#define TARGET_INIT                                                                                \
+    {                                                                                              \
+        .record = RECORD_INIT                                                                      \
+    }
+
+/* By its id, the start of that, or its name. */
+bool target_open(const char *key, struct target *target, struct error *error);
+/* The same, and resumes it if it is paused. */
+bool target_wake(const char *key, struct target *target, struct error *error);
+void target_close(struct target *target);
+#define auto_target CLEANUP(target_close)
+
+typedef bool target_action(struct target *target, void *context, struct error *error);
+
+/* Acts on each, even after one has failed. */
+bool for_each_target(const struct list *keys, target_action *act, void *context,
+                     struct error *error);

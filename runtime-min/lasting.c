@@ -1,0 +1,238 @@
+#include "runtime-min/lasting.h"
+
+#include "common/clock.h"
+#include "common/file.h"
+#include "common/progress.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "network/network.h"
+#include "runtime-min/supervisor/checkpoint.h"
+
+/* Another process has the sandbox between two states, which mostly takes a restore's time. */
+#define RETRY_MS 10
+
+static bool adopt_checkpoint(struct record *record, int checkpoint, struct error *error)
+{
+    record->generation = 1;
+    auto_free char *name = checkpoint_name(record->generation);
+    if (!folder_make(record->folder, name, 0700, error))
+        return false;
+    auto_close int folder = openat(record->folder, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return checkpoint_share(checkpoint, folder, error);
+}
+
+void lasting_abandon(struct record *record, struct sandbox *sandbox)
+{
+    auto_error struct error ignored = {0};
+    sandbox_close(sandbox);
+    record_remove(record, &ignored);
+}
+
+bool lasting_begin(const struct origin *origin, struct record *record, enum start_kind kind,
+                   int checkpoint, struct sandbox *sandbox, struct error *error)
+{
+    if (!record_create(origin->store, record, error))
+        return false;
+    auto_free char *holder = text_format("sandboxes/%s", record->id);
+    /* The machine starts up while the pin is written. */
+    if ((checkpoint < 0 || adopt_checkpoint(record, checkpoint, error)) &&
+        sandbox_start(origin, record, kind, sandbox, error) &&
+        bundle_pin(origin->store, &origin->bundle.digest, holder, error))
+        return true;
+    lasting_abandon(record, sandbox);
+    return false;
+}
+
+bool lasting_detach(struct record *record, struct sandbox *sandbox, struct error *error)
+{
+    if (!sandbox_control(sandbox, OPERATION_DETACH, NULL, NULL, error))
+        return false;
+    close_fd(&record->lock);
+    record->state = SANDBOX_RUNNING;
+    sandbox->supervisor = 0;
+    sandbox_close(sandbox);
+    return true;
+}
+
+/* Opens what a checkpoint rests on, and says whether this host can still use its memory. */
+static bool open_origin(struct record *record, bool cold, struct origin *origin, bool *fits,
+                        struct error *error)
+{
+    bool was_emulated = text_equal(pairs_get(&record->profile, "accelerator"), "tcg");
+    if (!bundle_open(origin->store, record->bundle, &origin->bundle, error) ||
+        !host_probe(origin->store, was_emulated && !cold ? "tcg" : "auto", &origin->host, error))
+        return false;
+    auto_free char *why = NULL;
+    if (record->profile.count == 0)
+        why = text_copy("it was given up before");
+    else if (record->snapshot && !sandbox_snapshot(&origin->bundle, record))
+        why = text_copy("the store no longer has the snapshot that it rests on");
+    *fits = !cold && !why && profile_fits(&origin->host, &record->profile, &why);
+    if (!*fits && !cold)
+        progress_note(
+            "hardtack: the sandbox's memory cannot be used here: %s\n"
+            "hardtack: booting it from its disk: its files are kept, and its processes are not",
+            why);
+    if (!*fits) {
+        free(take_pointer(record->snapshot));
+        list_clear(&record->profile);
+    }
+    return true;
+}
+
+static void forward_again(const struct sandbox *sandbox, const struct record *record)
+{
+    for (size_t i = 0; i < record->ports.count; i++) {
+        uint16_t port = 0;
+        auto_error struct error error = {0};
+        if (!sandbox_forward(sandbox, record->ports.items[i], &port, &error) &&
+            error.code == EADDRINUSE)
+            progress_note("hardtack: port %s is not forwarded: %s", record->ports.items[i],
+                          error.message);
+    }
+}
+
+static bool resume_locked(struct store *store, struct record *record, bool cold,
+                          struct error *error)
+{
+    auto_origin struct origin origin = {.store = store};
+    auto_sandbox struct sandbox sandbox = SANDBOX_INIT;
+    bool fits = false;
+    if (!open_origin(record, cold, &origin, &fits, error) ||
+        !sandbox_start(&origin, record, fits ? START_RESUME : START_COLD, &sandbox, error))
+        return false;
+    forward_again(&sandbox, record);
+    if (lasting_detach(record, &sandbox, error))
+        return true;
+    if (fits)
+        error_set_hint(error,
+                       "its pause is unharmed; `hardtack resume --cold` boots its disk alone");
+    return false;
+}
+
+static bool fail_crashed(const struct record *record, struct error *error)
+{
+    error_set(error, ERROR_FAILURE, "the sandbox %s has crashed: %s", record->id,
+              record->reason ? record->reason : "the cause is unknown");
+    if (record->paused_ms > 0)
+        return fail_hint(error, "`hardtack resume %s` goes back to its pause of %s", record->id,
+                         show_time(record->paused_ms).text);
+    return fail_hint(error, "`hardtack logs %s` shows its console, and `hardtack kill` removes it",
+                     record->id);
+}
+
+/*
+ * Has the supervisor do the operation, or else takes the lock, which then means that the sandbox is
+ * paused or has crashed. It takes over `request`.
+ */
+static bool ask_or_lock(struct record *record, enum operation operation, json_t *request,
+                        json_t **reply, bool *locked, struct error *error)
+{
+    json_auto_t *kept = request;
+    struct sandbox sandbox = lasting_sandbox(record);
+    for (*locked = false;; sleep_ms(RETRY_MS)) {
+        if (sandbox_control(&sandbox, operation, json_incref(kept), reply, error))
+            return true;
+        if (error->code != EAGAIN || !record_try_lock(record, locked, error))
+            return false;
+        error_clear(error);
+        if (*locked)
+            return true;
+    }
+}
+
+bool lasting_wake(struct store *store, struct record *record, struct resume how,
+                  struct error *error)
+{
+    bool locked = false;
+    if (!ask_or_lock(record, OPERATION_STATUS, json_pack("{sb}", "in_use", true), NULL, &locked,
+                     error))
+        return false;
+    if (!locked)
+        return !how.cold || fail(error, "the sandbox is running; pause it first");
+    bool crashed = record->state == SANDBOX_CRASHED;
+    bool resumable = !crashed || (how.after_a_crash && record->paused_ms > 0);
+    if (crashed && resumable)
+        progress_note("hardtack: the sandbox had crashed; going back to its pause of %s",
+                      show_time(record->paused_ms).text);
+    bool resumed =
+        resumable ? resume_locked(store, record, how.cold, error) : fail_crashed(record, error);
+    close_fd(&record->lock);
+    return resumed;
+}
+
+bool lasting_pause(struct record *record, struct error *error)
+{
+    bool locked = false;
+    bool asked = ask_or_lock(record, OPERATION_PAUSE, NULL, NULL, &locked, error);
+    close_fd(&record->lock);
+    return asked && (!locked || record->state == SANDBOX_PAUSED || fail_crashed(record, error));
+}
+
+bool lasting_kill(struct store *store, struct record *record, struct error *error)
+{
+    bool locked = false;
+    /* It may crash or expire under our hands, and is then for us to remove, or already gone. */
+    if (!ask_or_lock(record, OPERATION_KILL, NULL, NULL, &locked, error) &&
+        !ask_or_lock(record, OPERATION_KILL, NULL, NULL, &locked, error) &&
+        error->kind != ERROR_NOT_FOUND)
+        return false;
+    error_clear(error);
+    if (record->group) {
+        auto_free char *folder = sandbox_group_folder(store, record);
+        network_group_tidy(folder);
+    }
+    return record_remove(record, error);
+}
+
+static bool share_pause(const struct record *record, const char *path, struct error *error)
+{
+    auto_free char *name = checkpoint_name(record->generation);
+    auto_close int from = openat(record->folder, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    auto_close int to = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return ((from >= 0 && to >= 0) || fail_errno(error, "cannot open the sandbox's %s", name)) &&
+           checkpoint_share(from, to, error);
+}
+
+bool lasting_checkpoint(struct record *record, bool with_memory, const char *folder,
+                        struct record *saved, struct error *error)
+{
+    bool locked = false;
+    json_auto_t *reply = NULL;
+    json_t *request = json_pack("{ss sb}", "folder", folder, "memory", with_memory);
+    if (!ask_or_lock(record, OPERATION_CHECKPOINT, request, &reply, &locked, error))
+        return false;
+    if (!locked)
+        return record_from_json(json_object_get(reply, "record"), saved, error);
+    json_auto_t *json = record_to_json(record);
+    bool shared = record->state == SANDBOX_PAUSED ? share_pause(record, folder, error)
+                                                  : fail_crashed(record, error);
+    close_fd(&record->lock);
+    return shared && record_from_json(json, saved, error);
+}
+
+bool lasting_fork(struct store *store, const struct record *saved, const char *folder,
+                  struct record *copy, struct error *error)
+{
+    json_auto_t *json = record_to_json(saved);
+    if (!record_from_json(json, copy, error))
+        return false;
+    /* A name and a port of the host can each be only one sandbox's. */
+    free(take_pointer(copy->name));
+    list_clear(&copy->ports);
+    copy->paused_ms = copy->remaining_ms = 0;
+
+    auto_close int checkpoint = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    auto_origin struct origin origin = {.store = store};
+    auto_sandbox struct sandbox sandbox = SANDBOX_INIT;
+    bool fits = false;
+    if (checkpoint < 0)
+        return fail_errno(error, "cannot open %s", folder);
+    if (!open_origin(copy, false, &origin, &fits, error) ||
+        !lasting_begin(&origin, copy, fits ? START_NEW : START_COLD, checkpoint, &sandbox, error))
+        return false;
+    if (lasting_detach(copy, &sandbox, error))
+        return true;
+    lasting_abandon(copy, &sandbox);
+    return false;
+}

@@ -1,0 +1,43 @@
+/* Sandboxes that outlive the process that made them. There is no daemon: see supervisor/record.h.
+ */
+#pragma once
+
+#include "runtime-min/sandbox.h"
+
+/*
+ * Gives a filled-in record its id and folder, and starts it. It ends with this process until
+ * lasting_detach(), so nothing half-made is left. `checkpoint` is a folder for a fork, or -1.
+ */
+bool lasting_begin(const struct origin *origin, struct record *record, enum start_kind kind,
+                   int checkpoint, struct sandbox *sandbox, struct error *error);
+bool lasting_detach(struct record *record, struct sandbox *sandbox, struct error *error);
+/* Ends and removes one that was begun and cannot be finished. */
+void lasting_abandon(struct record *record, struct sandbox *sandbox);
+
+/* For calls to a sandbox whose record is open. */
+static inline struct sandbox lasting_sandbox(const struct record *record)
+{
+    return (struct sandbox){.door = -1, .record = record};
+}
+
+struct resume {
+    bool cold;          /* boot its disk, and give up its memory */
+    bool after_a_crash; /* go back to its last pause; never done unasked, as it loses later work */
+};
+
+/* Returns once it runs, whoever resumed it. */
+bool lasting_wake(struct store *store, struct record *record, struct resume how,
+                  struct error *error);
+/* Pausing one that is paused succeeds. */
+bool lasting_pause(struct record *record, struct error *error);
+bool lasting_kill(struct store *store, struct record *record, struct error *error);
+
+/*
+ * Puts a checkpoint of a running or paused sandbox in an empty folder, and gives the record that
+ * goes with it. The sandbox stays as it was.
+ */
+bool lasting_checkpoint(struct record *record, bool with_memory, const char *folder,
+                        struct record *saved, struct error *error);
+/* Starts a new sandbox from such a checkpoint. */
+bool lasting_fork(struct store *store, const struct record *saved, const char *folder,
+                  struct record *copy, struct error *error);
