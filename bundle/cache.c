@@ -165,3 +165,14 @@ bool cache_forget(struct store *store, const char *area, const struct digest *ke
     auto_free char *path = path_of(area, key);
     return store_discard(store, path) || fail_store_write(store, error);
 }
+
+bool cache_evict(struct store *store, const char *path)
+{
+    struct stat status;
+    auto_close int fd =
+        openat(store_fd(store), path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0 || fstat(fd, &status) < 0 ||
+        (S_ISDIR(status.st_mode) ? flock(fd, LOCK_EX | LOCK_NB) < 0 : lease_is_held(fd)))
+        return false;
+    return store_discard(store, path);
+}

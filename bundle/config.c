@@ -79,7 +79,7 @@ bool snapshot_parse(const void *data, size_t size, struct snapshot *snapshot, st
     return digest_parse(portable, &snapshot->portable, error) &&
            json_to_pairs(profile, "a snapshot's profile", &snapshot->profile, error) &&
            read_content(json, "memory", MACHINE_MEMORY_MAX, &snapshot->memory, error) &&
-           read_content(json, "memory_map", BLOB_SIZE_MAX, &snapshot->memory_map, error) &&
+           read_content(json, "memory_map", BOOT_FILE_SIZE_MAX, &snapshot->memory_map, error) &&
            read_content(json, "devices", BOOT_FILE_SIZE_MAX, &snapshot->devices, error) &&
            read_content(json, "disk_changes", CONTENT_SIZE_MAX, &snapshot->disk_changes, error);
 }

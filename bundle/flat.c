@@ -10,6 +10,7 @@
 #include "bundle/layout.h"
 #include "bundle/workers.h"
 #include "common/io.h"
+#include "common/progress.h"
 #include "common/units.h"
 
 /*
@@ -18,10 +19,14 @@
  */
 #define SEALED_TIME 1000000000
 
+/* Less than this is unpacked before anyone would wonder. */
+#define SHOWN_FROM GIB
+
 struct unpacking {
     struct store *store;
     const struct recipe *recipe;
     int fd;
+    struct task *task; /* may be NULL */
     struct codec codecs[WORKERS_MAX];
 };
 
@@ -59,11 +64,12 @@ static bool unpack_chunk(void *context, size_t number, size_t worker, struct err
         done += run.count;
     }
     sync_file_range(unpacking->fd, (off_t)start, (off_t)(end - start), SYNC_FILE_RANGE_WRITE);
+    if (unpacking->task)
+        task_advance(unpacking->task, codec->plain.size);
     return true;
 }
 
-/* A few chunks, repeated, can describe terabytes. That is refused before the disk is filled. */
-static bool check_room(struct store *store, uint64_t needed, struct error *error)
+bool flat_check_room(struct store *store, uint64_t needed, struct error *error)
 {
     struct statvfs space;
     if (fstatvfs(store_fd(store), &space) < 0 || space.f_blocks == 0 ||
@@ -80,16 +86,22 @@ bool content_unpack(struct store *store, const struct content *content, int *fd,
     auto_recipe struct recipe recipe = {0};
     auto_close int file = -1;
     if (!recipe_load(store, NULL, content, &recipe, error) ||
-        !check_room(store, recipe.extents.blocks * BLOCK_BYTES, error) ||
+        !flat_check_room(store, recipe.extents.blocks * BLOCK_BYTES, error) ||
         !store_temporary_file(store, &file, error))
         return false;
     if (ftruncate(file, (off_t)recipe.size) < 0)
         return fail_store_write(store, error);
 
-    struct unpacking unpacking = {.store = store, .recipe = &recipe, .fd = file};
+    uint64_t total = recipe.extents.blocks * BLOCK_BYTES;
+    auto_task struct task *task = total < SHOWN_FROM ? NULL : task_begin("unpack the bundle");
+    if (task)
+        task_set_total(task, total);
+    struct unpacking unpacking = {.store = store, .recipe = &recipe, .fd = file, .task = task};
     bool unpacked = workers_run(recipe.chunk_count, unpack_chunk, &unpacking, error);
     for (size_t i = 0; i < WORKERS_MAX; i++)
         codec_clear(&unpacking.codecs[i]);
+    if (unpacked && task)
+        task_succeed(task);
     if (unpacked)
         *fd = take_fd(&file);
     return unpacked;

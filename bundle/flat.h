@@ -8,6 +8,9 @@
 bool recipe_load(struct store *store, struct transaction *transaction,
                  const struct content *content, struct recipe *recipe, struct error *error);
 
+/* A few chunks, repeated, can describe terabytes. That is refused before the disk is filled. */
+bool flat_check_room(struct store *store, uint64_t needed, struct error *error);
+
 /* Gives a store_temporary_file() with the content's bytes, all checked. */
 bool content_unpack(struct store *store, const struct content *content, int *fd,
                     struct error *error);

@@ -15,18 +15,6 @@
 #include "common/text.h"
 #include "common/user_namespace.h"
 
-/* Removes a file, or discards a folder, unless it is leased. */
-static bool evict(struct store *store, const char *path)
-{
-    struct stat status;
-    auto_close int fd =
-        openat(store_fd(store), path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    if (fd < 0 || fstat(fd, &status) < 0 ||
-        (S_ISDIR(status.st_mode) ? flock(fd, LOCK_EX | LOCK_NB) < 0 : lease_is_held(fd)))
-        return false;
-    return store_discard(store, path);
-}
-
 /* Removes the entries of a folder that `kept` lacks, and counts them. */
 static bool sweep(struct store *store, const char *folder, const struct digests *kept,
                   uint64_t *count, struct error *error)
@@ -72,7 +60,8 @@ static bool sweep_bundles(struct store *store, struct gc_result *result, struct 
     result->bundles = reachable.retired_count;
     for (size_t i = 0; i < flats.count; i++) {
         if (!digests_have(&reachable.flats, &flats.items[i]))
-            result->cached_files += evict(store, entry_path(FOLDER_FLAT, &flats.items[i]).text);
+            result->cached_files +=
+                cache_evict(store, entry_path(FOLDER_FLAT, &flats.items[i]).text);
     }
     return true;
 }
@@ -159,7 +148,7 @@ static bool sweep_cache(struct store *store, const struct gc_request *request,
         if (size <= request->size_budget && used_ms > oldest_kept_ms)
             break;
         uint64_t taken = tree_measure(store_fd(store), rest + 1);
-        if (evict(store, rest + 1)) {
+        if (cache_evict(store, rest + 1)) {
             size -= smaller(size, taken);
             result->cached_files++;
         }

@@ -61,6 +61,9 @@ bool lease_is_held(int fd);
 /* Moves a file or folder to where `gc` removes it, once no one holds its flock(). Sets errno. */
 bool store_discard(struct store *store, const char *path);
 
+/* Removes a cached file, or discards a folder, unless it is leased. Says whether it did. */
+bool cache_evict(struct store *store, const char *path);
+
 /* Replaces a small file atomically and durably. The caller holds store_lock(). */
 bool store_replace_file(struct store *store, const char *path, const char *text,
                         struct error *error);

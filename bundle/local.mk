@@ -44,3 +44,7 @@ FUZZ_TARGETS += tests/fuzz/bundle_archive tests/fuzz/bundle_binary tests/fuzz/bu
 
 TOOL_VERBS += cli/gc.c cli/keygen.c cli/load.c cli/ls.c cli/rm.c cli/save.c cli/sign.c cli/tag.c \
 	cli/verify.c
+
+EXTRA_PROGRAMS += bench/programs/open_bundle
+CLEANFILES += bench/programs/open_bundle
+bench_programs_open_bundle_LDADD = libbundle.a libcommon.a $(RUNTIME_LIBS)

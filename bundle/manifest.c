@@ -15,6 +15,9 @@
 /* Far more than a real part has, and few enough to be compared or verified in no time. */
 #define PART_NOTES_MAX 256
 
+/* It is parsed whole. This is enough for some 50,000 packages. */
+#define PROVENANCE_SIZE_MAX (16 * MIB)
+
 static const char *const layer_media_types[] = {
     [LAYER_PACK] = MEDIA_PACK,
     [LAYER_RECIPE] = MEDIA_RECIPE,
@@ -188,7 +191,8 @@ static bool add_layer(json_t *json, struct manifest *manifest, struct error *err
         if (text_equal(media_type, layer_media_types[layer->kind]))
             break;
     }
-    return true;
+    return layer->kind != LAYER_PROVENANCE || layer->blob.size <= PROVENANCE_SIZE_MAX ||
+           fail(error, "the provenance has more than %d MiB", (int)(PROVENANCE_SIZE_MAX / MIB));
 }
 
 bool manifest_parse(const void *data, size_t size, struct manifest *manifest, struct error *error)

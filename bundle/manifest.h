@@ -21,8 +21,8 @@
 
 /* What every registry must accept for an index or a manifest. It bounds a config too. */
 #define DOCUMENT_SIZE_MAX (4 * MIB)
-/* No blob that is read whole is larger: this is the recipe of a full disk of MACHINE_DISK_MAX. */
-#define BLOB_SIZE_MAX (256 * MIB)
+/* No blob that is read whole is larger: that is the recipe of some 400 GiB of data. */
+#define BLOB_SIZE_MAX (64 * MIB)
 /* One for each kind of host, with room to spare. */
 #define INDEX_PARTS_MAX 256
 

@@ -123,6 +123,11 @@ bool memory_unpack(struct store *store, const struct snapshot *snapshot,
     if (!load_map(store, snapshot, &map, error) ||
         !content_unpack(store, &snapshot->memory, &memory, error))
         return false;
+    uint64_t pages = 0;
+    for (size_t i = 0; i < map.count; i++)
+        pages += map.runs[i].count;
+    if (!flat_check_room(store, pages * BLOCK_BYTES, error))
+        return false;
     if (!apply_map(&map, sources, memory))
         return fail_store_write(store, error);
     *fd = take_fd(&memory);

@@ -35,6 +35,19 @@ static char *choose_path(void)
     return home ? text_format("%s/.local/share/hardtack", home) : NULL;
 }
 
+/* `gc` empties scratch/, so it must never be somebody's own folder of that name. */
+static bool check_unoccupied(struct store *store, struct error *error)
+{
+    auto_list struct list names = {0};
+    auto_error struct error absent = {0};
+    folder_list(store->fd, FOLDER_SCRATCH, &names, &absent);
+    if (names.count == 0 || faccessat(store->fd, FORMAT_FILE, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+        return true;
+    error_set(error, ERROR_FAILURE,
+              "%s is not a store, and its " FOLDER_SCRATCH "/ holds other files", store->path);
+    return fail_hint(error, "set HARDTACK_HOME to a folder of its own");
+}
+
 /* The format's link comes last, so a store that has it is whole. */
 static bool initialise(struct store *store, struct error *error)
 {
@@ -55,7 +68,7 @@ static bool check_format(struct store *store, struct error *error)
 {
     char format[16] = "";
     if (readlinkat(store->fd, FORMAT_FILE, format, sizeof format - 1) < 0 && errno == ENOENT)
-        return initialise(store, error);
+        return check_unoccupied(store, error) && initialise(store, error);
     if (text_equal(format, STORE_FORMAT))
         return true;
     error_set(error, ERROR_FAILURE, "the store %s has format '%s', and this release reads %s",

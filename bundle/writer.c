@@ -170,8 +170,38 @@ bool bundle_add_local_snapshot(struct store *store, struct bundle *bundle,
     return true;
 }
 
+static void add_flat_keys(const struct bundle *bundle, struct digests *keys)
+{
+    flat_keys(&bundle->portable, NULL, keys);
+    for (size_t i = 0; i < bundle->snapshot_count; i++)
+        flat_keys(&bundle->portable, &bundle->snapshots[i], keys);
+}
+
+/* Else every edit and rebuild would leave a whole unpacked disk behind until the next `gc`. */
+static void evict_if_unnamed(struct store *store, const struct bundle *former,
+                             const struct bundle *successor)
+{
+    auto_error struct error left_for_gc = {0};
+    auto_list struct list names = {0};
+    if (!tags_of(store, &former->digest, &names, &left_for_gc) || names.count > 0)
+        return;
+    auto_digests struct digests keys = {0};
+    add_flat_keys(successor, &keys);
+    size_t kept = keys.count;
+    add_flat_keys(former, &keys);
+    for (size_t i = kept; i < keys.count; i++)
+        cache_evict(store, entry_path(FOLDER_FLAT, &keys.items[i]).text);
+}
+
 bool bundle_tag(struct store *store, const struct bundle *bundle, const char *name,
                 struct error *error)
 {
-    return tag_set(store, name, &bundle->digest, error);
+    auto_error struct error is_new = {0};
+    auto_bundle struct bundle former = {0};
+    bool was_named = bundle_open(store, name, &former, &is_new);
+    if (!tag_set(store, name, &bundle->digest, error))
+        return false;
+    if (was_named && !digest_equal(&former.digest, &bundle->digest))
+        evict_if_unnamed(store, &former, bundle);
+    return true;
 }

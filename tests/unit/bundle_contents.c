@@ -2,6 +2,7 @@
 #include "tests/support/bundle_samples.h"
 
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 
 #include "bundle/flat.h"
 #include "bundle/layout.h"
@@ -177,6 +178,15 @@ static void a_snapshot_of_another_disk_is_refused(void **state)
                       "belongs to the portable part");
 }
 
+static void more_than_the_disk_holds_is_refused_at_once(void **state)
+{
+    auto_error struct error error = {0};
+    struct statvfs space;
+    assert_int_equal(fstatvfs(store_fd(*state), &space), 0);
+    assert_fails_with(flat_check_room(*state, 2 * space.f_blocks * space.f_frsize, &error), error,
+                      "unpacking needs");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -186,6 +196,7 @@ int main(void)
         STORE_TEST(memory_keeps_only_what_the_bundle_lacks),
         STORE_TEST(a_temporary_file_becomes_the_flat_copy),
         STORE_TEST(a_snapshot_replaces_that_of_its_profile),
+        STORE_TEST(more_than_the_disk_holds_is_refused_at_once),
         STORE_TEST(a_snapshot_of_another_disk_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

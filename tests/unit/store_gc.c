@@ -143,12 +143,30 @@ static void a_superseded_local_snapshot_outlasts_its_users(void **state)
     assert_int_equal(bundle.snapshot_count, 1);
 }
 
+static void a_bundle_that_loses_its_last_name_loses_its_flat_files(void **state)
+{
+    auto_error struct error error = {0};
+    auto_bundle struct bundle first = {0};
+    auto_bundle struct bundle second = {0};
+    sample_bundle(*state, 1, &first);
+    sample_bundle(*state, 5, &second);
+    assert_succeeds(bundle_tag(*state, &first, "one", &error), error);
+    assert_succeeds(bundle_tag(*state, &first, "two", &error), error);
+    assert_succeeds(bundle_tag(*state, &second, "one", &error), error);
+    assert_int_equal(count_of(*state, FOLDER_FLAT), 4);
+    assert_succeeds(bundle_tag(*state, &second, "two", &error), error);
+    assert_int_equal(count_of(*state, FOLDER_FLAT), 3);
+    auto_close int disk = -1;
+    assert_succeeds(content_open(*state, &first.portable.disk, &disk, &error), error);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         STORE_TEST(a_name_a_lease_or_a_pin_keeps_a_bundle),
         STORE_TEST(a_transaction_keeps_what_it_has_met),
         STORE_TEST(an_unfinished_transaction_is_resumed_or_collected),
+        STORE_TEST(a_bundle_that_loses_its_last_name_loses_its_flat_files),
         STORE_TEST(the_cache_gives_way_unless_it_is_leased),
         STORE_TEST(a_superseded_local_snapshot_outlasts_its_users),
     };
