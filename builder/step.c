@@ -65,6 +65,7 @@ static bool run_command(const struct build *build, struct build_stage *stage,
         .mounts = secrets.mounts,
         .mount_count = step->secrets.count,
         .keep = true,
+        .left_out = &step->left_out,
         .task = task,
     };
     if (stage_run(stage, &command, error))

@@ -1,6 +1,7 @@
 /* What every command gets, wherever it runs, and the report if it fails. */
 #include <sys/mman.h>
 
+#include "builder/packages/distrust.h"
 #include "builder/steps/leaks.h"
 #include "builder/steps/stage_state.h"
 #include "common/io.h"
@@ -76,12 +77,13 @@ static bool report_failure(const struct workshop *workshop, const struct executi
     buffer_commit(&refusals, size > 0 ? (size_t)size : 0);
     error_add_detail(error, "the network", buffer_last_lines(&refusals, REFUSAL_LINES_SHOWN));
     if (refusals.size > 0)
-        return fail_hint(error, "steps reach the host and private addresses only with "
-                                "`hardtack build --network host`");
-    if (workshop->offline)
-        return fail_hint(error, "with --offline, steps have no network");
-    if (!workshop->debug)
-        return fail_hint(error, "`hardtack build --debug` opens a shell where the step failed");
+        error_set_hint(error, "steps reach the host and private addresses only with "
+                              "`hardtack build --network host`");
+    else if (workshop->offline)
+        error_set_hint(error, "with --offline, steps have no network");
+    else if (!workshop->debug)
+        error_set_hint(error, "`hardtack build --debug` opens a shell where the step failed");
+    distrust_explain(&workshop->network, error);
     return false;
 }
 

@@ -23,7 +23,8 @@ static bool try_mounts(void *context, struct error *error)
         bool mounted = mount("proc", "/proc", "proc", 0, NULL) == 0 &&
                        mount("tmpfs", "/proc", "tmpfs", 0, NULL) == 0 && chdir("/proc") == 0 &&
                        mkdir("a", 0700) == 0 && mkdir("b", 0700) == 0 &&
-                       mount("overlay", "a", "overlay", 0, "userxattr,lowerdir=a:b") == 0;
+                       mount("overlay", "a", "overlay", 0, "userxattr,lowerdir=a:b") == 0 &&
+                       mount_restrict("a", MS_RDONLY);
         _exit(mounted ? 0 : errno);
     }
     if (pid > 0) {
@@ -33,7 +34,7 @@ static bool try_mounts(void *context, struct error *error)
     if (pid == 0 && errno == 0)
         return true;
     error_set_errno(error, "this host does not let user namespaces mount /proc and an overlay");
-    return fail_hint(error, "use Linux 5.11 or later; in a container, leave /proc unmasked");
+    return fail_hint(error, "use Linux 5.12 or later; in a container, leave /proc unmasked");
 }
 
 static bool check(struct executor *executor, struct error *error)

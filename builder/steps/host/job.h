@@ -52,6 +52,8 @@ bool keeper_main(void *context, struct error *error);
 /* Makes the overlay's top lower layer: mount points, and the folders that lower ones only sketch.
  */
 bool scaffold_make(const struct job *job, struct error *error);
+/* Adds any of MS_RDONLY, MS_NOSUID and MS_NODEV to a mount and all below it. Sets errno. */
+bool mount_restrict(const char *path, unsigned long flags);
 /* Mounts the image, and what the command alone sees, at JOB_ROOT. */
 bool root_mount(const struct job *job, struct error *error);
 /* As PID 1: adds /proc and /sys, and leaves the host's files behind. */

@@ -2,7 +2,6 @@
 #include <sched.h>
 #include <string.h>
 #include <sys/mount.h>
-#include <sys/statvfs.h>
 #include <sys/syscall.h>
 
 #include "builder/steps/fixtures.h"
@@ -24,15 +23,20 @@ static bool mount_new(const char *type, const char *target, unsigned long flags,
            fail_errno(error, "cannot mount %s for the step", type);
 }
 
-/* A user namespace may add flags to a mount, but not lose those that it came with. */
+bool mount_restrict(const char *path, unsigned long flags)
+{
+    /* The first field of struct mount_attr, which older C libraries lack, holds the bits to set. */
+    uint64_t attributes[4] = {flags};
+    return syscall(SYS_mount_setattr, AT_FDCWD, path, AT_RECURSIVE, attributes,
+                   sizeof attributes) == 0;
+}
+
+/* A user namespace cannot part a folder from the mounts below it. */
 static bool mount_bound(const char *source, const char *target, unsigned long flags,
                         struct error *error)
 {
-    struct statvfs status;
-    return (mount(source, target, NULL, MS_BIND, NULL) == 0 && statvfs(target, &status) == 0 &&
-            mount(NULL, target, NULL,
-                  MS_REMOUNT | MS_BIND | flags | (status.f_flag & (MS_RDONLY | INERT)),
-                  NULL) == 0) ||
+    return (mount(source, target, NULL, MS_BIND | MS_REC, NULL) == 0 &&
+            mount_restrict(target, flags)) ||
            fail_errno(error, "cannot show %s to the step", source);
 }
 
@@ -89,9 +93,10 @@ static bool mount_shown(const struct job *job, struct error *error)
         auto_free char *target = text_format(JOB_ROOT "%s", resolved);
         auto_free char *source =
             shown->source ? text_copy(shown->source) : text_format(JOB_HIDDEN "/%zu", i);
+        unsigned long flags = MS_NOSUID | (text_equal(source, "/dev/null") ? 0 : MS_NODEV) |
+                              (shown->writable ? 0 : MS_RDONLY);
         if ((!shown->source && !write_hidden(job, shown, source, error)) ||
-            !mount_bound(source, target, MS_NOSUID | MS_NODEV | (shown->writable ? 0 : MS_RDONLY),
-                         error))
+            !mount_bound(source, target, flags, error))
             return false;
     }
     return true;
