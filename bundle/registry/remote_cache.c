@@ -10,8 +10,8 @@
 /* Smaller entries come too quickly to deserve a line of progress. */
 #define SHOWN_SIZE_MIN (4 * MIB)
 
-/* Every other shared area has digests for keys, so a remote cannot change what a lock pins. */
-#define AREA_OF_RECORDS "steps"
+/* Beside the records of steps, these are shared. Their keys are digests, and so are checked. */
+static const char *const content_areas[] = {"downloads", "layers", "oci"};
 
 struct source {
     struct reference remote;
@@ -29,9 +29,18 @@ struct remote_cache {
     struct cache_list used;
 };
 
+static bool is_keyed_by_digest(const char *area)
+{
+    for (size_t i = 0; i < COUNT_OF(content_areas); i++) {
+        if (text_equal(area, content_areas[i]))
+            return true;
+    }
+    return false;
+}
+
 static bool is_shared(const char *area)
 {
-    return !text_starts_with(area, "local-");
+    return text_equal(area, "steps") || is_keyed_by_digest(area);
 }
 
 static void note_use(void *context, const char *area, const struct digest *key)
@@ -66,7 +75,7 @@ static void read_once(struct remote_cache *cache, struct source *source)
 static bool fetch(const struct source *source, const struct cache_entry *entry, int fd,
                   struct error *error)
 {
-    if (!text_equal(entry->area, AREA_OF_RECORDS) &&
+    if (is_keyed_by_digest(entry->area) &&
         !digest_check(&entry->plain.digest, &entry->key, "an entry", error))
         return false;
     if (entry->packed.size < SHOWN_SIZE_MIN)

@@ -1,6 +1,6 @@
 /*
  * The store's cache, shared through a registry. While it is attached, a miss looks in the remotes,
- * and every entry that is used is noted, to be pushed. Areas named local-* stay on their host.
+ * and every entry that is used is noted, to be pushed.
  */
 #pragma once
 
