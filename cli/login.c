@@ -114,7 +114,7 @@ bool verb_login(int argc, char **argv, struct error *error)
         return false;
 
     json_auto_t *result =
-        json_pack("{s:i, s:s, s:o}", "format", 1, "host", host, "kept_in", json_from_text(place));
+        json_pack("{s:i, s:s, s:o}", "version", 1, "host", host, "kept_in", json_from_text(place));
     if (options.json)
         json_print(result);
     else if (forget)

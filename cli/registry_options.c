@@ -55,7 +55,7 @@ void transfer_report(const struct registry_options *options, const char *verb,
     }
     auto_free char *name = reference_text(remote);
     json_auto_t *result = json_pack(
-        "{s:i, s:s, s:s, s:{s:I, s:I, s:I, s:I}}", "format", 1, "reference", name, "digest",
+        "{s:i, s:s, s:s, s:{s:I, s:I, s:I, s:I}}", "version", 1, "reference", name, "digest",
         digest_name(digest).text, "bytes", "portable", (json_int_t)traffic->portable_bytes,
         "snapshot", (json_int_t)traffic->snapshot_bytes, "spared",
         (json_int_t)traffic->spared_bytes, "mounted", (json_int_t)traffic->mounted_bytes);

@@ -50,7 +50,7 @@ libregistry_a_SOURCES = \
 
 libcommon_a_SOURCES += common/parallel.c common/parallel.h
 
-TOOL_VERBS += cli/login.c cli/push.c cli/registry_options.c cli/registry_options.h
+TOOL_VERBS += cli/login.c cli/pull.c cli/push.c cli/registry_options.c cli/registry_options.h
 
 UNIT_TESTS += tests/unit/registry
 FUZZ_TARGETS += tests/fuzz/registry_cache tests/fuzz/registry_text

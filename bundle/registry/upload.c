@@ -11,9 +11,9 @@
 
 #define OCTET_STREAM "application/octet-stream"
 #define SESSIONS_MAX 4
-/* The smallest piece that S3 takes, and the default limit of nginx, for a proxy in front. */
-#define FIRST_PIECE_SIZE (5 * MIB)
-#define LEAST_PIECE_SIZE (1 * MIB)
+
+/* The smallest piece that S3 takes, the default limit of nginx, and a last resort. */
+static const uint64_t piece_sizes[] = {5 * MIB, MIB, 256 * KIB};
 
 struct upload {
     struct repository *repository;
@@ -106,8 +106,12 @@ static bool adapt(struct upload *upload)
 {
     if (upload->status == 413) {
         uint64_t refused = upload->piece_size ? upload->piece_size : upload->body->size;
-        upload->piece_size = refused > FIRST_PIECE_SIZE ? FIRST_PIECE_SIZE : LEAST_PIECE_SIZE;
-        return upload->piece_size < refused;
+        for (size_t i = 0; i < COUNT_OF(piece_sizes); i++) {
+            upload->piece_size = piece_sizes[i];
+            if (upload->piece_size < refused)
+                return true;
+        }
+        return false;
     }
     if (!upload->location.text) {
         bool tried_to_mount = upload->may_mount && upload->status != 0;

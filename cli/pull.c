@@ -1,0 +1,86 @@
+#include "bundle/registry/pull.h"
+#include "cli/registry_options.h"
+#include "cli/verbs.h"
+#include "common/progress.h"
+#include "runtime-min/profile.h"
+
+struct choice {
+    struct store *store;
+    const char *accelerator;
+    bool all;
+    bool none;
+};
+
+static bool choose_snapshots(void *context, const struct index *index, bool *wanted,
+                             struct error *error)
+{
+    const struct choice *choice = context;
+    for (size_t i = 1; i < index->part_count; i++)
+        wanted[i] = choice->all;
+    if (choice->all || choice->none || index->part_count == 1)
+        return true;
+
+    /* A host that only stores or forwards bundles need not have QEMU. */
+    auto_host struct host host = {0};
+    if (!host_probe(choice->store, choice->accelerator, &host, error)) {
+        if (choice->accelerator || error->kind == ERROR_USAGE)
+            return false;
+        progress_note("note: pulling no snapshot, as this host cannot run one: %s", error->message);
+        error_clear(error);
+        return true;
+    }
+    auto_free char *why = NULL;
+    for (size_t i = 1; i < index->part_count; i++) {
+        wanted[i] = profile_fits(&host, &index->parts[i].profile, why ? NULL : &why);
+        if (wanted[i])
+            return true;
+    }
+    progress_note("note: pulling no snapshot, as none fits this host: %s", why);
+    return true;
+}
+
+bool verb_pull(int argc, char **argv, struct error *error)
+{
+    struct registry_options options = {0};
+    struct choice choice = {0};
+    auto_list struct list key_files = {0};
+    const struct usage usage = {
+        .synopsis = "hardtack pull [OPTIONS] HOST/NAME[:TAG|@DIGEST]",
+        .description =
+            "Fetch a bundle with the snapshot that fits this host, and print its digest.\n"
+            "Only what the store lacks is fetched, so a broken pull resumes.",
+        .options =
+            (const struct option_row[]){
+                {"verify-key", 0, "FILE", "require a signature by this key; may be repeated",
+                 .list = &key_files},
+                {"accel", 0, "auto|kvm|tcg", "take the snapshot for this accelerator",
+                 .text = &choice.accelerator},
+                {"all-snapshots", 0, NULL, "take other hosts' snapshots too", .flag = &choice.all},
+                {"no-snapshot", 0, NULL, "take the disk alone", .flag = &choice.none},
+                {0},
+            },
+        .more_options = registry_option_rows(&options),
+        .least_operands = 1,
+        .most_operands = 1,
+    };
+    auto_arguments struct arguments arguments = {0};
+    auto_reference struct reference remote = {0};
+    if (!options_parse(&usage, argc, argv, &arguments, error) ||
+        !remote_parse(arguments.operands.items[0], &remote, error))
+        return false;
+    if (choice.all && choice.none)
+        return fail_as(error, ERROR_USAGE, "--all-snapshots and --no-snapshot exclude each other");
+    registry_options_apply(&options, remote.host);
+
+    auto_store struct store *store = NULL;
+    if (!store_open(&store, error))
+        return false;
+    choice.store = store;
+    struct pull pull = {&remote, &key_files, choose_snapshots, &choice};
+    auto_bundle struct bundle bundle = {0};
+    struct traffic traffic = {0};
+    if (!registry_pull(store, &pull, &bundle, &traffic, error))
+        return false;
+    transfer_report(&options, "Fetched", &remote, &bundle.digest, &traffic);
+    return true;
+}
