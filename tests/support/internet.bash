@@ -2,8 +2,9 @@
 #
 # The host has 192.0.2.1, 192.0.2.9 and 192.168.7.1, and web servers on ports 8000 and 8001 of those
 # and of its loopback. The world has the addresses below, each with web servers on ports 80 and 81,
-# an echo on TCP and UDP port 7, and a name server that logs to $INTERNET/dns.log. Each web server
-# serves $INTERNET/www. An ordinary user makes all this inside a user namespace.
+# an echo on TCP and UDP port 7, sha256sum on port 9, and a name server that logs to
+# $INTERNET/dns.log. Each web server serves $INTERNET/www. An ordinary user makes all this inside a
+# user namespace.
 
 WORLD_ADDRESSES=(192.0.2.53 198.51.100.{1,2} 203.0.113.1 192.168.7.2 172.20.0.1 100.64.0.1 169.254.7.7)
 
@@ -92,10 +93,11 @@ start_internet() {
         background in_world busybox httpd -f -p "8$port" -h "$INTERNET/www"
     done
     background in_world socat -t 60 TCP4-LISTEN:7,fork,reuseaddr EXEC:cat
+    background in_world socat -t 60 TCP4-LISTEN:9,fork,reuseaddr EXEC:sha256sum
     background in_world socat UDP4-RECVFROM:7,bind=198.51.100.1,fork PIPE
     background in_world dnsmasq --no-daemon --conf-file=/dev/null --no-resolv --no-hosts \
         --local=/#/ --listen-address=192.0.2.53 --bind-interfaces --log-queries \
         "${INTERNET_RECORDS[@]}" 2>"$INTERNET/dns.log"
     wait_until listening on_host 2
-    wait_until listening in_world 6
+    wait_until listening in_world 7
 }
