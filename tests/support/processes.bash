@@ -12,8 +12,19 @@ defer() {
     echo "${*@Q}" >>"$(cleanup_list)"
 }
 
+# kill_sandboxes STORE [PREFIX...]
+kill_sandboxes() {
+    local store=$1
+    shift
+    [[ ! -d $store/sandboxes ]] ||
+        "$@" env HARDTACK_HOME="$store" sh -c 'hardtack ps -q | xargs -r hardtack kill' || true
+}
+
+# Sandboxes in the file's store last until the file ends, so that its tests can share one.
 clean_up() {
-    local list line
+    local list line folder=${BATS_TEST_TMPDIR:-$BATS_FILE_TMPDIR}
+    kill_sandboxes "$folder/store"
+    kill_sandboxes "$folder/home/store" as_user
     list=$(cleanup_list)
     [[ -f $list ]] || return 0
     while IFS= read -r line; do
