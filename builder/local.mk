@@ -45,6 +45,5 @@ libsteps_a_SOURCES = \
 	builder/steps/step_log.c builder/steps/step_log.h \
 	builder/steps/workshop.c
 
-TOOL_VERBS += cli/build.c cli/build.h
-libcommon_a_SOURCES += builder/interim.c
+TOOL_VERBS += cli/build.c cli/build.h cli/guest_steps.c cli/guest_steps.h
 UNIT_TESTS += tests/unit/steps

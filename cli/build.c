@@ -7,6 +7,7 @@
 #include "builder/build.h"
 #include "builder/finished.h"
 #include "bundle/registry/remote_cache.h"
+#include "cli/guest_steps.h"
 #include "cli/verbs.h"
 #include "common/options.h"
 #include "common/text.h"
@@ -87,12 +88,13 @@ bool build_bundle(struct store *store, const struct build_request *request,
         .lock = lock,
         .secrets = &request->secrets,
         .workshop = {.store = store,
-                     .executor = host_executor(),
                      .no_cache = request->no_cache,
                      .offline = request->offline,
                      .host_network = text_equal(request->network, "host"),
                      .debug = request->debug},
     };
+    auto_guest_steps struct guest_steps guest = guest_steps_new(&build, request->accelerator);
+    guest_steps_offer(&guest, request->steps_in);
     if (!build_layers(&build, error) || !build_pin_kernel(&build, error) ||
         !lock_save(lock, false, error) || !make_portable(&build, result, error) ||
         (!request->no_snapshot && !make_snapshot(&build, request->accelerator, result, error)))
@@ -123,10 +125,11 @@ static void print_result(const struct build_result *result, bool as_json)
         puts(digest_name(&bundle->digest).text);
         return;
     }
-    json_auto_t *json = json_pack(
-        "{s:i, s:s, s:s, s:o, s:b, s:b}", "version", 1, "digest", digest_name(&bundle->digest).text, "portable",
-        digest_name(&bundle->portable.digest).text, "names", json_from_list(&result->names),
-        "snapshot", bundle->snapshot_count > 0, "unchanged", result->unchanged);
+    json_auto_t *json = json_pack("{s:i, s:s, s:s, s:o, s:b, s:b}", "version", 1, "digest",
+                                  digest_name(&bundle->digest).text, "portable",
+                                  digest_name(&bundle->portable.digest).text, "names",
+                                  json_from_list(&result->names), "snapshot",
+                                  bundle->snapshot_count > 0, "unchanged", result->unchanged);
     json_print(json);
 }
 
@@ -151,6 +154,8 @@ bool verb_build(int argc, char **argv, struct error *error)
         {"cache-to", 0, "REMOTE", "add this build's steps and downloads there", .text = &cache_to},
         {"network", 0, "host", "let steps reach this host and private addresses",
          .text = &request.network},
+        {"steps-in", 0, "host|guest", "where steps run (default: the host, if it allows that)",
+         .text = &request.steps_in},
         {"accel", 0, "auto|kvm|tcg", "what to make the snapshot for", .text = &request.accelerator},
         {"debug", 0, NULL, "open a shell where a step fails", .flag = &request.debug},
         {"json", 0, NULL, "print the result as JSON", .flag = &as_json},

@@ -155,7 +155,7 @@ static bool enter_namespace(struct error *error)
     /* Some security modules allow the user namespace, and then refuse all use of it. */
     if (unshare(CLONE_NEWUSER) == 0 && unshare(CLONE_NEWNS) == 0)
         return true;
-    error_set_errno(error, "this host does not allow user namespaces");
+    error_set(error, ERROR_FAILURE, "this host does not allow user namespaces");
     return fail_hint(error,
                      "with sysctl, set user.max_user_namespaces above 0 and, where they exist, "
                      "kernel.unprivileged_userns_clone=1 and "
@@ -168,8 +168,9 @@ static void report_error(int report, const struct error *error)
     auto_buffer struct buffer bytes = {0};
     buffer_add_number(&bytes, error->kind, 1);
     buffer_add_number(&bytes, (uint64_t)error->code, 1);
-    buffer_add_format(&bytes, "%s%c%s", error->message ? error->message : "", '\0',
-                      error->hint ? error->hint : "");
+    buffer_add_text(&bytes, error->message ? error->message : "it failed");
+    buffer_add_number(&bytes, 0, 1);
+    buffer_add_text(&bytes, error->hint ? error->hint : "");
     write_all_at(report, bytes.data, bytes.size, 0);
 }
 

@@ -2,11 +2,25 @@
 
 #include <string.h>
 
+#include "common/memory.h"
 #include "common/text.h"
 #include "network/network.h"
 
-#define RESOLVER "nameserver " GUEST_RESOLVER "\n"
-#define HOSTS "127.0.0.1\tlocalhost\n::1\tlocalhost\n"
+/*
+ * Each ends up a regular file. A guest's agent would make one that is missing, and the host's own
+ * is mounted over two of them for --network host, which must not meet a link.
+ */
+static const struct file_of_etc {
+    const char *name;
+    const char *contents;
+    bool always;
+} FILES_OF_ETC[] = {
+    {"hostname", "localhost\n"},
+    {"hosts", "127.0.0.1\tlocalhost\n::1\tlocalhost\n"},
+    {"machine-id", ""},
+    {"resolv.conf", "nameserver " GUEST_RESOLVER "\n", .always = true},
+};
+
 /* This status forbids every package to start its daemon. */
 #define POLICY "#!/bin/sh\nexit 101\n"
 #define POLICY_PATH "/usr/sbin/policy-rc.d"
@@ -32,16 +46,18 @@ bool fixtures_visit(const struct execution *execution, struct tree *tree, entry_
                     void *context, struct error *error)
 {
     int64_t mtime = (int64_t)execution->epoch;
-    bool networked = !execution->command->no_network;
-    auto_free char *resolver = fixture_path_in_etc(tree, "resolv.conf");
-    auto_free char *hosts = fixture_path_in_etc(tree, "hosts");
-    auto_free char *policy = tree_resolve(tree, POLICY_PATH);
     struct entry entry;
-    /* The host's own is mounted there for --network host, which must not meet a link. */
-    bool has_hosts = tree_find(tree, hosts, false, &entry) && entry.size > 0 && S_ISREG(entry.mode);
-    bool needs_policy = policy && tree_find(tree, "/var/lib/dpkg", true, &entry) &&
-                        !tree_find(tree, POLICY_PATH, false, &entry);
-    return (!networked || fixture_visit(resolver, 0644, RESOLVER, mtime, visit, context, error)) &&
-           (has_hosts || fixture_visit(hosts, 0644, HOSTS, mtime, visit, context, error)) &&
-           (!needs_policy || fixture_visit(policy, 0755, POLICY, mtime, visit, context, error));
+    for (size_t i = 0; i < COUNT_OF(FILES_OF_ETC); i++) {
+        const struct file_of_etc *file = &FILES_OF_ETC[i];
+        auto_free char *path = fixture_path_in_etc(tree, file->name);
+        bool has_own =
+            tree_find(tree, path, false, &entry) && S_ISREG(entry.mode) && entry.size > 0;
+        if ((file->always || !has_own) &&
+            !fixture_visit(path, 0644, file->contents, mtime, visit, context, error))
+            return false;
+    }
+    auto_free char *policy = tree_resolve(tree, POLICY_PATH);
+    return !policy || !tree_find(tree, "/var/lib/dpkg", true, &entry) ||
+           tree_find(tree, POLICY_PATH, false, &entry) ||
+           fixture_visit(policy, 0755, POLICY, mtime, visit, context, error);
 }

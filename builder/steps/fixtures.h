@@ -10,6 +10,6 @@ bool fixture_visit(const char *path, uint32_t mode, const char *contents, int64_
 /* Where a file of /etc is, such as "hosts". A link at that name is not followed. */
 char *fixture_path_in_etc(struct tree *tree, const char *name);
 
-/* Visits /etc/resolv.conf, and where the image lacks them /etc/hosts and a policy-rc.d for dpkg. */
+/* Visits /etc/resolv.conf, and those of /etc/hosts, policy-rc.d and so on that the image lacks. */
 bool fixtures_visit(const struct execution *execution, struct tree *tree, entry_visitor *visit,
                     void *context, struct error *error);

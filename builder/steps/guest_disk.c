@@ -95,26 +95,11 @@ static bool add_shown(struct additions *additions, const struct step_mount *show
     return layer_add(additions->writer, &file, error);
 }
 
-/* The agent makes these where they are missing, which would count as the command's doing. */
-static bool add_identity_files(struct additions *additions, struct error *error)
-{
-    static const char *const names[] = {"hostname", "machine-id", "resolv.conf"};
-    const struct guest_disk *disk = additions->disk;
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        auto_free char *path = fixture_path_in_etc(disk->below, names[i]);
-        struct entry entry;
-        if (!(tree_find(disk->below, path, true, &entry) && S_ISREG(entry.mode)) &&
-            !fixture_visit(path, 0644, "", (int64_t)disk->execution->epoch, add, additions, error))
-            return false;
-    }
-    return true;
-}
-
 static bool write_additions(struct guest_disk *disk, int layer, struct error *error)
 {
     const struct step_command *command = disk->execution->command;
     CLEANUP(additions_clear) struct additions additions = {.disk = disk};
-    if (!layer_begin(layer, &additions.writer, error) || !add_identity_files(&additions, error) ||
+    if (!layer_begin(layer, &additions.writer, error) ||
         !fixtures_visit(disk->execution, disk->below, add, &additions, error))
         return false;
     for (size_t i = 0; i < command->mount_count; i++) {

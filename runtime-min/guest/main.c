@@ -18,7 +18,7 @@ static operation_begin *const operations[] = {
     [OPERATION_INPUT] = operation_input,     [OPERATION_PROCESSES] = operation_processes,
     [OPERATION_CONNECT] = operation_connect, [OPERATION_EXISTS] = operation_exists,
     [OPERATION_SETTLE] = operation_settle,   [OPERATION_HOLD_DISK] = operation_hold_disk,
-    [OPERATION_METRICS] = operation_metrics,
+    [OPERATION_METRICS] = operation_metrics, [OPERATION_UNCOVER] = operation_uncover,
 };
 
 /* From WAITING until HELLO or THAW. */

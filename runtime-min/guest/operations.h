@@ -14,3 +14,4 @@ operation_begin operation_exists;
 operation_begin operation_settle;
 operation_begin operation_hold_disk;
 operation_begin operation_metrics;
+operation_begin operation_uncover;

@@ -3,6 +3,7 @@
 #include <linux/fs.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/mount.h>
 #include <sys/statvfs.h>
 
 #include "common/cleanup.h"
@@ -66,6 +67,19 @@ bool operation_hold_disk(struct stream *stream, struct reader request, struct er
     stream->advance = hold;
     stream->release = thaw;
     stream_send(stream, FRAME_EVENT, NULL, 0);
+    return true;
+}
+
+bool operation_uncover(struct stream *stream, struct reader request, struct error *error)
+{
+    (void)request;
+    static const char *const covered[] = {"/etc/hostname", "/etc/hosts", "/etc/machine-id",
+                                          "/etc/resolv.conf"};
+    for (size_t i = 0; i < COUNT_OF(covered); i++) {
+        if (umount2(covered[i], MNT_DETACH) < 0)
+            return fail_errno(error, "cannot uncover %s", covered[i]);
+    }
+    stream_finish(stream, NULL);
     return true;
 }
 

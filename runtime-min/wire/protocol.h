@@ -78,6 +78,7 @@ enum operation {
     OPERATION_SETTLE,    /* gets ready to be a template; the RESULT has ADDRESS of vmcoreinfo */
     OPERATION_HOLD_DISK, /* an EVENT says that the root is frozen, until the stream closes */
     OPERATION_METRICS,   /* the RESULT's TEXT is NAME=NUMBER, once for each figure */
+    OPERATION_UNCOVER,   /* shows the disk's own /etc/hosts and the like, for a build step */
 
     /* guest/files.h tells these. */
     OPERATION_FIRST_FILE = 32,

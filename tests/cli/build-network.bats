@@ -26,7 +26,7 @@ assert_fetched() {
 }
 
 @test "a step reaches the internet by name" {
-    fetch http://198.51.100.1/
+    fetch http://one.example/
     assert_fetched
     fetch http://one.example/ 'network: none'
     assert_status 1
@@ -64,4 +64,15 @@ assert_fetched() {
     assert_fetched
     assert_output_contains '| http://me:***@192.168.7.2:81'
     refute grep -rq CANARY-42 "$HARDTACK_HOME"
+}
+
+@test "in a guest, the internet and a mirror on the host's loopback are open, and no more" {
+    SETTINGS=(PIP_INDEX_URL=http://127.0.0.1:8000/)
+    # shellcheck disable=SC2016
+    fetch '$PIP_INDEX_URL http://one.example/ && ! wget -O - http://192.168.7.2/' '' --steps-in guest
+    assert_success
+    assert_equal "$(grep -c '| hello' <<<"$output")" 2
+    fetch 'http://192.168.7.2/ http://host.hardtack.internal:8001/' '' --steps-in guest --network host
+    assert_success
+    assert_equal "$(grep -c '| hello' <<<"$output")" 2
 }
