@@ -5,6 +5,7 @@ libspec_a_SOURCES = \
 	spec/dockerfile/copy.c \
 	spec/dockerfile/dockerfile.h \
 	spec/dockerfile/instruction.c spec/dockerfile/instruction.h \
+	spec/dockerfile/mounts.c \
 	spec/dockerfile/plan.c \
 	spec/dockerfile/read.c \
 	spec/dockerfile/stages.c spec/dockerfile/stages.h \

@@ -59,33 +59,6 @@ static void add_run_command(const struct planner *planner, const struct instruct
     add_command(planner, text.data, &step->command);
 }
 
-static bool add_secret_mount(const char *mount, struct list *secrets, struct error *error)
-{
-    auto_list struct list options = {0};
-    list_add_split(&options, mount, ",");
-    const char *type = pairs_get(&options, "type");
-    if (text_equal(type, "cache"))
-        return fail(error, "RUN --mount=type=cache is not supported; remove the flag, and the "
-                           "command runs without that cache");
-    if (!text_equal(type, "secret"))
-        return fail(error, "RUN --mount=type=%s is not supported, only type=secret",
-                    type ? type : "bind");
-    const char *id = pairs_get(&options, "id");
-    if (!id)
-        return fail(error, "a secret mount needs id=NAME");
-    auto_free char *target = text_format("target=/run/secrets/%s", id);
-    for (size_t i = 0; i < options.count; i++) {
-        const char *option = options.items[i];
-        if (!text_starts_with(option, "type=") && !text_starts_with(option, "id=") &&
-            !text_equal(option, "required") && !text_equal(option, "required=true") &&
-            !text_equal(option, target))
-            return fail(error, "'%s' is not supported for a secret; read it from /run/secrets/%s",
-                        option, id);
-    }
-    list_add(secrets, id);
-    return check_secret(id, error);
-}
-
 bool plan_run(struct planner *planner, const struct instruction *instruction, struct error *error)
 {
     const struct settings *settings = planner->settings;
@@ -95,11 +68,8 @@ bool plan_run(struct planner *planner, const struct instruction *instruction, st
     if (!check_flags(instruction, (const char *[]){"mount", "network", NULL}, error))
         return false;
     for (size_t i = 0; i < instruction->flags.count; i++) {
-        const char *flag = instruction->flags.items[i];
-        auto_free char *mount = NULL;
-        if (text_starts_with(flag, "mount=") &&
-            !(planner_expand(planner, flag + strlen("mount="), NULL, &mount, error) &&
-              add_secret_mount(mount, &step.secrets, error)))
+        const char *mount = text_after(instruction->flags.items[i], "mount=");
+        if (mount && !plan_mount(planner, mount, &step, error))
             return false;
     }
     const char *network = pairs_get(&instruction->flags, "network");

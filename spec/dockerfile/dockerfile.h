@@ -33,5 +33,7 @@ instruction_planner plan_cmd, plan_entrypoint, plan_shell, plan_healthcheck;
 /* Fails unless every flag is among `names`, which ends with NULL. */
 bool check_flags(const struct instruction *instruction, const char *const *names,
                  struct error *error);
+/* Gives a RUN one of its --mount options. */
+bool plan_mount(struct planner *planner, const char *text, struct step *step, struct error *error);
 /* Makes `start` of the ENTRYPOINT and CMD in force. */
 void settle_start(struct planner *planner);

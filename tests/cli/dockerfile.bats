@@ -74,7 +74,7 @@ built_file() {
         "\(.key)=\(.value)"] | sort, user, workdir, start, ports: .ports | sort, labels}')
 }
 
-@test "heredocs, secrets and replaced images work" {
+@test "heredocs, mounts and replaced images work" {
     mkdir context
     cp "$(busybox_tar)" context/
     echo -n hush >token
@@ -100,6 +100,8 @@ RUN <<EOF
 #!/bin/awk -f
 BEGIN { print 6 * 7 >>"/out" }
 EOF
+RUN --mount=type=cache,target=/var/cache/tool touch /var/cache/tool/file
+RUN test ! -e /var/cache/tool/file
 COPY --from=tiny:1 /etc/group /copied
 RUN --mount=type=secret,id=token --network=none wc -c </run/secrets/token >>/out && head -1 /copied >>/out
 

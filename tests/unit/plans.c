@@ -148,6 +148,10 @@ static void dockerfile_steps_are_planned(void **state)
         {"COPY ../a /", "error Dockerfile:2:1: '../a' is outside"},
         {"COPY a", "error Dockerfile:2:1: COPY needs a source and a destination"},
         {"ADD https://a.example/b /", "error Dockerfile:2:1: a URL as a source is not supported"},
+        {"RUN --mount=type=cache,target=c[1],uid=5,sharing=locked a",
+         "'owner':'5:0'}{'env':{'B':'base','PATH':'/bin'},'left_out':['/base/c\\\\[1]/*']"},
+        {"RUN --mount=type=cache,target=/c,from=b a", "error Dockerfile:2:1: 'from' is not"},
+        {"RUN --mount=type=secret,id=t,target=/t a", "error Dockerfile:2:1: a secret is always"},
         {"RUN --mount=type=ssh a", "error Dockerfile:2:1: RUN --mount=type=ssh is not supported"},
         {"\n  ONBUILD RUN a", "error Dockerfile:3:3: ONBUILD is not supported"},
         {"RNU a\nUSER", "error Dockerfile:2:1: unknown instruction 'RNU'; did you mean 'RUN'?\n"
