@@ -1,6 +1,6 @@
 #include "builder/build.h"
 
-#include <string.h>
+#include <sys/resource.h>
 
 #include "builder/base.h"
 #include "builder/image/ext4.h"
@@ -9,6 +9,8 @@
 #include "common/file.h"
 #include "common/memory.h"
 #include "common/text.h"
+
+#define OPEN_FILES_WANTED 65536
 
 static struct built_stage *last_stage(const struct build *build)
 {
@@ -57,7 +59,8 @@ static struct digest place_of(const struct build *build, size_t index, const str
 static char *title_of(const struct build *build, size_t index, size_t step)
 {
     const struct plan *plan = &build->stages[index].plan;
-    const char *name = build->template->stage_count > 1 ? build->template->stages[index].name : NULL;
+    const char *name =
+        build->template->stage_count > 1 ? build->template->stages[index].name : NULL;
     return text_format("[%s%s%zu/%zu] %s", name ? name : "", name ? " " : "", step + 1,
                        plan->step_count, plan->steps[step].title);
 }
@@ -94,8 +97,19 @@ static bool build_stage(struct build *build, size_t index, bool pins_only, struc
     return true;
 }
 
+/* Every layer holds a few descriptors, and the usual soft limit would allow only 250 steps. */
+static void raise_open_file_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < OPEN_FILES_WANTED) {
+        limit.rlim_cur = smaller(limit.rlim_max, OPEN_FILES_WANTED);
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
 static bool build_stages(struct build *build, bool pins_only, struct error *error)
 {
+    raise_open_file_limit();
     const struct template *template = build->template;
     build->stages = allocate_array(template->stage_count, sizeof *build->stages);
     auto_free char *owner = text_format("%s/%s", template->folder, path_name(template->path));

@@ -47,3 +47,4 @@ libsteps_a_SOURCES = \
 
 TOOL_VERBS += cli/build.c cli/build.h cli/guest_steps.c cli/guest_steps.h
 UNIT_TESTS += tests/unit/steps
+FUZZ_TARGETS += tests/fuzz/step_results

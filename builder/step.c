@@ -97,6 +97,8 @@ static bool apply_cached(const struct build *build, struct build_stage *stage,
 {
     auto_list struct list recipe = {0};
     describe_step(step, &recipe);
+    if (step->kind == STEP_RUN && !step->no_network && build->workshop.host_network)
+        list_add(&recipe, "--network host=");
     size_t depth = stage_depth(stage);
     bool done = false;
     if ((copy && !copy_prepare(copy, &recipe, error)) ||

@@ -3,6 +3,7 @@
 
 #include "builder/build.h"
 #include "builder/request.h"
+#include "cli/guest_steps.h"
 #include "cli/verbs.h"
 #include "common/options.h"
 #include "common/text.h"
@@ -41,10 +42,10 @@ static bool write_lock(const struct build_request *request, bool update, bool as
         .template = &template,
         .lock = lock,
         .secrets = &request->secrets,
-        .workshop = {.store = store,
-                     .executor = host_executor(),
-                     .host_network = text_equal(request->network, "host")},
+        .workshop = {.store = store, .host_network = text_equal(request->network, "host")},
     };
+    auto_guest_steps struct guest_steps guest = guest_steps_new(&build, NULL);
+    guest_steps_offer(&guest, request->steps_in);
     if (!build_pins(&build, error) || !lock_save(lock, true, error))
         return false;
     print_changes(path, lock, as_json);
@@ -63,6 +64,7 @@ bool verb_lock(int argc, char **argv, struct error *error)
          .list = &request.secrets},
         {"network", 0, "host", "let steps reach this host and private addresses",
          .text = &request.network},
+        {"steps-in", 0, "host|guest", "where steps run, as for build", .text = &request.steps_in},
         {"json", .help = "print what moved as JSON", .flag = &as_json},
         {0},
     };

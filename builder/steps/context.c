@@ -127,7 +127,7 @@ static bool add_contents(const struct context *context, const char *path, size_t
 static bool read_details(const struct context *context, int at, struct context_file *file,
                          struct error *error)
 {
-    if (S_ISLNK(file->status.st_mode)) {
+    if (S_ISLNK(file->mode)) {
         char target[PATH_MAX];
         ssize_t length = readlinkat(at, path_name(file->path), target, sizeof target);
         if (length < 0)
@@ -136,7 +136,7 @@ static bool read_details(const struct context *context, int at, struct context_f
         return true;
     }
     auto_close int fd = -1;
-    return file_digests_find(context->digests, &file->status, &file->digest) ||
+    return file_digests_find(context->digests, &file->stamp, &file->digest) ||
            (context_open(context, file->path, &fd, error) &&
             file_digests_get(context->digests, fd, &file->digest, error));
 }
@@ -154,8 +154,10 @@ static bool add_path(const struct context *context, int at, const char *path, si
         return true;
 
     struct context_file *file = append(files);
-    *file = (struct context_file){
-        .path = text_copy(path), .below = smaller(below, strlen(path)), .status = *status};
+    *file = (struct context_file){.path = text_copy(path),
+                                  .below = smaller(below, strlen(path)),
+                                  .stamp = stamp_of(status),
+                                  .mode = status->st_mode};
     if (!is_folder)
         return read_details(context, at, file, error);
     if (below == SIZE_MAX)

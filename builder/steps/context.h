@@ -19,7 +19,8 @@ struct context_file {
     /* Where the part of `path` that lies below its source begins; at its end for a source itself.
      */
     size_t below;
-    struct stat status;
+    struct stamp stamp;
+    mode_t mode;
     char *target;         /* of a symbolic link */
     struct digest digest; /* of a regular file */
 };

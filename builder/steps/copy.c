@@ -8,6 +8,9 @@
 #include "common/memory.h"
 #include "common/text.h"
 
+/* Beyond this, the log cannot say which file missed the cache, as that costs time and memory. */
+#define FILES_NAMED_MAX 5000
+
 /* Where the entries of one source go. */
 struct placing {
     const struct copy *copy;
@@ -43,12 +46,21 @@ bool copy_prepare(struct copy *copy, struct list *recipe, struct error *error)
         if (!context_gather(copy->context, sources->items[i], &copy->files, error))
             return false;
     }
+    auto_hasher struct hasher *hasher = hasher_new();
     for (size_t i = 0; i < copy->files.count; i++) {
         const struct context_file *file = &copy->files.items[i];
-        list_add_format(recipe, "%s=%zu %zu %o %s", file->path, strlen(file->path), file->below,
-                        mode_of(copy, file->status.st_mode),
+        auto_free char *input =
+            text_format("%s=%zu %zu %o %s", file->path, strlen(file->path), file->below,
+                        mode_of(copy, file->mode),
                         file->target ? file->target : digest_hex(&file->digest).text);
+        if (copy->files.count <= FILES_NAMED_MAX)
+            list_add(recipe, input);
+        else
+            hasher_add_text(hasher, input);
     }
+    struct digest all = hasher_finish(hasher);
+    if (copy->files.count > FILES_NAMED_MAX)
+        list_add_format(recipe, "one of its many files=%s", digest_hex(&all).text);
     return true;
 }
 
@@ -158,13 +170,13 @@ static bool place_file(struct placing *placing, const struct context_file *file,
 {
     const struct copy *copy = placing->copy;
     struct entry entry =
-        draft_entry(placing->draft, NULL, mode_of(copy, file->status.st_mode), (struct owner){0});
+        draft_entry(placing->draft, NULL, mode_of(copy, file->mode), (struct owner){0});
     entry.target = file->target;
     auto_close int fd = -1;
     if (S_ISREG(entry.mode)) {
         if (!context_open(copy->context, file->path, &fd, error))
             return false;
-        entry.size = (uint64_t)file->status.st_size;
+        entry.size = file->stamp.size;
         entry.data = (struct file_data){.place = DATA_IN_FILE, .fd = fd};
     }
     const char *below = file->path + file->below;
@@ -177,8 +189,7 @@ static bool place_file(struct placing *placing, const struct context_file *file,
         placed = place_source(placing, path_name(file->path), &entry, error);
 
     /* Otherwise the cache would hold other bytes than its key says. */
-    struct stat now;
-    if (fd >= 0 && (fstat(fd, &now) < 0 || !file_is_unchanged(&file->status, &now)))
+    if (fd >= 0 && !file_has_stamp(fd, &file->stamp))
         return fail(error, "%s changed while it was being copied", file->path);
     return placed;
 }

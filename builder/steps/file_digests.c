@@ -15,15 +15,6 @@
 #define FINE_TICK_NS (20 * NS_PER_MS)
 #define COARSE_TICK_NS (2 * NS_PER_SECOND)
 
-/* No program can set the change time, so every edit shows here, even one that hides its tracks. */
-struct stamp {
-    uint64_t device;
-    uint64_t inode;
-    uint64_t size;
-    uint64_t modified_ns;
-    uint64_t changed_ns;
-};
-
 struct known_file {
     struct stamp stamp;
     struct digest digest;
@@ -34,7 +25,7 @@ static uint64_t nanoseconds(struct timespec time)
     return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
 }
 
-static struct stamp stamp_of(const struct stat *status)
+struct stamp stamp_of(const struct stat *status)
 {
     return (struct stamp){status->st_dev, status->st_ino, (uint64_t)status->st_size,
                           nanoseconds(status->st_mtim), nanoseconds(status->st_ctim)};
@@ -45,11 +36,13 @@ static int compare_stamps(const void *first, const void *second)
     return memcmp(first, second, sizeof(struct stamp));
 }
 
-bool file_is_unchanged(const struct stat *before, const struct stat *after)
+bool file_has_stamp(int fd, const struct stamp *stamp)
 {
-    struct stamp first = stamp_of(before);
-    struct stamp second = stamp_of(after);
-    return compare_stamps(&first, &second) == 0;
+    struct stat status;
+    if (fstat(fd, &status) < 0)
+        return false;
+    struct stamp now = stamp_of(&status);
+    return compare_stamps(&now, stamp) == 0;
 }
 
 bool file_digests_load(struct file_digests *digests, struct store *store, const char *owner,
@@ -67,14 +60,13 @@ bool file_digests_load(struct file_digests *digests, struct store *store, const 
     return true;
 }
 
-bool file_digests_find(struct file_digests *digests, const struct stat *status,
+bool file_digests_find(struct file_digests *digests, const struct stamp *stamp,
                        struct digest *digest)
 {
-    struct stamp stamp = stamp_of(status);
     const struct known_file *known = NULL;
     if (digests->earlier)
-        known = bsearch(&stamp, digests->earlier, digests->earlier_count, sizeof *known,
-                        compare_stamps);
+        known =
+            bsearch(stamp, digests->earlier, digests->earlier_count, sizeof *known, compare_stamps);
     if (known) {
         *digest = known->digest;
         *ARRAY_APPEND(digests->seen, digests->seen_count) = *known;
@@ -89,11 +81,11 @@ bool file_digests_get(struct file_digests *digests, int fd, struct digest *diges
     struct stat status;
     if (fstat(fd, &status) < 0)
         return fail_errno(error, "cannot read a file");
-    if (file_digests_find(digests, &status, digest))
+    struct stamp stamp = stamp_of(&status);
+    if (file_digests_find(digests, &stamp, digest))
         return true;
     if (!digest_of_fd(fd, digest, error))
         return false;
-    struct stamp stamp = stamp_of(&status);
     if (stamp.changed_ns + (status.st_ctim.tv_nsec ? FINE_TICK_NS : COARSE_TICK_NS) < now) {
         *ARRAY_APPEND(digests->seen, digests->seen_count) = (struct known_file){stamp, *digest};
         digests->learned = true;

@@ -5,6 +5,18 @@
 
 #include "bundle/store.h"
 
+/* No program can set the change time, so every edit shows here, even one that hides its tracks. */
+struct stamp {
+    uint64_t device;
+    uint64_t inode;
+    uint64_t size;
+    uint64_t modified_ns;
+    uint64_t changed_ns;
+};
+
+struct stamp stamp_of(const struct stat *status);
+bool file_has_stamp(int fd, const struct stamp *stamp);
+
 struct known_file;
 
 struct file_digests {
@@ -21,7 +33,7 @@ struct file_digests {
 bool file_digests_load(struct file_digests *digests, struct store *store, const char *owner,
                        struct error *error);
 /* Whether the digest is known, with no need to open the file. */
-bool file_digests_find(struct file_digests *digests, const struct stat *status,
+bool file_digests_find(struct file_digests *digests, const struct stamp *stamp,
                        struct digest *digest);
 /* Reads the file only if its digest is not known. */
 bool file_digests_get(struct file_digests *digests, int fd, struct digest *digest,
@@ -29,6 +41,3 @@ bool file_digests_get(struct file_digests *digests, int fd, struct digest *diges
 /* Keeps those that this build asked for. */
 bool file_digests_save(struct file_digests *digests, struct error *error);
 void file_digests_clear(struct file_digests *digests);
-
-/* Whether two looks at a file show that nothing changed in between. */
-bool file_is_unchanged(const struct stat *before, const struct stat *after);

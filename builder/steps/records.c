@@ -6,8 +6,8 @@
 #include "common/io.h"
 #include "common/memory.h"
 
-/* Enough for the recipe of a step that copies a million files. */
-#define RECORD_SIZE_MAX (256 * MIB)
+/* The largest hold the names of a few thousand files, or the pins of as many packages. */
+#define RECORD_SIZE_MAX (64 * MIB)
 
 bool record_read(struct store *store, const char *area, const struct digest *key, json_t **record,
                  struct error *error)

@@ -48,7 +48,7 @@ static void end_line(struct step_log *log)
         size_t length = hidden_length(log, log->line.data + at, log->line.size - at);
         if (length > 0)
             buffer_add_text(&shown, "***");
-        else if (log->line.data[at] != '\0')
+        else
             buffer_add(&shown, log->line.data + at, 1);
         at += larger(length, 1);
     }
@@ -64,7 +64,7 @@ void step_log_add(struct step_log *log, const char *data, size_t size)
     for (size_t i = 0; i < size; i++) {
         if (data[i] == '\n' || data[i] == '\r')
             end_line(log);
-        else if (log->line.size < LINE_SIZE_MAX)
+        else if (data[i] != '\0' && log->line.size < LINE_SIZE_MAX)
             buffer_add(&log->line, &data[i], 1);
     }
 }

@@ -130,3 +130,30 @@ END
         hardtack build --no-snapshot --locked --json -t two "$USER_HOME/other place")
     assert_equal "$(jq -r .portable <<<"$second")" "$first"
 }
+
+@test "a build with nothing changed does not boot, and one with a new setting runs no step" {
+    busybox_template . <<<'steps: [{run: touch /made}]'
+    first=$(hardtack build -t built)
+    run --separate-stderr hardtack build -t built
+    assert_output "$first"
+    # shellcheck disable=SC2154 # bats sets stderr
+    assert_lacks "$stderr" boot
+    assert_equal "$(hardtack build --no-snapshot --json | jq .snapshot)" false
+
+    echo 'tests: [{run: test -e /absent}]' >>hardtack.yaml
+    run hardtack build -t built
+    assert_status 1
+    assert_cached 'run touch /made'
+    assert_equal "$(hardtack inspect --json built | jq -r .digest)" "$first"
+}
+
+@test "an edit among thousands of copied files misses the cache" {
+    mkdir many
+    (cd many && seq 6000 | xargs touch)
+    busybox_template . <<<'steps: [{copy: many, to: /many}]'
+    build
+    put many/3000 edited
+    build
+    assert_missed 'copy many to /many' 'one of its many files changed'
+    assert_equal "$(disk_cat /many/3000)" edited
+}

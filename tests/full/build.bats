@@ -1,0 +1,56 @@
+#!/usr/bin/env bats
+# Builds that are long, or that install packages in a guest.
+
+load ../support/common
+load ../support/builds
+load ../support/packages
+
+setup_file() {
+    use_kernel
+}
+
+@test "more steps than an overlay has layers, under the usual limit on open files" {
+    {
+        echo 'steps:'
+        seq -f '  - {write: /many/%g, content: x}' 520
+        echo '  - run: ls /many | wc -l > /count'
+    } | busybox_template .
+    ulimit -Sn 1024
+    build
+    assert_equal "$(disk_cat /count)" 520
+}
+
+@test "apt in a guest gives the lock and the disk that it gives on the host" {
+    use_debian_store
+    debian_template host <<<'packages: {apt: [hello]}'
+    debian_template guest <<<'packages: {apt: [hello]}'
+    # A variable of its own keeps each from the other's cache.
+    echo 'args: {WHERE: host}' >>host/hardtack.yaml
+    echo 'args: {WHERE: guest}' >>guest/hardtack.yaml
+    build host
+    mv "$DISK" host.ext4
+    hardtack tag built on-host
+    build --steps-in guest guest
+    assert_output_contains 'apt hello: cache miss'
+    cmp host/hardtack.lock guest/hardtack.lock
+    cmp host.ext4 "$DISK" || fail "$(hardtack diff on-host built)"
+}
+
+@test "a package that a run step installs neither prompts nor starts its daemon" {
+    use_debian_store
+    mkdir -p app/noisy.deb.d/{DEBIAN,etc/init.d}
+    printf '%s\n' 'Template: noisy/sure' 'Type: boolean' 'Description: Are you sure?' \
+        >app/noisy.deb.d/DEBIAN/templates
+    printf '%s\n' '#!/bin/sh' 'touch /started' >app/noisy.deb.d/etc/init.d/noisy
+    printf '%s\n' '#!/bin/sh' '. /usr/share/debconf/confmodule' 'db_input critical noisy/sure' \
+        'db_go' 'invoke-rc.d noisy start >&2' 'touch /configured' >app/noisy.deb.d/DEBIAN/postinst
+    chmod 755 app/noisy.deb.d/{DEBIAN/postinst,etc/init.d/noisy}
+    make_deb app/noisy.deb noisy 1
+    debian_template app <<<'steps: [{copy: noisy.deb, to: /tmp/}, {run: dpkg -i /tmp/noisy.deb}]'
+    build app
+    assert_output_contains 'policy-rc.d denied execution of start'
+    disk_has /configured
+    refute disk_has /started
+    refute disk_has /usr/sbin/policy-rc.d
+    assert_lacks "$(hardtack inspect --json built)" DEBIAN_FRONTEND
+}

@@ -1,0 +1,45 @@
+/* What a step controls and the builder reads: its output, a .pyc file's header, and an ACL. */
+#include "tests/fuzz/fuzz.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+#include "builder/steps/host/unpacker.h"
+#include "builder/steps/recorder.h"
+#include "builder/steps/step_log.h"
+
+static bool find_no_time(void *context, const char *path, int64_t *mtime)
+{
+    (void)context;
+    (void)path;
+    (void)mtime;
+    return false;
+}
+
+static void record_pyc(const uint8_t *data, size_t size)
+{
+    auto_error struct error error = {0};
+    auto_close int layer = memfd_create("layer", 0);
+    auto_tree struct tree *tree = tree_new();
+    auto_recorder struct recorder recorder = {.below = tree, .epoch = 1, .find_time = find_no_time};
+    struct entry pyc = {.path = "/__pycache__/a.pyc",
+                        .mode = S_IFREG | 0644,
+                        .size = size,
+                        .data = {.place = DATA_IN_MEMORY, .bytes = data}};
+    if (!recorder_begin(&recorder, layer, &error) || !recorder_add(&recorder, &pyc, &error) ||
+        !recorder_finish(&recorder, &error) || !tree_add_layer(tree, layer, &error))
+        abort();
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    auto_step_log struct step_log log = {0};
+    step_log_hide(&log, "SECRET");
+    step_log_add(&log, (const char *)data, size);
+    if (strstr(step_log_finish(&log), "SECRET"))
+        abort();
+    xattr_is_expressible(&(struct xattr){"system.posix_acl_access", data, size},
+                         &(struct mapped_ids){65536, 65536});
+    record_pyc(data, size);
+    return 0;
+}
