@@ -19,7 +19,7 @@
 #define FOLDER_TAGS "tags"
 
 #define AREA_FLAT "flat" /* the cache's area for unpacked contents */
-#define FOLDER_FLAT FOLDER_CACHE "/" AREA_FLAT
+#define FOLDER_FLAT "cache/flat"
 
 #define HINT_REPAIR "run `hardtack verify --repair`, then pull, load or build the bundle again"
 

@@ -1,0 +1,37 @@
+#!/usr/bin/env bats
+# Every moment at which a write to the store can fail or be cut off.
+
+load ../support/common
+load ../support/store
+
+@test "no space at every single write" {
+    need strace
+    fresh_store
+    survives_faults error=ENOSPC
+}
+
+@test "a kill at every single write" {
+    need strace
+    fresh_store
+    survives_faults signal=KILL
+}
+
+@test "a kill at every single removal of gc" {
+    need strace
+    fresh_store
+    for ((number = 1; ; number++)); do
+        load_and_unpack
+        hardtack rm sample:1
+        with_fault unlinkat $number signal=KILL hardtack gc || break
+        assert_store_sound
+    done
+    ((number > 10))
+}
+
+@test "200 random kills of build, pull and gc" {
+    prepare_kills
+    survives_kills build 70
+    survives_kills pull 70
+    survives_kills gc 60
+    assert_clean_bundle kept
+}
