@@ -36,6 +36,7 @@ include bundle/local.mk
 include bundle/registry/local.mk
 include network/local.mk
 include runtime-min/local.mk
+include runtime-min/files.mk
 include builder/image/local.mk
 include builder/packages/local.mk
 include builder/local.mk

@@ -4,6 +4,7 @@
 #include "cli/fetch.h"
 #include "cli/verbs.h"
 #include "common/text.h"
+#include "runtime-min/client/copy.h"
 #include "runtime-min/describe.h"
 #include "runtime-min/lasting.h"
 #include "runtime-min/timings.h"
@@ -43,13 +44,15 @@ static bool read_life(const struct life_options *life, struct record *record, st
 }
 
 static bool start(const struct origin *origin, const struct start_options *options,
-                  struct record *record, struct timings *timings, struct error *error)
+                  const struct list *copies, struct record *record, struct timings *timings,
+                  struct error *error)
 {
     auto_sandbox struct sandbox sandbox = SANDBOX_INIT;
     if (!lasting_begin(origin, record, options->cold ? START_COLD : START_NEW, -1, &sandbox, error))
         return false;
     timings_ask(timings, &sandbox);
-    if (ports_from_options(&sandbox, options, error) && lasting_detach(record, &sandbox, error))
+    if (ports_from_options(&sandbox, options, error) && copies_make(&sandbox, copies, error) &&
+        lasting_detach(record, &sandbox, error))
         return true;
     lasting_abandon(record, &sandbox);
     return false;
@@ -71,6 +74,7 @@ bool verb_create(int argc, char **argv, struct error *error)
     auto_command_options struct command_options defaults = {0};
     auto_start_options struct start_options options = {0};
     CLEANUP(life_options_clear) struct life_options life = {0};
+    auto_list struct list copies = {0};
     bool json = false;
     const struct option_row rows[] = {
         {"name", 0, "NAME", "a name to use in place of the id, and its host name",
@@ -84,6 +88,7 @@ bool verb_create(int argc, char **argv, struct error *error)
          .text = &life.group},
         ENVIRONMENT_ROWS(defaults),
         START_ROWS(options),
+        COPY_ROW(copies),
         {"json", 0, NULL, "print it as `ps --json` does", .flag = &json},
         {0},
     };
@@ -96,7 +101,7 @@ bool verb_create(int argc, char **argv, struct error *error)
     auto_store struct store *store = NULL;
     if (!options_parse(&usage, argc, argv, &arguments, error) ||
         !environment_from_options(&defaults, error) || !read_life(&life, &record, error) ||
-        !store_open(&store, error))
+        !copies_check(&copies, error) || !store_open(&store, error))
         return false;
     timings.wanted = options.timings;
 
@@ -105,7 +110,7 @@ bool verb_create(int argc, char **argv, struct error *error)
                              &origin, &record, error))
         return false;
     timings_mark(&timings, "bundle opened");
-    if (!start(&origin, &options, &record, &timings, error))
+    if (!start(&origin, &options, &copies, &record, &timings, error))
         return false;
     timings_mark(&timings, "sandbox detached");
     timings_print(&timings);

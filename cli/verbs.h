@@ -19,7 +19,7 @@
     COMMAND(exec, "run a command in a sandbox")                                                    \
     COMMAND(shell, "open a terminal in a sandbox")                                                 \
     COMMAND(attach, "follow a command that was left running")                                      \
-    TOOL(cp, "copy files into or out of a sandbox")                                                \
+    RUNTIME(cp, "copy files into or out of a sandbox")                                             \
     RUNTIME(port, "forward a port of the host into a sandbox")                                     \
     RUNTIME(ps, "list sandboxes")                                                                  \
     RUNTIME(logs, "show a sandbox's logs")                                                         \

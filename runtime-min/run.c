@@ -1,5 +1,6 @@
 #include "runtime-min/run.h"
 
+#include "runtime-min/client/copy.h"
 #include "runtime-min/client/foreground.h"
 #include "runtime-min/timings.h"
 
@@ -14,12 +15,14 @@ bool run(const char *synopsis, bundle_fetcher *fetch, int argc, char **argv, int
     struct timings timings = timings_begin();
     auto_command_options struct command_options command_options = {0};
     auto_start_options struct start_options options = {0};
-    const struct option_row rows[] = {COMMAND_ROWS(command_options), START_ROWS(options), {0}};
+    auto_list struct list copies = {0};
+    const struct option_row rows[] = {
+        COMMAND_ROWS(command_options), START_ROWS(options), COPY_ROW(copies), {0}};
     const struct usage usage = {synopsis,           DESCRIPTION,          rows, .least_operands = 1,
                                 .most_operands = 1, .takes_command = true};
     auto_arguments struct arguments arguments = {0};
     struct command command;
-    if (!options_parse(&usage, argc, argv, &arguments, error) ||
+    if (!options_parse(&usage, argc, argv, &arguments, error) || !copies_check(&copies, error) ||
         !command_from_options(&command_options, &arguments.command, &command, error))
         return false;
     timings.wanted = options.timings;
@@ -40,7 +43,7 @@ bool run(const char *synopsis, bundle_fetcher *fetch, int argc, char **argv, int
     command.user = command.workdir = NULL;
     auto_sandbox struct sandbox sandbox = SANDBOX_INIT;
     if (!sandbox_start(&origin, &record, options.cold ? START_COLD : START_NEW, &sandbox, error) ||
-        !ports_from_options(&sandbox, &options, error))
+        !ports_from_options(&sandbox, &options, error) || !copies_make(&sandbox, &copies, error))
         return false;
     /* A slow start must not count against the command's time. */
     if ((command.timeout_ms > 0 &&

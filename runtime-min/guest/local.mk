@@ -1,7 +1,7 @@
 # The agent goes into every bundle, so its bytes follow from its sources and the toolchain alone:
 # it is static, and takes neither the user's flags nor the sanitizers.
 
-agent_sources = \
+agent_sources = $(agent_file_sources) \
 	runtime-min/guest/boot.c runtime-min/guest/boot.h \
 	runtime-min/guest/cgroup.c runtime-min/guest/cgroup.h \
 	runtime-min/guest/channel.c runtime-min/guest/channel.h \
@@ -18,7 +18,7 @@ agent_sources = \
 	runtime-min/guest/system.c \
 	runtime-min/guest/terminal.c runtime-min/guest/terminal.h
 
-agent_shared_sources = \
+agent_shared_sources = $(tree_sources) \
 	common/account.c common/buffer.c common/error.c common/file.c common/io.c common/list.c \
 	common/memory.c common/spawn.c common/text.c \
 	runtime-min/wire/fields.c runtime-min/wire/loop.c runtime-min/wire/queue.c

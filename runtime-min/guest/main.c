@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "runtime-min/guest/boot.h"
+#include "runtime-min/guest/files.h"
 #include "runtime-min/guest/identity.h"
 #include "runtime-min/guest/operations.h"
 #include "runtime-min/guest/process.h"
@@ -17,7 +18,7 @@ static operation_begin *const operations[] = {
     [OPERATION_SIGNAL] = operation_signal,   [OPERATION_RESIZE] = operation_resize,
     [OPERATION_INPUT] = operation_input,     [OPERATION_PROCESSES] = operation_processes,
     [OPERATION_CONNECT] = operation_connect, [OPERATION_EXISTS] = operation_exists,
-    [OPERATION_SETTLE] = operation_settle,   [OPERATION_HOLD_DISK] = operation_hold_disk,
+    [OPERATION_SETTLE] = operation_settle,   [OPERATION_HOLD_DISK] = operation_hold_files,
     [OPERATION_METRICS] = operation_metrics, [OPERATION_UNCOVER] = operation_uncover,
 };
 
@@ -27,6 +28,8 @@ static bool waiting;
 static bool begin_operation(struct stream *stream, struct reader request, struct error *error)
 {
     uint64_t operation = field_number(request, FIELD_OPERATION, 0);
+    if (operation >= OPERATION_FIRST_FILE && operation <= OPERATION_LAST_FILE)
+        return operation_file(stream, request, error);
     if (operation >= COUNT_OF(operations) || !operations[operation])
         return fail(error, "this bundle's agent is too old for that; build the bundle again");
     return operations[operation](stream, request, error);

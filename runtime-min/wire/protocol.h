@@ -80,7 +80,7 @@ enum operation {
     OPERATION_METRICS,   /* the RESULT's TEXT is NAME=NUMBER, once for each figure */
     OPERATION_UNCOVER,   /* shows the disk's own /etc/hosts and the like, for a build step */
 
-    /* guest/files.h tells these. */
+    /* files.h tells these. */
     OPERATION_FIRST_FILE = 32,
 
     /* The supervisor answers these itself. TEXT holds JSON both ways; see supervisor/control.c. */
