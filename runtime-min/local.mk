@@ -48,6 +48,9 @@ bin_PROGRAMS += hardtack-run
 hardtack_run_SOURCES = runtime-min/main.c
 hardtack_run_LDADD = $(runtime_archives) $(RUNTIME_LIBS)
 
-RUNTIME_VERBS += cli/attach.c cli/create.c cli/exec.c cli/fetch.c cli/fetch.h cli/fork.c \
+RUNTIME_VERBS += cli/attach.c cli/create.c cli/doctor.c cli/exec.c cli/fetch.c cli/fetch.h cli/fork.c \
 	cli/kill.c cli/logs.c cli/pause.c cli/port.c cli/ps.c cli/resume.c cli/run.c cli/shell.c \
 	cli/target.c cli/target.h
+
+UNIT_TESTS += tests/unit/overlay tests/unit/profile tests/unit/relay
+FUZZ_TARGETS += tests/fuzz/channel tests/fuzz/checkpoint

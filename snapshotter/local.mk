@@ -9,3 +9,4 @@ libsnapshotter_a_SOURCES = \
 snapshotter/agent.$(OBJEXT): hardtack-agent
 
 TOOL_VERBS += cli/snapshot.c
+FUZZ_TARGETS += tests/fuzz/kernel

@@ -48,6 +48,8 @@ static const char *const links[][2] = {
 
 /* A kernel that lacks one of these works without it. */
 static const char *const kernel_settings[][2] = {
+    /* Many programs reserve far more than a small machine has, and never touch it. */
+    {"/proc/sys/vm/overcommit_memory", "1"},
     {"/proc/sys/net/ipv4/ip_unprivileged_port_start", "0"},
     {"/proc/sys/net/ipv4/ping_group_range", "0 2147483647"},
 };

@@ -50,12 +50,15 @@ static void send_output(struct stream *stream, struct watcher *watcher, uint64_t
     struct output *output = &watcher->process->output;
     struct cursor *cursor = &watcher->cursor;
     const struct piece *piece = output_piece_at(output, cursor);
+    bool held_back = !output_has_room(output);
     for (; piece && stream->credit > 0 && cursor->position < until; piece = piece->next) {
         size_t offset = cursor->position - piece->position;
         size_t size = smaller(piece->size - offset, until - cursor->position);
         stream_send(stream, piece->type, piece->data + offset, size);
         cursor->position += size;
     }
+    if (held_back && output_has_room(output))
+        loop_again();
     if (!(watcher->flags & PROCESS_PEEK))
         output->delivered = larger(output->delivered, cursor->position);
 }
@@ -126,6 +129,8 @@ static void release(struct stream *stream)
         close_input(watcher->process);
     output_unfollow(&watcher->process->output, &watcher->cursor);
     watcher->process->streams--;
+    /* It may have been holding the process back. */
+    loop_again();
     free(watcher);
 }
 

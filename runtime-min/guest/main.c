@@ -84,8 +84,6 @@ static bool serve(struct error *error)
         if (!waiting) {
             processes_advance();
             streams_advance();
-            /* Again, for the output that the streams have just made room for. */
-            processes_advance();
         }
         channel_flush();
         loop_wait();

@@ -20,6 +20,7 @@
 /* The largest that a process can make its pipe, and so the most that it can leave in it. */
 #define LEFTOVER_MAX MIB
 #define START_OUTPUT_KEPT MIB
+#define GATHER_MS 4
 /* The next child is forked once nothing has begun or ended for this long, to delay no command. */
 #define SPARE_DELAY_MS 3
 /* The agent has to answer while commands use all the processors. */
@@ -192,13 +193,46 @@ static size_t read_output(struct process *process, int index)
     return count > 0 ? (size_t)count : 0;
 }
 
+/* Gives the number of bytes read, which is less than `limit` only if there are no more for now. */
+static size_t drain_output(struct process *process, int index, size_t limit)
+{
+    size_t total = 0;
+    for (size_t count = 1; count > 0 && total < limit; total += count)
+        count = read_output(process, index);
+    return total;
+}
+
+/* Output is read even after the end, so that a descendant gets no SIGPIPE. */
+static void collect_output(struct process *process)
+{
+    if (!output_has_room(&process->output) ||
+        (process->next_read_ms > 0 && !loop_due(process->next_read_ms)))
+        return;
+    bool gathered = process->next_read_ms > 0;
+    size_t total = 0;
+    for (int index = 0; index < 2; index++) {
+        if (gathered)
+            total += drain_output(process, index, FRAME_DATA_MAX);
+        else if (loop_ready(process->child.outputs[index], POLLIN))
+            total += read_output(process, index);
+    }
+    process->next_read_ms = 0;
+    if (gathered)
+        loop_again();
+    if (total == 0)
+        return;
+    /* A frame for each line would take most of the machine, so a trickle is left to gather. */
+    uint64_t now = monotonic_ms();
+    if (total < FRAME_DATA_MAX / 2 && now - process->last_read_ms <= 4 * GATHER_MS)
+        loop_due(process->next_read_ms = now + GATHER_MS);
+    process->last_read_ms = now;
+}
+
 static void record_end(struct process *process, int status)
 {
     /* Descendants may hold the pipes open, so the end of the output is what is in them now. */
-    for (int index = 0; index < 2; index++) {
-        for (size_t total = 0, count = 1; count > 0 && total < LEFTOVER_MAX; total += count)
-            count = read_output(process, index);
-    }
+    for (int index = 0; index < 2; index++)
+        drain_output(process, index, LEFTOVER_MAX);
     process_has_reported(process);
     process->ended = true;
     process->output_at_end = process->output.end;
@@ -257,12 +291,7 @@ void processes_advance(void)
     if (loop_ready(child_signals, POLLIN))
         reap();
     for (struct process *process = processes; process; process = process->next) {
-        /* Output is read even after the end, so that a descendant gets no SIGPIPE. */
-        for (int index = 0; index < 2; index++) {
-            if (output_has_room(&process->output) &&
-                loop_ready(process->child.outputs[index], POLLIN))
-                read_output(process, index);
-        }
+        collect_output(process);
         if (!process->ended && loop_due(process->deadline_ms)) {
             process->deadline_ms = 0;
             process->flags |= PROCESS_TIMED_OUT;

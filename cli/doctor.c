@@ -1,0 +1,197 @@
+#include <stdio.h>
+#include <sys/statvfs.h>
+
+#include "cli/helper.h"
+#include "cli/verbs.h"
+#include "common/file.h"
+#include "common/options.h"
+#include "common/subprocess.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "common/user_namespace.h"
+#include "network/network.h"
+#include "runtime-min/jail/jail.h"
+#include "runtime-min/profile.h"
+
+/* `missing` takes a feature or a protection away, and `broken` stops every sandbox. */
+enum verdict {
+    OK,
+    MISSING,
+    BROKEN
+};
+
+static const char *const verdict_names[] = {"ok", "missing", "broken"};
+
+static void report(json_t *checks, const char *name, enum verdict verdict, const char *detail,
+                   const char *remedy)
+{
+    json_array_append_new(checks,
+                          json_pack("{ss ss so so}", "name", name, "status", verdict_names[verdict],
+                                    "detail", json_from_text(detail), "remedy",
+                                    json_from_text(verdict == OK ? NULL : remedy)));
+}
+
+static void report_error(json_t *checks, const char *name, enum verdict verdict,
+                         struct error *error)
+{
+    report(checks, name, verdict, error->message, error->hint);
+    error_clear(error);
+}
+
+static void check_store(json_t *checks, struct store **store)
+{
+    auto_error struct error error = {0};
+    auto_close int file = -1;
+    struct statvfs disk = {0};
+    if (!store_open(store, &error) || !store_temporary_file(*store, &file, &error)) {
+        report_error(checks, "store", BROKEN, &error);
+        return;
+    }
+    fstatvfs(file, &disk);
+    auto_free char *detail = text_format("%s, with %s free", store_path(*store),
+                                         show_size((uint64_t)disk.f_bavail * disk.f_frsize).text);
+    report(checks, "store", OK, detail, NULL);
+}
+
+static void check_engine(json_t *checks, struct store *store, struct host *host)
+{
+    auto_error struct error error = {0};
+    if (!host_probe(store, NULL, host, &error)) {
+        report_error(checks, "monitor", BROKEN, &error);
+        return;
+    }
+    auto_free char *monitor = text_format("QEMU %s, at %s", host->version, host->monitor);
+    report(checks, "monitor", OK, monitor, NULL);
+    auto_free char *emulated =
+        text_format("guests run under emulation, as %s. QEMU promises no isolation there, so the "
+                    "jail is the boundary",
+                    host->why_no_kvm ? host->why_no_kvm : "HARDTACK_ACCEL asks");
+    report(checks, "kvm", host->kvm ? OK : MISSING, host->kvm ? "guests run under KVM" : emulated,
+           "use a host with hardware virtualisation (nested, in a cloud), as a user who may open "
+           "/dev/kvm");
+}
+
+static void check_jail(json_t *checks)
+{
+    auto_error struct error error = {0};
+    struct jailed jailed = {0};
+    if (!jail_rehearse(&jailed, &error)) {
+        report_error(checks, "jail: seccomp", BROKEN, &error);
+        return;
+    }
+    report(checks, "jail: seccomp", OK,
+           "the monitor can open no file for writing, no socket and no process", NULL);
+    report(checks, "jail: user", jailed.uid == 0 ? MISSING : OK,
+           jailed.uid == 0 ? "the monitor stays root, though with no capabilities"
+                           : "the monitor has no privileges",
+           "run hardtack as an ordinary user");
+    report(checks, "jail: namespaces", jailed.namespaces ? OK : MISSING,
+           jailed.namespaces ? "the monitor sees only its own files and no other process"
+                             : "this host gives the monitor no namespaces",
+           "allow user namespaces: sysctl user.max_user_namespaces, "
+           "kernel.unprivileged_userns_clone=1 or "
+           "kernel.apparmor_restrict_unprivileged_userns=0");
+    auto_free char *landlock = text_format("version %d is in force", jailed.landlock);
+    report(checks, "jail: Landlock", jailed.landlock ? OK : MISSING,
+           jailed.landlock ? landlock
+           : jailed.namespaces
+               ? "this kernel does not have it"
+               : "this kernel does not have it, so the monitor can read what its user can",
+           "use Linux 5.13 or later, with landlock in its lsm= list");
+}
+
+static void check_sandboxes(json_t *checks)
+{
+    auto_error struct error error = {0};
+    if (network_check(&error))
+        report(checks, "network", OK, "libslirp is installed", NULL);
+    else
+        report_error(checks, "network", MISSING, &error);
+
+    auto_buffer struct buffer scope = {0};
+    file_read(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", KIB, &scope, &error);
+    bool can_read = strtol(buffer_text(&scope), NULL, 10) < (geteuid() == 0 ? 3 : 2);
+    report(checks, "pause and fork", can_read ? OK : MISSING,
+           can_read ? "a supervisor can read its monitor's memory"
+                    : "Yama keeps a supervisor from its monitor's memory",
+           "sysctl kernel.yama.ptrace_scope=1");
+}
+
+static bool do_nothing(void *context, struct error *error)
+{
+    (void)context;
+    (void)error;
+    return true;
+}
+
+static void check_program(json_t *checks, const char *name, const char *program,
+                          const char *package)
+{
+    auto_free char *path = program_find(program);
+    auto_free char *absent = text_format("%s is not installed", program);
+    auto_free char *remedy = text_format("install the package %s", package);
+    report(checks, name, path ? OK : MISSING, path ? path : absent, remedy);
+}
+
+static void check_building(json_t *checks)
+{
+    auto_error struct error error = {0};
+    auto_free char *tools = NULL;
+    if (helper_find("hardtack-tools", &tools, &error))
+        report(checks, "build: tools", OK, tools, NULL);
+    else
+        report_error(checks, "build: tools", MISSING, &error);
+    if (user_namespace_run(do_nothing, NULL, &error))
+        report(checks, "build: steps", OK, "they run natively, in a user namespace", NULL);
+    else
+        report_error(checks, "build: steps", MISSING, &error);
+    check_program(checks, "build: kernel", "apt-get", "apt");
+    check_program(checks, "build: Debian", "mmdebstrap", "mmdebstrap");
+}
+
+static const char *text_at(const json_t *check, const char *key)
+{
+    return json_string_value(json_object_get(check, key));
+}
+
+bool verb_doctor(int argc, char **argv, struct error *error)
+{
+    bool json = false;
+    const struct option_row rows[] = {{"json", 0, NULL, "print JSON", .flag = &json}, {0}};
+    const struct usage usage = {
+        "hardtack doctor [OPTIONS]",
+        "Shows what this host can do, which protections are in force, and how to get what is\n"
+        "missing. It fails if no sandbox can run here.",
+        rows};
+    auto_arguments struct arguments arguments = {0};
+    if (!options_parse(&usage, argc, argv, &arguments, error))
+        return false;
+
+    json_auto_t *checks = json_array();
+    auto_store struct store *store = NULL;
+    auto_host struct host host = {0};
+    check_store(checks, &store);
+    if (store)
+        check_engine(checks, store, &host);
+    check_jail(checks);
+    check_sandboxes(checks);
+    check_building(checks);
+
+    bool usable = true;
+    size_t index = 0;
+    json_t *check = NULL;
+    json_array_foreach(checks, index, check) {
+        usable &= !text_equal(text_at(check, "status"), verdict_names[BROKEN]);
+        if (!json)
+            printf("%-8s %-17s %s\n", text_at(check, "status"), text_at(check, "name"),
+                   text_at(check, "detail"));
+        if (!json && text_at(check, "remedy"))
+            printf("%-26s to get it: %s\n", "", text_at(check, "remedy"));
+    }
+    json_auto_t *result = json_pack("{si sb ss? so sO}", "version", 1, "usable", usable,
+                                    "accelerator", pairs_get(&host.profile, "accelerator"),
+                                    "profile", json_from_pairs(&host.profile), "checks", checks);
+    if (json)
+        json_print(result);
+    return usable || fail(error, "no sandbox can run on this host until what is broken is mended");
+}

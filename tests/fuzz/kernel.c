@@ -1,0 +1,26 @@
+/* An author's kernel, and the memory of a guest whose free pages are to be found. */
+#include <sys/mman.h>
+
+#include "common/cleanup.h"
+#include "common/io.h"
+#include "common/memory.h"
+#include "snapshotter/free_pages.h"
+#include "snapshotter/kernel.h"
+#include "tests/fuzz/fuzz.h"
+
+#define MEMORY_SIZE (4 * MIB)
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    auto_error struct error error = {0};
+    auto_close int file = memfd_create("input", 0);
+    auto_kernel struct kernel kernel = {0};
+    write_all(file, data, size);
+    kernel_read(file, &kernel, &error);
+
+    uint64_t cleared = 0;
+    if (ftruncate(file, MEMORY_SIZE) < 0 ||
+        !free_pages_clear(file, MEMORY_SIZE, 8, &cleared, &error))
+        abort();
+    return 0;
+}

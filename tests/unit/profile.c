@@ -1,0 +1,39 @@
+#include "tests/support/unit.h"
+
+#include "common/memory.h"
+#include "common/text.h"
+#include "runtime-min/profile.h"
+
+#define OURS                                                                                       \
+    "engine=qemu version=7.2 machine=microvm-1 accelerator=tcg cpu=x86-64-v2 tsc_khz=3000000"
+
+static void a_snapshot_fits_only_where_every_field_agrees(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"tsc_khz=3000800", NULL},
+        {"tsc_khz=2990000", "its tsc_khz is 2990000, and this host's is 3000000"},
+        {"cpu=x86-64-v9", "its cpu is x86-64-v9, and this host's is x86-64-v2"},
+        {"machine=q35", "its machine is q35, and this host's is microvm-1"},
+        {"accelerator=kvm", "its accelerator is kvm, and this host's is tcg"},
+        {"later=field", "its later is field, and this host's is not set"},
+    };
+    auto_host struct host host = {.tsc_khz = 3000000};
+    list_add_split(&host.profile, OURS, " ");
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        auto_list struct list theirs = {0};
+        auto_free char *why = NULL;
+        list_extend(&theirs, &host.profile);
+        pairs_put(&theirs, cases[i][0]);
+        assert_int_equal(profile_fits(&host, &theirs, &why), !cases[i][1]);
+        assert_true(text_equal(why, cases[i][1]));
+    }
+    assert_false(profile_fits(&host, &(struct list){0}, NULL));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_snapshot_fits_only_where_every_field_agrees)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
