@@ -2,8 +2,10 @@
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <linux/openat2.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "builder/image/layer.h"
 #include "bundle/cache.h"
@@ -12,6 +14,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "spec/path.h"
 
 /* Three files a layer, for dozens of images. A root file system given by mistake has more. */
 #define MEMBERS_MAX 20000
@@ -36,26 +39,6 @@ struct members {
     size_t count;
 };
 
-/* Joins and tidies names, as an archive has no folders to walk. */
-static char *resolve_name(const char *folder, const char *name)
-{
-    auto_list struct list words = {0};
-    list_add_split(&words, name[0] == '/' ? "" : folder, "/");
-    list_add_split(&words, name, "/");
-    struct buffer path = {0};
-    buffer_reserve(&path, 0);
-    for (size_t i = 0; i < words.count; i++) {
-        if (text_equal(words.items[i], "..")) {
-            const char *slash = strrchr(buffer_text(&path), '/');
-            path.size = slash ? (size_t)(slash - path.data) : 0;
-            buffer_commit(&path, 0);
-        } else if (!text_equal(words.items[i], ".")) {
-            buffer_add_format(&path, "/%s", words.items[i]);
-        }
-    }
-    return buffer_take_text(&path);
-}
-
 static void add_member(struct members *members, struct archive_entry *entry, uint64_t offset)
 {
     const char *name = archive_entry_pathname(entry);
@@ -66,9 +49,9 @@ static void add_member(struct members *members, struct archive_entry *entry, uin
         (!link && archive_entry_filetype(entry) != AE_IFREG))
         return;
     struct tar_member *member = ARRAY_APPEND(members->items, members->count);
-    auto_free char *folder = path_parent(name);
-    member->name = resolve_name("", name);
-    member->link = link ? resolve_name(hard ? "" : folder, link) : NULL;
+    member->name = path_resolve(NULL, name);
+    auto_free char *folder = path_parent(member->name);
+    member->link = link ? path_resolve(hard ? NULL : folder, link) : NULL;
     member->offset = offset;
     member->size = (uint64_t)archive_entry_size(entry);
 }
@@ -161,17 +144,30 @@ static const struct tar_member *find_in_tar(const struct members *members, const
     return NULL;
 }
 
+static int open_beneath(int folder, const char *path)
+{
+    struct open_how how = {.flags = O_RDONLY | O_NONBLOCK | O_CLOEXEC,
+                           .resolve = RESOLVE_BENEATH | RESOLVE_NO_MAGICLINKS};
+    long fd = 0;
+    do
+        fd = syscall(SYS_openat2, folder, path, &how, sizeof how);
+    while (fd < 0 && errno == EAGAIN);
+    return (int)fd;
+}
+
 bool member_open(struct members *members, const char *name, struct member *member,
                  struct error *error)
 {
     *member = (struct member){.fd = -1};
-    auto_free char *path = resolve_name("", name);
+    auto_free char *path = path_resolve(NULL, name);
     const struct tar_member *found = find_in_tar(members, path);
     errno = ENOENT;
     if (found)
         member->fd = fcntl(members->fd, F_DUPFD_CLOEXEC, 0);
-    else if (members->is_folder && path[0])
-        member->fd = openat(members->fd, path + 1, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    else if (members->is_folder)
+        member->fd = open_beneath(members->fd, path + 1);
+    if (member->fd < 0 && errno == EXDEV)
+        return fail(error, "%s is a link that leads out of the folder", name);
     if (member->fd < 0 && errno == ENOENT)
         return fail_as(error, ERROR_NOT_FOUND, "it has no file %s", name);
     struct stat status;

@@ -238,8 +238,9 @@ static unsigned describe_fault(const struct exchange *exchange, CURLcode code, c
         error_set_hint(error, "to trust a private authority, name its PEM file in "
                               "HARDTACK_CA_FILE, or give --ca-file to push, pull or login");
     } else if (code == CURLE_SSL_CONNECT_ERROR) {
-        error_set_hint(error, "if this is a registry without TLS, set HARDTACK_PLAIN_HTTP=%s:%s",
-                       url->host, url->port);
+        bool usual_port = text_equal(url->port, "443");
+        error_set_hint(error, "if this is a registry without TLS, set HARDTACK_PLAIN_HTTP=%s%s%s",
+                       url->host, usual_port ? "" : ":", usual_port ? "" : url->port);
     }
     return tries_deserved(code);
 }

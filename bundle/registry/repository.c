@@ -11,15 +11,20 @@
 #define ACCEPTED_MANIFESTS                                                                         \
     MEDIA_OCI_INDEX ", " MEDIA_OCI_MANIFEST ", " MEDIA_DOCKER_LIST ", " MEDIA_DOCKER_MANIFEST
 
-/* A server that wants TLS hangs up on plain HTTP, or answers 400. Nothing secret is sent. */
-static bool speaks_plain_http(const char *address)
+/* A server that wants TLS answers plain HTTP with 400, or hangs up. Nothing secret is sent. */
+static bool speaks_plain_http(const char *plain, const char *secure)
 {
     auto_error struct error ignored = {0};
     auto_response struct http_response response = {0};
     unsigned tries = 0;
-    return url_parse(address, NULL, &response.url, &ignored) &&
-           http_exchange(&(struct http_request){0}, NULL, &response, &tries, &ignored) &&
-           response.status != 400;
+    if (url_parse(plain, NULL, &response.url, &ignored) &&
+        http_exchange(&(struct http_request){0}, NULL, &response, &tries, &ignored))
+        return response.status != 400;
+    auto_url struct url url = {0};
+    if (!url_parse(secure, NULL, &url, &ignored))
+        return false;
+    auto_free char *issuer = connection_find_issuer(&url, &(struct route){0});
+    return !issuer;
 }
 
 static bool choose_origin(const char *host, struct url *origin, struct error *error)
@@ -29,7 +34,7 @@ static bool choose_origin(const char *host, struct url *origin, struct error *er
     if (!url_parse(plain, NULL, origin, error))
         return false;
     if (url_plain_is_asked_for(origin) ||
-        (host_is_loopback(origin->host) && speaks_plain_http(plain)))
+        (host_is_loopback(origin->host) && speaks_plain_http(plain, secure)))
         return true;
     url_clear(origin);
     return url_parse(secure, NULL, origin, error);

@@ -76,6 +76,24 @@ with_buildah() {
     done
 }
 
+@test "a saved archive may link and compress its layers, but a folder's links stay inside it" {
+    skopeo copy -q "oci:$LAYOUT:1" docker-archive:saved.tar
+    mkdir -p saved/linked && tar -xf saved.tar -C saved
+    local first
+    first=$(jq -r '.[0].Layers[0]' saved/manifest.json)
+    gzip -1n "saved/$first"
+    ln -s "../$first.gz" saved/linked/layer.tar
+    sed -i "s|$first|linked/layer.tar|" saved/manifest.json
+    tar -cf linked.tar -C saved .
+    fresh_store
+    assert_same_disk_from '{oci: linked.tar}'
+
+    rm -rf "$HARDTACK_HOME"
+    mv "saved/$first.gz" outside
+    ln -sf ../../outside saved/linked/layer.tar
+    assert_fails 1 'leads out of the folder' build_from '{oci: saved}'
+}
+
 @test "a layout with several images asks which" {
     cp -r "$LAYOUT" layout
     umoci config --image layout:1 --tag other --config.user root

@@ -40,6 +40,24 @@ on_terminal() {
     HOME=$PWD/home assert_pulls "$GUARDED/small"
 }
 
+@test "a client certificate comes from certs.d" {
+    start_registry MUTUAL tls clients "on=$OPEN_DATA"
+    local folder=$PWD/.docker/certs.d/$MUTUAL
+    install -D "$TEST_CA" "$folder/ca.crt"
+    install "${TEST_CA%/*}/server.pem" "$folder/client.cert"
+    install "${TEST_CA%/*}/server.key" "$folder/client.key"
+    HOME=$PWD assert_pulls "$MUTUAL/small"
+}
+
+@test "a redirect may not leave TLS" {
+    start_faulty STORAGE "$OPEN" --storage
+    start_faulty FRONT "$OPEN" --redirect "${STORAGE#*:}" --tls "${TEST_CA%/*}/server"
+    export HARDTACK_CA_FILE=$TEST_CA
+    assert_fails 1 'which has no TLS' hardtack pull "$FRONT/small"
+    assert_equal "$(<"$STORAGE_LOG")" ''
+    HARDTACK_PLAIN_HTTP=$STORAGE assert_pulls "$FRONT/small"
+}
+
 @test "login checks the password, keeps the rest of Docker's config, and skopeo can use it" {
     need skopeo
     export HARDTACK_CA_FILE=$TEST_CA

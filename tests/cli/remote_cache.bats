@@ -37,6 +37,7 @@ build() {
     run --separate-stderr build --locked --cache-from "$CACHE"
     assert_output "$FIRST_DIGEST"
     # shellcheck disable=SC2154 # bats sets it
+    assert_lacks "$stderr" warning
     assert_lacks "$stderr" 'cache miss'
 }
 

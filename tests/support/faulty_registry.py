@@ -15,6 +15,7 @@ import re
 import secrets
 import select
 import socket
+import ssl
 import threading
 import time
 import urllib.parse
@@ -30,6 +31,7 @@ def parse_options() -> argparse.Namespace:
     add("port", type=int)
     add("upstream", type=int)
     add("log")
+    add("--tls", metavar="PREFIX", help="speak only TLS, with PREFIX.pem and PREFIX.key")
     add("--tokens", type=float, metavar="SECONDS", help="demand tokens that last this long")
     add("--realm", help="name this as the place to get them")
     add("--proxy", action="store_true", help="demand alice's password as a proxy")
@@ -177,4 +179,9 @@ class Server(http.server.ThreadingHTTPServer):
         """Clients hang up on purpose here."""
 
 
-Server(("127.0.0.1", OPTIONS.port), Handler).serve_forever()
+SERVER = Server(("127.0.0.1", OPTIONS.port), Handler)
+if OPTIONS.tls:
+    CONTEXT = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    CONTEXT.load_cert_chain(f"{OPTIONS.tls}.pem", f"{OPTIONS.tls}.key")
+    SERVER.socket = CONTEXT.wrap_socket(SERVER.socket, server_side=True)
+SERVER.serve_forever()

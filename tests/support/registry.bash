@@ -16,8 +16,8 @@ make_certificates() {
             -addext subjectAltName=DNS:localhost,DNS:registry.test,IP:127.0.0.1
 }
 
-# start_registry VARIABLE [tls] [password] [on=FOLDER]: sets the variable to its HOST:PORT, and
-# VARIABLE_DATA to its storage. With tls, $TEST_CA is the authority.
+# start_registry VARIABLE [tls] [clients] [password] [on=FOLDER]: sets the variable to its HOST:PORT, and
+# VARIABLE_DATA to its storage. With tls, $TEST_CA is the authority; with clients, also theirs.
 start_registry() {
     local variable=$1 port folder option
     port=$(free_port)
@@ -33,6 +33,7 @@ start_registry() {
             settings+=(REGISTRY_HTTP_TLS_CERTIFICATE="$TEST_SHARED/tls/server.pem"
                 REGISTRY_HTTP_TLS_KEY="$TEST_SHARED/tls/server.key")
             ;;
+        clients) settings+=(REGISTRY_HTTP_TLS_CLIENTCAS="[$TEST_CA]") ;;
         password)
             htpasswd -cbBC4 "$folder/passwords" alice CANARY 2>/dev/null
             settings+=(REGISTRY_AUTH=htpasswd REGISTRY_AUTH_HTPASSWD_REALM=test
