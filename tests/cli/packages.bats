@@ -139,7 +139,7 @@ END
     offer_deb archive words 1
     mirrored_template <<<'  - apt: [no-such-package]'
     assert_fails 1 "Unable to locate package no-such-package" hardtack lock app
-    assert_output_contains "hardtack.yaml:8:"
+    assert_output_contains "hardtack.yaml:9:"
 
     busybox_template small <<<'packages: {apt: [git]}'
     assert_fails 1 "not managed by apt" hardtack lock small
@@ -164,6 +164,7 @@ make_apk() {
     make_apk greeter 1-r0 words
     make_apk words 2-r1
     busybox_template app <<'END'
+machine: {disk: 16M}
 steps:
   - {copy: apk_stand_in.sh, to: /bin/apk, mode: 755}
   - {write: /lib/apk/db/installed, content: "P:busybox\nV:1-r0\n\n"}

@@ -105,7 +105,8 @@ use_debian_store() {
 
 lock_debian_base() {
     mkdir -p "$TEST_SHARED/debian" &&
-        echo 'from: {debian: bookworm}' >"$TEST_SHARED/debian/hardtack.yaml" &&
+        printf '%s\n' 'from: {debian: bookworm}' 'machine: {disk: 16M}' \
+            >"$TEST_SHARED/debian/hardtack.yaml" &&
         hardtack lock "$TEST_SHARED/debian"
 }
 

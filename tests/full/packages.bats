@@ -1,0 +1,76 @@
+#!/usr/bin/env bats
+# Package steps against the real Debian and npm registries.
+
+load ../support/common
+load ../support/packages
+
+setup_file() {
+    need mmdebstrap npm
+    use_debian_store
+}
+
+@test "npm is brought, installs globally from its pins, and gives a valid bill of materials" {
+    mkdir -p app local/package
+    echo '{"name": "@own/tool", "version": "1.0.0", "bin": {"tool": "tool.js"},
+        "dependencies": {"is-number": "6.0.0"}, "scripts": {"postinstall": "pwd >installed-in"}}' \
+        >local/package/package.json
+    printf '%s\n' '#!/usr/bin/env node' 'console.log(require("is-number")(5))' >local/package/tool.js
+    tar -czf app/tool.tgz -C local package
+    debian_template app <<'END'
+packages:
+  npm: [semver@7.3.8, is-number@7.0.0, esbuild@0.21.5, ./tool.tgz]
+steps:
+  - user: nobody
+    network: none
+    run: |
+      set -ex
+      test "$(semver -i 1.2.3)" = 1.2.4
+      test "$(tool)" = true
+      test "$(esbuild --version)" = 0.21.5
+      cd /usr/local/lib/node_modules/@own/tool && test "$(cat installed-in)" = "$PWD"
+      test ! -e /run/hardtack-npm
+END
+    first=$(hardtack build --no-snapshot app)
+    assert_equal "$(pins app npm)" "@esbuild/linux-x64=0.21.5 esbuild=0.21.5 is-number=6.0.0 \
+is-number=7.0.0 lru-cache=6.0.0 semver=7.3.8 yallist=4.0.0"
+    assert_lacks "$(<app/hardtack.lock)" "$(npm config get registry)"
+
+    # With the step's layer and one file gone, the file is fetched again, to the same disk.
+    digest=$(jq -r '.entries[].packages[] | select(.name == "yallist") | .sha256' app/hardtack.lock)
+    find "$HARDTACK_HOME/cache/downloads" -name "$digest*" -delete -print | grep -q .
+    jq '(.entries[] | select(.kind == "npm") | .details.again) = true' app/hardtack.lock >changed
+    mv changed app/hardtack.lock
+    run --separate-stderr env -u HARDTACK_DOWNLOADS hardtack build --no-snapshot --locked app
+    assert_contains "$stderr" "its pins changed"
+    assert_output "$first"
+
+    hardtack export app --sbom sbom.json
+    assert_contains "$(<sbom.json)" '"pkg:npm/%40own/tool@1.0.0"'
+    npm install --silent --no-save --prefix . @cyclonedx/cyclonedx-library@6 ajv ajv-formats@2 \
+        ajv-formats-draft2019
+    validate='const {Validation} = require("@cyclonedx/cyclonedx-library");
+        new Validation.JsonStrictValidator("1.5").validate(fs.readFileSync(0, "utf8"))
+            .then(faults => console.log(JSON.stringify(faults)))'
+    assert_equal "$(node -e "$validate" <sbom.json)" null
+    assert_contains "$(sed s/SHA-256/SHA-0/ sbom.json | node -e "$validate")" allowedValues
+}
+
+@test "pip builds a source archive, and takes wheels from a folder of the host" {
+    make_wheel built demo 1
+    mkdir -p app source/demo-1
+    cp built/*.whl source/demo-1
+    printf '%s\n' '[build-system]' 'requires = []' 'build-backend = "backend"' \
+        'backend-path = ["."]' >source/demo-1/pyproject.toml
+    printf '%s\n' 'import shutil' 'def build_wheel(folder, *rest, **options):' \
+        '    shutil.copy("demo-1-py3-none-any.whl", folder)' \
+        '    return "demo-1-py3-none-any.whl"' >source/demo-1/backend.py
+    tar -czf app/demo-1.tar.gz -C source demo-1
+    make_wheel 'host wheels' near 2
+    debian_template app <<'END'
+packages: {pip: [./demo-1.tar.gz, near]}
+steps:
+  - run: python3 -c 'import demo, near'
+END
+    PIP_NO_INDEX=1 PIP_FIND_LINKS="file://$PWD/host%20wheels" hardtack build --no-snapshot app
+    assert_equal "$(pins app pip)" "demo=1 near=2"
+}
