@@ -12,7 +12,8 @@ static void print_changes(const char *path, const struct lock *lock, bool as_jso
 {
     json_auto_t *changes = lock_changes(lock);
     if (as_json) {
-        json_auto_t *json = json_pack("{so sO}", "path", json_from_text(path), "changes", changes);
+        json_auto_t *json =
+            json_pack("{si so sO}", "version", 1, "path", json_from_text(path), "changes", changes);
         json_print(json);
         return;
     }

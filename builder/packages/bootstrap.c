@@ -44,8 +44,9 @@ static bool write_input(struct job *job, const struct lock_entry *base, struct l
 
 static bool run_script(struct job *job, const struct list *argv, struct error *error)
 {
-    struct step_mount mounts[COUNT_OF(lent_paths)];
-    size_t count = 0;
+    struct step_mount mounts[COUNT_OF(lent_paths) + 1] = {
+        {.target = NEW_ROOT "/dev/null", .source = "/dev/null"}};
+    size_t count = 1;
     for (size_t i = 0; i < COUNT_OF(lent_paths); i++)
         if (access(lent_paths[i], X_OK) == 0)
             mounts[count++] = (struct step_mount){.target = lent_paths[i], .source = lent_paths[i]};

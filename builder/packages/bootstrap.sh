@@ -25,10 +25,6 @@ case " $* " in *" usr-is-merged "*)
     ;;
 esac
 
-# A step can make no device.
-mkdir -p "$root/dev"
-[ -e "$root/dev/null" ] || install -m 666 /dev/null "$root/dev/null"
-
 # Later packages obey this too. Some make links in the folders of manuals, so those stay.
 mkdir -p "$root/etc/dpkg/dpkg.cfg.d"
 cat >"$root/etc/dpkg/dpkg.cfg.d/slim" <<'END'

@@ -3,13 +3,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "builder/packages/distrust.h"
 #include "builder/packages/downloads.h"
 #include "builder/packages/fetch.h"
 #include "builder/packages/fields.h"
 #include "builder/packages/local_files.h"
 #include "builder/packages/mirrors.h"
-#include "builder/steps/stage_state.h"
 #include "common/file.h"
 #include "common/io.h"
 #include "common/memory.h"
@@ -134,10 +132,7 @@ bool job_run(struct job *job, struct step_command command, struct error *error)
     command.no_network |= job->step->no_network || job->packages->offline;
     command.timeout_ms = job->step->timeout_ms;
     command.task = job->task;
-    if (stage_run(job->stage, &command, error))
-        return true;
-    distrust_explain(&job->stage->workshop->network, error);
-    return false;
+    return stage_run(job->stage, &command, error);
 }
 
 void argv_add_script(struct list *argv, const char *script)

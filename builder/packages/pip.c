@@ -152,6 +152,26 @@ static bool add_pin(struct job *job, json_t *item, struct error *error)
     return job_import(job, path, &pin, error) && lock_entry_add(job->entry, &pin, error);
 }
 
+/* A hash makes pip take the very file that it planned for, but it wants one for all or for none. */
+static void list_wanted(const struct job *job, json_t *plan, struct list *wanted)
+{
+    auto_list struct list plain = {0};
+    auto_list struct list hashed = {0};
+    for (size_t i = 0; i < json_array_size(plan); i++) {
+        json_t *item = json_array_get(plan, i);
+        auto_free char *local = local_path_of(job, text_of(item, "url"));
+        if (local || text_of(item, "commit"))
+            continue;
+        bool direct = json_is_true(json_object_get(item, "direct"));
+        list_add_format(&plain, "%s%s%s", text_of(item, "name"),
+                        direct ? " @ " : "==", text_of(item, direct ? "url" : "version"));
+        if (text_of(item, "sha256"))
+            list_add_format(&hashed, "%s --hash=sha256:%s", plain.items[plain.count - 1],
+                            text_of(item, "sha256"));
+    }
+    list_extend(wanted, hashed.count == plain.count ? &hashed : &plain);
+}
+
 static bool resolve(struct job *job, struct error *error)
 {
     char *rest = NULL;
@@ -162,23 +182,18 @@ static bool resolve(struct job *job, struct error *error)
         return false;
 
     auto_list struct list wanted = {0};
-    auto_list struct list commits = {0};
-    size_t index = 0;
-    json_t *item = NULL;
-    json_array_foreach(plan, index, item) {
-        auto_free char *local = local_path_of(job, text_of(item, "url"));
-        if (text_of(item, "commit"))
-            list_add(&commits, text_of(item, "commit"));
-        else if (!local && json_is_true(json_object_get(item, "direct")))
-            list_add_format(&wanted, "%s @ %s", text_of(item, "name"), text_of(item, "url"));
-        else if (!local && has_report)
-            list_add_format(&wanted, "%s==%s", text_of(item, "name"), text_of(item, "version"));
-    }
+    if (has_report)
+        list_wanted(job, plan, &wanted);
     if (!fetch(job, &wanted, error))
         return false;
-    json_array_foreach(plan, index, item)
-        if (!text_of(item, "commit") && !add_pin(job, item, error))
+    auto_list struct list commits = {0};
+    for (size_t i = 0; i < json_array_size(plan); i++) {
+        json_t *item = json_array_get(plan, i);
+        if (text_of(item, "commit"))
+            list_add(&commits, text_of(item, "commit"));
+        else if (!add_pin(job, item, error))
             return fail_context(error, "cannot pin %s", text_of(item, "name"));
+    }
     if (commits.count > 0)
         job->entry->details = json_pack("{so}", "commits", json_from_list(&commits));
     return true;

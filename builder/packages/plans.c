@@ -55,15 +55,16 @@ bool pip_plan_from_report(json_t *report, json_t **plan, struct error *error)
         const char *name = NULL;
         const char *version = NULL;
         const char *url = NULL;
+        const char *hash = "";
         const char *system = NULL;
         const char *commit = NULL;
         const char *subfolder = NULL;
         int direct = false;
         if (!json_take_apart(json_array_get(items, i), "pip's report", error,
-                             "{s{ss ss} s?b s{ss s?s s?{ss ss}}}", "metadata", "name", &name,
-                             "version", &version, "is_direct", &direct, "download_info", "url",
-                             &url, "subdirectory", &subfolder, "vcs_info", "vcs", &system,
-                             "commit_id", &commit))
+                             "{s{ss ss} s?b s{ss s?s s?{s?s} s?{ss ss}}}", "metadata", "name",
+                             &name, "version", &version, "is_direct", &direct, "download_info",
+                             "url", &url, "subdirectory", &subfolder, "archive_info", "hash", &hash,
+                             "vcs_info", "vcs", &system, "commit_id", &commit))
             return false;
         auto_free char *address = url_without_credentials(url);
         auto_free char *checkout =
@@ -71,8 +72,9 @@ bool pip_plan_from_report(json_t *report, json_t **plan, struct error *error)
                                  subfolder ? "#subdirectory=" : "", subfolder ? subfolder : "")
                    : NULL;
         json_array_append_new(*plan,
-                              json_pack("{ss ss ss sb ss*}", "name", name, "version", version,
-                                        "url", address, "direct", direct, "commit", checkout));
+                              json_pack("{ss ss ss ss* sb ss*}", "name", name, "version", version,
+                                        "url", address, "sha256", text_after(hash, "sha256="),
+                                        "direct", direct, "commit", checkout));
     }
     return true;
 }

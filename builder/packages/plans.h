@@ -9,7 +9,7 @@ void apk_plan_parse(const char *output, struct list *planned);
 void apk_world_merge(const char *before, struct list *world);
 
 /*
- * These give [{"name", "version", "url", and where they apply "direct", "commit"}], from
+ * These give [{"name", "version", "url", and where they apply "sha256", "direct", "commit"}], from
  * pip's installation report, and for an older pip from the names of the files that it downloaded.
  */
 bool pip_plan_from_report(json_t *report, json_t **plan, struct error *error);

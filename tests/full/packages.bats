@@ -46,8 +46,8 @@ is-number=7.0.0 lru-cache=6.0.0 semver=7.3.8 yallist=4.0.0"
 
     hardtack export app --sbom sbom.json
     assert_contains "$(<sbom.json)" '"pkg:npm/%40own/tool@1.0.0"'
-    npm install --silent --no-save --prefix . @cyclonedx/cyclonedx-library@6 ajv ajv-formats@2 \
-        ajv-formats-draft2019
+    npm install --silent --no-save --ignore-scripts --omit=optional --prefix . \
+        @cyclonedx/cyclonedx-library@6 ajv ajv-formats@2 ajv-formats-draft2019
     validate='const {Validation} = require("@cyclonedx/cyclonedx-library");
         new Validation.JsonStrictValidator("1.5").validate(fs.readFileSync(0, "utf8"))
             .then(faults => console.log(JSON.stringify(faults)))'
