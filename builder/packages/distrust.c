@@ -5,6 +5,19 @@
 #include "bundle/registry/download.h"
 #include "common/memory.h"
 
+void certificates_extract(const char *text, struct buffer *certificates)
+{
+    static const char last_line[] = "-----END CERTIFICATE-----";
+    for (const char *start; (start = strstr(text, "-----BEGIN CERTIFICATE-----"));) {
+        const char *end = strstr(start, last_line);
+        if (!end)
+            return;
+        text = end + strlen(last_line);
+        buffer_add(certificates, start, (size_t)(text - start));
+        buffer_add_text(certificates, "\n");
+    }
+}
+
 static bool speaks_of_distrust(const char *text)
 {
     static const char *const signs[] = {

@@ -1,10 +1,14 @@
-/* Programs report an unknown certificate authority each in their own way, and never its name. */
+/* What a step is given to trust, and what is said when that is not enough. */
 #pragma once
 
 #include "builder/packages/host_network.h"
 
+/* Adds the certificates of a PEM file, and not a private key that lies beside them. */
+void certificates_extract(const char *text, struct buffer *certificates);
+
 /*
- * If a failed command's output, held in `error`, reads like that, adds the way out, and the issuer
- * of any of the host's mirrors that is not trusted.
+ * Programs report an unknown authority each in their own way, and never its name. If a failed
+ * command's output, held in `error`, reads so, this adds the way out, and the issuer of any of the
+ * host's mirrors that is not trusted.
  */
 void distrust_explain(const struct host_network *network, struct error *error);

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "builder/packages/distrust.h"
 #include "builder/packages/fields.h"
 #include "builder/packages/mirrors.h"
 #include "builder/packages/url.h"
@@ -201,19 +202,6 @@ static bool add_authorities(struct host_network *network, const struct tool_sett
     for (size_t i = 0; i < COUNT_OF(readers) && network->certificates.size > 0; i++)
         pairs_set(&network->env, readers[i], STEP_CERTIFICATES_PATH);
     return true;
-}
-
-void certificates_extract(const char *text, struct buffer *certificates)
-{
-    static const char last_line[] = "-----END CERTIFICATE-----";
-    for (const char *start; (start = strstr(text, "-----BEGIN CERTIFICATE-----"));) {
-        const char *end = strstr(start, last_line);
-        if (!end)
-            return;
-        text = end + strlen(last_line);
-        buffer_add(certificates, start, (size_t)(text - start));
-        buffer_add_text(certificates, "\n");
-    }
 }
 
 static void add_apt(struct host_network *network)

@@ -25,6 +25,3 @@ struct host_network {
 bool host_network_read(struct host_network *network, struct error *error);
 void host_network_clear(struct host_network *network);
 #define auto_host_network CLEANUP(host_network_clear)
-
-/* Adds the certificates of a PEM file, and not a private key that lies beside them. */
-void certificates_extract(const char *text, struct buffer *certificates);

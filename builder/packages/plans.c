@@ -19,7 +19,7 @@ void apk_plan_parse(const char *output, struct list *planned)
         const char *rest = *lines.items[i] == '(' ? strchr(lines.items[i], ')') : NULL;
         auto_list struct list words = {0};
         list_add_split(&words, rest ? rest : "", " ()\r");
-        if (words.count < 3 || strpbrk(rest, "/="))
+        if (!rest || words.count < 3 || strpbrk(rest, "/="))
             continue;
         const char *verb = words.items[0];
         words.items[1][strcspn(words.items[1], "@")] = '\0';

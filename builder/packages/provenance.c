@@ -143,9 +143,9 @@ static char *npm_folder_of(const char *path)
 
 static void survey_npm(struct survey *survey, const struct entry *entry, const char *folder)
 {
-    json_int_t size = json_integer_value(json_object_get(survey->npm_sizes, folder));
-    json_object_set_new(survey->npm_sizes, folder,
-                        json_integer((json_int_t)((uint64_t)size + entry->size)));
+    uint64_t size = (uint64_t)json_integer_value(json_object_get(survey->npm_sizes, folder));
+    size += entry->size;
+    json_object_set_new(survey->npm_sizes, folder, json_integer((json_int_t)size));
     if (!text_equal(entry->path + strlen(folder), "/package.json"))
         return;
     auto_free char *path = text_copy(entry->path);

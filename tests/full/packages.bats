@@ -41,7 +41,7 @@ is-number=7.0.0 lru-cache=6.0.0 semver=7.3.8 yallist=4.0.0"
     jq '(.entries[] | select(.kind == "npm") | .details.again) = true' app/hardtack.lock >changed
     mv changed app/hardtack.lock
     run --separate-stderr env -u HARDTACK_DOWNLOADS hardtack build --no-snapshot --locked app
-    assert_contains "$stderr" "its pins changed"
+    assert_contains "${stderr-}" "its pins changed"
     assert_output "$first"
 
     hardtack export app --sbom sbom.json

@@ -1,7 +1,7 @@
 /* Every reader of what package managers print, and of the files that they keep. */
 #include "builder/packages/apt_plan.h"
+#include "builder/packages/distrust.h"
 #include "builder/packages/fields.h"
-#include "builder/packages/host_network.h"
 #include "builder/packages/plans.h"
 #include "builder/packages/provenance.h"
 #include "builder/packages/requirements.h"

@@ -9,7 +9,7 @@ serve() {
     background python3 "$SOURCE_ROOT/tests/support/package_server.py" --port "$port" "$@" \
         "$folder" >>"$folder.log"
     wait_for_port "$port"
-    SERVED=http://127.0.0.1:$port
+    export SERVED=http://127.0.0.1:$port
 }
 
 # make_deb FILE NAME VERSION [FIELD...]. It holds /usr/share/NAME, and whatever FILE.d does.

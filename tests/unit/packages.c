@@ -2,6 +2,7 @@
 #include "tests/support/unit.h"
 
 #include "builder/packages/apt_plan.h"
+#include "builder/packages/distrust.h"
 #include "builder/packages/fields.h"
 #include "builder/packages/host_network.h"
 #include "builder/packages/mirrors.h"
