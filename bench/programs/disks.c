@@ -36,6 +36,9 @@ static bool generate(int layer, const char *count_text, const char *size_text, s
         auto_free char *path =
             text_format("data/%" PRIu64 "/generated-file-%" PRIu64, i / FILES_PER_FOLDER, i);
         entry.path = path;
+        /* No two blocks are alike, so that the store cannot share them. */
+        for (uint64_t offset = 0; offset + 2 * sizeof i <= entry.size; offset += 4096)
+            memcpy(bytes + offset, (uint64_t[]){i, offset}, 2 * sizeof i);
         if (!layer_add(writer, &entry, error))
             return false;
     }
