@@ -75,7 +75,8 @@ policy() {
 
 @test "a signature travels through a registry, and the policy guards a pull" {
     need docker-registry
-    start_plain_registry
+    isolate_registry_settings
+    start_registry REGISTRY
     hardtack keygen -o config/hardtack/team
     hardtack push sample:1 "$REGISTRY/app:unsigned"
     hardtack sign --key config/hardtack/team.key sample:1

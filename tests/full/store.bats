@@ -35,3 +35,19 @@ load ../support/store
     survives_kills gc 60
     assert_clean_bundle kept
 }
+
+@test "a large disk has a bounded number of packs, and travels whole" {
+    fresh_store
+    use_kernel
+    small_template large
+    seq -f %1023.0f 700000 >large/data
+    digest=$(hardtack build --no-snapshot large)
+    hardtack save large large.tar
+    (($(tar -tf large.tar | wc -l) < 900))
+    before=$(hardtack export large --rootfs - | cksum)
+
+    export HARDTACK_HOME=$PWD/second
+    assert_equal "$(hardtack load large.tar)" "$digest"
+    (($(find second/blobs -type f | wc -l) > 1200))
+    assert_equal "$(hardtack export large --rootfs - | cksum)" "$before"
+}

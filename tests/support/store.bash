@@ -1,5 +1,8 @@
 # For tests of the store: small bundles, damage, faults and kills.
 
+# shellcheck source=tests/support/registry.bash
+source "$SOURCE_ROOT/tests/support/registry.bash"
+
 FORMAT_1=$SOURCE_ROOT/tests/fixtures/format-1
 export FORMAT_1
 
@@ -62,18 +65,6 @@ milliseconds_for() {
     "$@" &>/dev/null && echo $(((${EPOCHREALTIME/[.,]/} - start) / 1000 + 1))
 }
 
-# Starts a registry without TLS or passwords, at $REGISTRY.
-start_plain_registry() {
-    local port
-    port=$(free_port)
-    REGISTRY=127.0.0.1:$port
-    printf '%s\n' 'version: 0.1' 'log: {level: error, accesslog: {disabled: true}}' \
-        "storage: {filesystem: {rootdirectory: $PWD/registry}}" "http: {addr: '$REGISTRY'}" \
-        >registry.yml
-    background docker-registry serve registry.yml 2>registry.log
-    wait_for_port "$port"
-}
-
 prepare_build() {
     small_template app 2048
 }
@@ -113,7 +104,8 @@ prepare_kills() {
     need docker-registry
     fresh_store
     use_kernel
-    start_plain_registry
+    isolate_registry_settings
+    start_registry REGISTRY
     small_template app 16384
     hardtack build --no-snapshot app
     hardtack push app "$REGISTRY/app"
@@ -136,7 +128,8 @@ survives_faults() {
     local fault=$1 most=${2:-1000} call number hits
     export -f load_and_unpack
     for call in "${WRITING_CALLS[@]}"; do
-        for ((hits = 0, number = 1; hits < most; hits++, number = most < 1000 ? number * 4 : number + 1)); do
+        for ((hits = 0; hits < most; hits++)); do
+            number=$((1 + hits * ($# > 1 ? 3 : 1)))
             rm -rf "$HARDTACK_HOME"
             with_fault "$call" "$number" "$fault" bash -c load_and_unpack || break
             # shellcheck disable=SC2154 # with_fault sets them
