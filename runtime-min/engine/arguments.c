@@ -18,7 +18,7 @@ static void add_machine(const struct engine_plan *plan, struct list *argv)
                   "-no-reboot", NULL);
     /* Debian's kernels find virtio-mmio devices only through ACPI. */
     add_option(argv, "-machine",
-               "microvm,acpi=on,pit=on,pic=on,rtc=on,ioapic2=off,mem-merge=off,"
+               "microvm,acpi=on,pit=off,pic=off,rtc=on,ioapic2=off,mem-merge=off,"
                "dump-guest-core=off,suppress-vmdesc=on,memory-backend=memory");
     if (host->kvm)
         add_option(argv, "-accel", "kvm");

@@ -104,7 +104,7 @@ char *x86_kernel_command_line(bool kvm, uint64_t tsc_khz)
         "console=ttyS0 quiet loglevel=4 panic=-1 oops=panic reboot=t pci=off i8042.noaux "
         "i8042.nokbd 8250.nr_uarts=1 no_timer_check cryptomgr.notests lsm=landlock,yama audit=0 "
         "psi=0 nowatchdog init_on_alloc=0 cgroup_disable=memory,io,hugetlb,rdma,misc "
-        "transparent_hugepage=madvise "
+        "hardened_usercopy=off numa=off preempt=none transparent_hugepage=madvise "
         "randomize_kstack_offset=off";
     if (kvm)
         return text_copy(always);

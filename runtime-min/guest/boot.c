@@ -50,6 +50,8 @@ static const char *const links[][2] = {
 static const char *const kernel_settings[][2] = {
     /* Many programs reserve far more than a small machine has, and never touch it. */
     {"/proc/sys/vm/overcommit_memory", "1"},
+    /* Folding the counters every second would wake an idle machine. */
+    {"/proc/sys/vm/stat_interval", "30"},
     {"/proc/sys/net/ipv4/ip_unprivileged_port_start", "0"},
     {"/proc/sys/net/ipv4/ping_group_range", "0 2147483647"},
 };

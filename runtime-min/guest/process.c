@@ -245,6 +245,7 @@ static void record_end(struct process *process, int status)
     close_fd(&process->child.input);
     cgroup_give_back(&process->child.group);
     spare_due_ms = monotonic_ms() + SPARE_DELAY_MS;
+    loop_due(spare_due_ms);
 }
 
 static void reap(void)
@@ -287,6 +288,9 @@ static void forget_old(void)
 
 void processes_advance(void)
 {
+    /* First, so that the result of the command that has just ended is on its way already. */
+    if (loop_due(spare_due_ms))
+        processes_get_ready();
     oom_advance();
     if (loop_ready(child_signals, POLLIN))
         reap();
@@ -299,6 +303,4 @@ void processes_advance(void)
         }
     }
     forget_old();
-    if (loop_due(spare_due_ms))
-        processes_get_ready();
 }

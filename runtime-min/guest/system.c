@@ -7,9 +7,15 @@
 #include <sys/statvfs.h>
 
 #include "common/cleanup.h"
+#include "common/clock.h"
 #include "common/file.h"
 #include "common/text.h"
 #include "runtime-min/guest/operations.h"
+#include "runtime-min/guest/process.h"
+
+#define DEFERRED_WORK_MS 200
+/* Each round shortens such a list by a thousand pages or more. */
+#define PAGE_LIST_ROUNDS 64
 
 bool operation_exists(struct stream *stream, struct reader request, struct error *error)
 {
@@ -28,13 +34,24 @@ static uint64_t read_figure(const char *path, const char *label, int base)
     return found ? strtoull(found + strlen(label), NULL, base) : 0;
 }
 
+/* Each processor keeps free pages on a list of its own, where the host would not find them. */
+static void return_spare_pages(void)
+{
+    file_write_setting(AT_FDCWD, "/proc/sys/vm/percpu_pagelist_high_fraction", "1000000000");
+    for (int i = 0; i < PAGE_LIST_ROUNDS; i++)
+        file_write_setting(AT_FDCWD, "/proc/sys/vm/stat_refresh", "1");
+    file_write_setting(AT_FDCWD, "/proc/sys/vm/percpu_pagelist_high_fraction", "0");
+}
+
 bool operation_settle(struct stream *stream, struct reader request, struct error *error)
 {
     (void)request;
     (void)error;
+    processes_get_ready();
     sync();
-    /* This also returns each processor's own free pages, where the host would not find them. */
-    file_write_setting(AT_FDCWD, "/proc/sys/vm/compact_memory", "1");
+    /* What the kernel has put off would otherwise be done again in every restore. */
+    sleep_ms(DEFERRED_WORK_MS);
+    return_spare_pages();
     auto_buffer struct buffer result = {0};
     fields_add_number(&result, FIELD_ADDRESS, read_figure("/sys/kernel/vmcoreinfo", "", 16));
     stream_finish(stream, &result);

@@ -126,7 +126,6 @@ static bool enter(struct child *child, struct error *error)
     if (plan->kvm && !has_root && !landlock)
         return fail(error, "KVM needs user namespaces or Landlock");
 
-    setsid();
     lower_limit(RLIMIT_CORE, 0);
     lower_limit(RLIMIT_NOFILE, OPEN_FILES_MAX);
     lower_limit(RLIMIT_FSIZE, plan->file_size_limit);

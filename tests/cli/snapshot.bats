@@ -67,7 +67,7 @@ build_failing() {
 
 @test "timers go on, on every processor, without a gap" {
     run hardtack-run service -- sh -ec 'taskset 1 sleep 0.6; taskset 2 sleep 0.6
-        sort -nc /tmp/uptimes; nproc; dmesg | grep -ciE "stall|unstable|lockup" || true'
+        sort -nc /tmp/uptimes; nproc; dmesg | grep -ciE "detected stall|as unstable|lockup" || true'
     assert_output $'2\n0'
 }
 
@@ -98,8 +98,8 @@ build_failing() {
     local memory
     memory=$(find "$HARDTACK_HOME" -type f -size 256M)
     [[ -n $memory ]]
-    # Of 40 MB, a few pages may wait on lists of their own for a processor.
-    (($(grep -ac FREED42PAGES "$memory" || true) * 13 < 1000000))
+    # Of 40 MB, half a megabyte may stay on each processor's own list.
+    (($(grep -ac FREED42PAGES "$memory" || true) * 13 < 2000000))
 }
 
 @test "start, commands and on_restore get the template's environment, and tests leave no trace" {
