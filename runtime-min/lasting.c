@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/file.h"
+#include "common/hex.h"
 #include "common/progress.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -199,7 +200,9 @@ bool lasting_checkpoint(struct record *record, bool with_memory, const char *fol
 {
     bool locked = false;
     json_auto_t *reply = NULL;
-    json_t *request = json_pack("{ss sb}", "folder", folder, "memory", with_memory);
+    auto_free char *hex = allocate(2 * strlen(folder) + 1);
+    hex_encode(folder, strlen(folder), hex);
+    json_t *request = json_pack("{ss sb}", "folder", hex, "memory", with_memory);
     if (!ask_or_lock(record, OPERATION_CHECKPOINT, request, &reply, &locked, error))
         return false;
     if (!locked)

@@ -43,8 +43,9 @@ bool service_check(const struct sandbox *sandbox, const struct settings *setting
         return false;
     fail_command(error, "the start command", &settings->start, &outcome, &capture);
     if (outcome.status == 0)
-        error_set_hint(error,
-                       "keep it in the foreground, or say with `ready:` how to tell that it runs");
+        error_set_hint(
+            error, "keep it in the foreground, or say with `ready:` how to tell that it runs; if "
+                   "it is not meant to stay, drop it with `start: []` (CMD [] in a Dockerfile)");
     return false;
 }
 

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "common/clock.h"
+#include "common/hex.h"
 #include "common/io.h"
 #include "common/text.h"
 #include "runtime-min/supervisor/checkpoint.h"
@@ -66,15 +67,17 @@ static bool answer_detach(struct supervisor *supervisor, json_t *request, json_t
     return life_detach(supervisor, error);
 }
 
-/* {folder, memory} gives the record that goes with the checkpoint. */
+/* {folder, memory} gives {record}. The folder is in hexadecimal, as a path need not be UTF-8. */
 static bool answer_checkpoint(struct supervisor *supervisor, json_t *request, json_t *reply,
                               struct error *error)
 {
-    const char *path = NULL;
+    const char *hex = NULL;
     int with_memory = true;
-    if (!json_take_apart(request, "the request", error, "{ss sb}", "folder", &path, "memory",
+    if (!json_take_apart(request, "the request", error, "{ss sb}", "folder", &hex, "memory",
                          &with_memory))
         return false;
+    auto_free char *path = allocate(strlen(hex) / 2 + 1);
+    hex_decode(hex, path, strlen(hex) / 2);
     auto_close int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0)
         return fail_errno(error, "cannot open %s", path);

@@ -126,13 +126,31 @@ static bool claim_name(const struct record *record, struct error *error)
                      record->name);
 }
 
+/* JSON would change anything else, and the sandbox would come back from a pause with that. */
+static bool check_text(const struct record *record, struct error *error)
+{
+    auto_list struct list texts = {0};
+    list_extend(&texts, &record->env);
+    list_extend(&texts, &record->labels);
+    list_add_each(&texts, record->user ? record->user : "", record->workdir ? record->workdir : "",
+                  NULL);
+    for (size_t i = 0; i < texts.count; i++) {
+        json_auto_t *string = json_string(texts.items[i]);
+        if (!string)
+            return fail_as(error, ERROR_USAGE,
+                           "'%s' is not UTF-8, which a sandbox's settings have to be",
+                           texts.items[i]);
+    }
+    return true;
+}
+
 bool record_create(struct store *store, struct record *record, struct error *error)
 {
     free(record->id);
     record->id = new_sandbox_id();
     record->created_ms = unix_ms();
     record->state = SANDBOX_STARTING;
-    if (!open_sandboxes(store, &record->sandboxes, error))
+    if (!check_text(record, error) || !open_sandboxes(store, &record->sandboxes, error))
         return false;
     if (mkdirat(record->sandboxes, record->id, 0700) < 0)
         return fail_errno(error, "cannot make the sandbox's folder");
@@ -250,7 +268,7 @@ bool record_open(struct store *store, const char *key, struct record *record, st
     bool held_after = false;
     use_lock(record, F_OFD_GETLK, &held_before);
     if (!load(record, error))
-        return fail_context(error, "sandbox %s", id);
+        return fail_context(error, "sandbox %s/" SANDBOXES "/%s", store_path(store), id);
     use_lock(record, F_OFD_GETLK, &held_after);
     if (!held_before && !held_after)
         note_absence(record);

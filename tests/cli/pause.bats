@@ -37,8 +37,12 @@ setup_file() {
     hardtack rm server
     hardtack gc --all
     rm "$HARDTACK_HOME/host.json"
-    mv "$HARDTACK_HOME" "$BATS_TEST_TMPDIR/moved"
-    export HARDTACK_HOME=$BATS_TEST_TMPDIR/moved
+    local moved=$BATS_TEST_TMPDIR/$'moved \xff'
+    mv "$HARDTACK_HOME" "$moved"
+    export HARDTACK_HOME=$moved
+    hardtack kill "$(hardtack fork "$id")"
+    hardtack resume "$id"
+    hardtack kill "$(hardtack fork "$id")"
     assert_equal "$(in_sandbox 'cat /dev/shm/note')" kept
 }
 

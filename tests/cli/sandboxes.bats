@@ -171,6 +171,7 @@ setup_file() {
         <(hardtack ps --json)
     assert_output 'first,running,a "b",true,true,true'
     assert_fails 1 'already a sandbox named first' hardtack create --name first server
+    assert_fails 2 'is not UTF-8' hardtack create -e $'V=\xff' server
     assert_fails 2 'letters, digits' hardtack create --name ../x server
     assert_equal "$(hardtack ps -q | wc -l)" 2
 }
