@@ -20,19 +20,16 @@ setup_file() {
     assert_equal "$(disk_cat /count)" 520
 }
 
-@test "apt in a guest gives the lock and the disk that it gives on the host" {
+@test "apt in a guest gives the disk that it gives on the host" {
     use_debian_store
-    debian_template host <<<'packages: {apt: [hello]}'
-    debian_template guest <<<'packages: {apt: [hello]}'
-    # A variable of its own keeps each from the other's cache.
-    echo 'args: {WHERE: host}' >>host/hardtack.yaml
-    echo 'args: {WHERE: guest}' >>guest/hardtack.yaml
-    build host
+    debian_template . <<<'packages: {apt: [hello]}'
+    build
     mv "$DISK" host.ext4
     hardtack tag built on-host
-    build --steps-in guest guest
-    assert_output_contains 'apt hello: cache miss'
-    cmp host/hardtack.lock guest/hardtack.lock
+    # A new variable misses the cache, and keeps the base and the pins.
+    echo 'env: {WHERE: guest}' >>hardtack.yaml
+    build --steps-in guest --locked
+    assert_missed 'apt hello' 'variable WHERE is new'
     cmp host.ext4 "$DISK" || fail "$(hardtack diff on-host built)"
 }
 
