@@ -9,6 +9,7 @@
 #include "common/file.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "config.h"
 
 #define OPEN_FILES_WANTED 65536
 
@@ -165,6 +166,7 @@ struct digest build_identity(const struct build *build)
     auto_free char *settings_text = json_canonical(settings);
 
     auto_hasher struct hasher *hasher = hasher_new();
+    hasher_add_text(hasher, PACKAGE_VERSION);
     hasher_add_number(hasher, EXT4_LAYOUT_VERSION);
     hasher_add(hasher, &layers, sizeof layers);
     hasher_add(hasher, &build->kernel_digest, sizeof build->kernel_digest);

@@ -1,6 +1,7 @@
 #include "common/file.h"
 
 #include <dirent.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -39,6 +40,13 @@ bool file_write_setting(int at, const char *path, const char *text)
 {
     auto_close int fd = openat(at, path, O_WRONLY | O_CLOEXEC);
     return fd >= 0 && write_all(fd, text, strlen(text));
+}
+
+char *link_read(int at, const char *path)
+{
+    char target[PATH_MAX];
+    ssize_t length = readlinkat(at, path, target, sizeof target);
+    return length < 0 ? NULL : text_copy_span(target, (size_t)length);
 }
 
 bool folder_make(int at, const char *path, mode_t mode, struct error *error)

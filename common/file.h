@@ -18,6 +18,9 @@ bool file_replace(int at, const char *path, const void *data, size_t size, mode_
 /* Writes to a file that exists, such as one under /proc. Sets errno. */
 bool file_write_setting(int at, const char *path, const char *text);
 
+/* A symbolic link's target, or NULL with errno set. */
+char *link_read(int at, const char *path);
+
 /* Makes the folder and its missing parents. */
 bool folder_make(int at, const char *path, mode_t mode, struct error *error);
 /* Adds the folder's names, without . and .., in byte order. */

@@ -1,6 +1,5 @@
 #include "builder/steps/context.h"
 
-#include <limits.h>
 #include <linux/openat2.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -128,12 +127,8 @@ static bool read_details(const struct context *context, int at, struct context_f
                          struct error *error)
 {
     if (S_ISLNK(file->mode)) {
-        char target[PATH_MAX];
-        ssize_t length = readlinkat(at, path_name(file->path), target, sizeof target);
-        if (length < 0)
-            return fail_to_read(file->path, error);
-        file->target = text_copy_span(target, (size_t)length);
-        return true;
+        file->target = link_read(at, path_name(file->path));
+        return file->target || fail_to_read(file->path, error);
     }
     auto_close int fd = -1;
     return file_digests_find(context->digests, &file->stamp, &file->digest) ||

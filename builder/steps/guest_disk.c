@@ -1,8 +1,6 @@
 /* A guest shares no folder with the host, so what a command is shown goes on its disk. */
 #include "builder/steps/guest_disk.h"
 
-#include <limits.h>
-
 #include "builder/image/ext4.h"
 #include "builder/image/layer.h"
 #include "builder/steps/difference.h"
@@ -48,18 +46,18 @@ static bool add_from_host(struct layer_writer *writer, const char *source, const
                           int flags, struct error *error)
 {
     struct stat status;
-    char target[PATH_MAX] = "";
+    auto_free char *target = NULL;
     auto_close int fd = -1;
     if ((flags ? lstat(source, &status) : stat(source, &status)) < 0 ||
-        (S_ISLNK(status.st_mode) && readlink(source, target, sizeof target - 1) < 0) ||
+        (S_ISLNK(status.st_mode) && !(target = link_read(AT_FDCWD, source))) ||
         (S_ISREG(status.st_mode) && (fd = open(source, O_RDONLY | O_CLOEXEC | flags)) < 0))
         return fail_errno(error, "cannot show %s to the step", source);
-    if (fd < 0 && !target[0] && !S_ISDIR(status.st_mode))
+    if (fd < 0 && !target && !S_ISDIR(status.st_mode))
         return true;
     struct entry entry = {.path = path,
                           .mode = status.st_mode,
                           .mtime = status.st_mtim.tv_sec,
-                          .target = target[0] ? target : NULL,
+                          .target = target,
                           .size = fd < 0 ? 0 : (uint64_t)status.st_size,
                           .data = {.place = DATA_IN_FILE, .fd = fd}};
     auto_list struct list names = {0};

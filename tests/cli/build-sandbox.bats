@@ -56,6 +56,16 @@ END
     assert_equal "$(disk_field /t/big Size) $(disk_field /t/big Blockcount)" '107374182400 0'
 }
 
+@test "the deepest path that Linux can name is kept, and a deeper one is a clear error" {
+    deep=$(printf 'a/%.0s' {1..2040})
+    busybox_template . <<<"steps: [{run: mkdir -p /$deep && echo x > /${deep}file}, {run: cp /${deep}file /seen}]"
+    build
+    assert_equal "$(disk_cat /seen)" x
+    busybox_template . <<<"steps: [{run: mkdir -p /$deep && cd /$deep && mkdir -p $deep}]"
+    build_fails 1 'made a path of more than 4095 bytes'
+    store_has_no_scratch "$HARDTACK_HOME"
+}
+
 @test "nothing of the sandbox, and no package manager's log, stays in the image" {
     busybox_template . <<'END'
 steps:

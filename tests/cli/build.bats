@@ -3,6 +3,7 @@
 
 load ../support/common
 load ../support/builds
+load ../support/registry
 
 setup_file() {
     use_kernel
@@ -136,6 +137,29 @@ END
         assert_equal "$(disk_stat /made) $(disk_field /made Links)" 'regular 0644 1000:0 2'
         assert_contains "$(hardtack inspect --json built | jq -c .settings.start)" 'sleep 1000'
     done
+}
+
+@test "a bundle of a registry is a base, and stays pinned when its tag moves" {
+    need docker-registry
+    isolate_registry_settings
+    start_registry REGISTRY
+    publish() {
+        printf '%s\n' 'from: scratch' "steps: [{write: /version, content: $1}]" >parent.yaml
+        hardtack build --no-snapshot -t parent parent.yaml
+        hardtack push parent "$REGISTRY/parent:latest"
+    }
+    publish one
+    mkdir child
+    echo "from: {template: $REGISTRY/parent}" >child/hardtack.yaml
+    build child
+    publish two
+    fresh_store
+    use_kernel
+    build --locked child
+    assert_equal "$(disk_cat /version)" one
+    hardtack lock --update child
+    build --offline child
+    assert_equal "$(disk_cat /version)" two
 }
 
 @test "with --offline the store is enough" {

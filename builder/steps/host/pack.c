@@ -179,16 +179,16 @@ static bool pack_name(struct packing *packing, int at, const char *name, const c
 
     auto_close int fd = -1;
     CLEANUP(xattrs_clear) struct xattrs xattrs = {0};
-    char target[PATH_MAX] = "";
+    auto_free char *target = NULL;
     if (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) {
         fd = openat(at, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
         if (fd < 0 || !read_xattrs(packing->job, fd, &xattrs))
             return fail_errno(error, "cannot read %s", path);
-    } else if (S_ISLNK(status.st_mode) && readlinkat(at, name, target, sizeof target - 1) < 0) {
+    } else if (S_ISLNK(status.st_mode) && !(target = link_read(at, name))) {
         return fail_errno(error, "cannot read %s", path);
     }
     struct entry entry = entry_of(path, &status, fd);
-    entry.target = target[0] ? target : NULL;
+    entry.target = target;
     entry.hard_link = find_first_name(packing, &status, path);
     bool opaque = S_ISDIR(entry.mode) && is_opaque(fd);
     restore_truth(packing->job, &entry, opaque, &xattrs);
