@@ -37,15 +37,6 @@ END
     refute grep -rq CANARY-1234 "$HARDTACK_HOME"
 }
 
-@test "a step that fails in a guest is reported alike, and --debug opens a shell there" {
-    busybox_template . <<<'steps: [{run: echo 6 > /here; echo last words; exit 7}]'
-    # shellcheck disable=SC2016
-    run hardtack build --no-snapshot --steps-in guest --debug <<<'echo answer $(($(cat /here) * 7))'
-    assert_status 1
-    assert_output_contains 'answer 42'
-    assert_matches "$output" 'hardtack.yaml:2:9: .*exit status 7.*\| last words'
-}
-
 @test "where user namespaces are forbidden, the build says so and uses a guest" {
     busybox_template . <<<'steps: [{run: touch /made && chown 7:8 /made}]'
     run unshare -r sh -c \

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Builds that are long, or that install packages in a guest.
+# Builds that are long, that start from Debian, or that boot a guest.
 
 load ../support/common
 load ../support/builds
@@ -50,4 +50,13 @@ setup_file() {
     refute disk_has /started
     refute disk_has /usr/sbin/policy-rc.d
     assert_lacks "$(hardtack inspect --json built)" DEBIAN_FRONTEND
+}
+
+@test "a step that fails in a guest is reported alike, and --debug opens a shell there" {
+    busybox_template . <<<'steps: [{run: echo 6 > /here; echo last words; exit 7}]'
+    # shellcheck disable=SC2016
+    run hardtack build --no-snapshot --steps-in guest --debug <<<'echo answer $(($(cat /here) * 7))'
+    assert_status 1
+    assert_output_contains 'answer 42'
+    assert_matches "$output" 'hardtack.yaml:2:9: .*exit status 7.*\| last words'
 }
