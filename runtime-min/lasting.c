@@ -11,6 +11,7 @@
 
 /* Another process has the sandbox between two states, which mostly takes a restore's time. */
 #define RETRY_MS 10
+#define KILL_TRIES 2
 
 static bool adopt_checkpoint(struct record *record, int checkpoint, struct error *error)
 {
@@ -174,10 +175,12 @@ bool lasting_kill(struct store *store, struct record *record, struct error *erro
 {
     bool locked = false;
     /* It may crash or expire under our hands, and is then for us to remove, or already gone. */
-    if (!ask_or_lock(record, OPERATION_KILL, NULL, NULL, &locked, error) &&
-        !ask_or_lock(record, OPERATION_KILL, NULL, NULL, &locked, error) &&
-        error->kind != ERROR_NOT_FOUND)
-        return false;
+    for (int tries = 1; !ask_or_lock(record, OPERATION_KILL, NULL, NULL, &locked, error) &&
+                        error->kind != ERROR_NOT_FOUND;
+         tries++) {
+        if (tries == KILL_TRIES)
+            return false;
+    }
     error_clear(error);
     if (record->group) {
         auto_free char *folder = sandbox_group_folder(store, record);

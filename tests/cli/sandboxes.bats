@@ -1,5 +1,5 @@
 # The life of a sandbox that lasts: create, exec, attach, shell, port, logs, ps and kill.
-# shellcheck disable=SC2016 # most quoted commands are for the guest's shell
+# shellcheck disable=SC2016,SC2154 # commands for the guest's shell; `create` sets $id
 
 load ../support/common
 load ../support/sandboxes

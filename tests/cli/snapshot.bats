@@ -123,10 +123,10 @@ build_failing() {
     busybox_template . </dev/null
     local digest
     digest=$(hardtack build --no-snapshot -t plain .)
-    background hardtack-run plain -- echo first >first 2>&1
-    hardtack-run plain -- echo second >second 2>&1
+    background hardtack-run plain -- echo one >first 2>&1
+    hardtack-run plain -- echo two >second 2>&1
     wait $!
-    assert_contains "$(<first)" first
+    assert_equal "$(tail -qn1 first second | xargs)" 'one two'
     assert_contains "$(cat first second)" 'it has no snapshot for this host'
     assert_equal "$(cat first second | grep -c 'booting under.*done')" 1
     run hardtack-run plain -- echo again

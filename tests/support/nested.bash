@@ -24,9 +24,9 @@ add_module() {
 
 unpack_kernel_package() {
     local file
-    for file in $(find "$HARDTACK_HOME/cache/downloads" -type f -size +10M); do
+    while IFS= read -r file; do
         [[ $(dpkg-deb -f "$file" Package 2>/dev/null) != linux-image-* ]] || dpkg-deb -x "$file" "$1"
-    done
+    done < <(find "$HARDTACK_HOME/cache/downloads" -type f -size +10M)
 }
 
 # run_nested: runs the script on standard input there, in /work, a copy of the current folder's
