@@ -21,3 +21,8 @@ libruntime_a_SOURCES += $(tree_sources) \
 	runtime-min/wire/walk.h
 
 RUNTIME_VERBS += cli/cp.c
+
+check_PROGRAMS += tests/support/file_calls
+tests_support_file_calls_LDADD = $(runtime_archives) $(RUNTIME_LIBS)
+UNIT_TESTS += tests/unit/copy_out
+FUZZ_TARGETS += tests/fuzz/copy_out

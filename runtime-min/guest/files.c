@@ -63,7 +63,12 @@ static void job_free(struct file_job *job)
     walk_clear(&job->walk);
     queue_clear(&job->tree);
     tree_sender_free(job->sender);
-    tree_receiver_free(job->receiver);
+    /* This tidies what a copy has left half done, which takes no more rights than the copy. */
+    if (job->receiver) {
+        become(&job->account);
+        tree_receiver_free(job->receiver);
+        come_back(&job->account);
+    }
     watch_free(job->watch);
     account_clear(&job->account);
     buffer_clear(&job->passwd);

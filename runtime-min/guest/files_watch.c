@@ -77,7 +77,14 @@ static bool add_folder(struct file_job *job, const char *path, struct error *err
     return true;
 }
 
-/* Forgets a folder and those below it. */
+static void forget_folder(struct watch *watch, struct folder *folder)
+{
+    free(folder->path);
+    size_t later = --watch->count - (size_t)(folder - watch->folders);
+    memmove(folder, folder + 1, later * sizeof *folder);
+}
+
+/* Stops watching a folder and those below it. */
 static void drop_folders(struct file_job *job, const char *path)
 {
     struct watch *watch = job->watch;
@@ -131,11 +138,13 @@ static bool scan(struct file_job *job, struct error *error)
 static bool handle(struct file_job *job, const struct inotify_event *event, const char *name,
                    struct error *error)
 {
-    const struct folder *folder = find_folder(job->watch, event->wd);
+    struct folder *folder = find_folder(job->watch, event->wd);
     if (event->mask & IN_Q_OVERFLOW)
         report(job, WATCH_LOST, NULL);
     if (folder == job->watch->folders && (event->mask & (IN_IGNORED | IN_MOVE_SELF)))
         stream_finish(job->stream, NULL);
+    else if (folder && (event->mask & IN_IGNORED))
+        forget_folder(job->watch, folder);
     if (!folder || event->len == 0)
         return true;
 
@@ -147,7 +156,7 @@ static bool handle(struct file_job *job, const struct inotify_event *event, cons
     }
     if (!(event->mask & IN_ISDIR) || !(job->flags & FILE_RECURSIVE))
         return true;
-    if (event->mask & (IN_MOVE | IN_DELETE))
+    if (event->mask & IN_MOVED_FROM)
         drop_folders(job, path);
     return !(event->mask & (IN_CREATE | IN_MOVED_TO)) ||
            (add_folder(job, path, error) && walk_begin(&job->walk, path, O_NOFOLLOW, error)) ||

@@ -140,6 +140,13 @@ static bool needs_writing_in_place(int at, const struct stat *file)
 bool place_file(struct tree_receiver *receiver, struct open_entry *entry, struct error *error)
 {
     int at = innermost(receiver);
+    /* The host's receiver can be killed, and must leave no part of a file. The agent cannot. */
+    if (!receiver->trusted)
+        entry->fd = openat(at, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    receiver->is_unnamed = entry->fd >= 0;
+    if (receiver->is_unnamed)
+        return true;
+
     auto_free char *name = text_copy(entry->name);
     struct stat old;
     entry->fd = openat(at, name, CREATE_FLAGS, S_IRUSR | S_IWUSR);
@@ -164,7 +171,12 @@ bool finish_file(struct tree_receiver *receiver, struct error *error)
     int at = innermost(receiver);
     bool replaces = receiver->made_as && !text_equal(receiver->made_as, file->name);
     if ((receiver->ends_in_hole && ftruncate(file->fd, (off_t)receiver->offset) < 0) ||
-        !set_metadata(file) || close(take_fd(&file->fd)) < 0 ||
+        !set_metadata(file))
+        return fail_entry(receiver, file, error);
+    auto_free char *self = receiver->is_unnamed ? text_format("/proc/self/fd/%d", file->fd) : NULL;
+    if (self && !place_link(receiver, file, self, error))
+        return false;
+    if (close(take_fd(&file->fd)) < 0 ||
         (replaces && renameat(at, receiver->made_as, at, file->name) < 0))
         return fail_entry(receiver, file, error);
     free(take_pointer(receiver->made_as));
@@ -185,6 +197,8 @@ static bool make_link(const struct tree_receiver *receiver, const struct open_en
                       const char *target, const char *name)
 {
     int at = innermost(receiver);
+    if (entry == &receiver->file)
+        return linkat(AT_FDCWD, target, at, name, AT_SYMLINK_FOLLOW) == 0;
     if (!S_ISLNK(entry->mode))
         return linkat(receiver->base, target, at, name, 0) == 0;
     if (symlinkat(target, at, name) < 0)

@@ -25,7 +25,9 @@ struct tree_receiver {
     size_t depth;
 
     struct open_entry file;
-    char *made_as; /* the name that it has until it is whole; NULL if it is written in place */
+    /* Until it is whole it has no name, or this one; or neither, if it is written in place. */
+    bool is_unnamed;
+    char *made_as;
     uint64_t offset;
     bool ends_in_hole;
 
