@@ -15,6 +15,7 @@
 #include "runtime-min/engine/pages.h"
 #include "runtime-min/engine/qmp.h"
 #include "runtime-min/jail/jail.h"
+#include "runtime-min/jail/limits.h"
 #include "runtime-min/wire/descriptors.h"
 
 #define OLDEST_MAJOR 7
@@ -123,7 +124,7 @@ static bool start_monitor(const struct engine_plan *plan, bool controlled, struc
     engine->pid = jailed.pid;
     engine->uid = jailed.uid;
     engine->started = clock_read(CLOCK_MONOTONIC);
-    return started;
+    return started && limits_apply(engine->pid, &plan->machine, error);
 }
 
 static bool send_devices(int devices, struct engine *engine, struct error *error)
@@ -178,6 +179,7 @@ bool engine_continue(struct engine *engine, struct error *error)
 void engine_end(struct engine *engine)
 {
     child_kill(&engine->pid);
+    limits_tidy();
     close_fd(&engine->channel);
     close_fd(&engine->network);
     close_fd(&engine->loading);
