@@ -1,4 +1,4 @@
-/* A step can write down a secret that it was shown. That is the author's doing, but worth a word. */
+/* A step can write down a secret that it was shown. That is its own doing, but worth a word. */
 #pragma once
 
 #include "common/error.h"
