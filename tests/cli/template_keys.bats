@@ -119,3 +119,13 @@ steps:
 EOF
     hardtack build --no-snapshot -t own
 }
+
+@test "warm waits for ready's file, and its failure ends the build" {
+    busybox_template . <<'EOF'
+start: sleep 2 && touch /tmp/ready && sleep 900
+ready: {file: /tmp/ready}
+warm: [test -e /tmp/ready && exit 4]
+EOF
+    assert_fails 1 'a warm command ended with status 4' hardtack build -t warmed
+    refute hardtack inspect warmed
+}

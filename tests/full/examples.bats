@@ -2,10 +2,15 @@
 # Each example builds, passes its own tests, and does what its comment says.
 
 load ../support/common
+load ../support/packages
+
+setup_file() {
+    use_debian_store
+}
 
 # A copy is built, so that no lock file is written into the checkout.
 build_example() {
-    cp -r "$SOURCE_ROOT/examples/$1" . && use_kernel && hardtack build "$1" && assert_clean_bundle "$1"
+    cp -r "$SOURCE_ROOT/examples/$1" . && hardtack build "$1" && assert_clean_bundle "$1"
 }
 
 # Runs the `hardtack run` line of the example's comment.
