@@ -52,9 +52,7 @@ END
 }
 
 @test "a private authority and a proxy's password work, and stay out of the result" {
-    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj '/CN=Test authority' \
-        -addext subjectAltName=DNS:index.test,IP:127.0.0.1 -keyout key.pem -out ca.pem 2>/dev/null
-    cat ca.pem key.pem >server.pem
+    make_certificate
     make_wheel index/shell shell 1
     serve index --certificate server.pem
     port=${SERVED##*:}

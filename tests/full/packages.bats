@@ -74,3 +74,26 @@ END
     PIP_NO_INDEX=1 PIP_FIND_LINKS="file://$PWD/host%20wheels" hardtack build --no-snapshot app
     assert_equal "$(pins app pip)" "demo=1 near=2"
 }
+
+@test "curl and node in a run step use the host's proxy and authority" {
+    make_certificate
+    serve site --certificate server.pem
+    echo served >site/page
+    port=${SERVED##*:}
+    serve proxy --proxy user:CANARY
+    debian_template app <<END
+packages: {apt: [curl, nodejs]}
+steps:
+  - run: curl -fsS https://index.test:$port/page
+  - run: node -e 'https.get("https://127.0.0.1:$port/page", answer => answer.pipe(process.stdout))'
+END
+    hardtack lock app
+    export https_proxy=${SERVED/\/\////user:CANARY@} npm_config_registry=https://127.0.0.1:$port
+    no_proxy=127.0.0.1 assert_fails 1 HARDTACK_CA_FILE hardtack build --no-snapshot app
+    assert_output_contains "Test authority"
+    HARDTACK_CA_FILE=$PWD/ca.pem run hardtack build --no-snapshot app
+    assert_success
+    assert_equal "$(grep -c '| served' <<<"$output")" 2
+    assert_contains "$(<proxy.log)" "relay index.test:$port"
+    refute grep -rqF user:CANARY "$HARDTACK_HOME"
+}

@@ -121,3 +121,10 @@ debian_template() {
 forget_download() {
     find "$HARDTACK_HOME/cache/downloads" -name "$(sha256 "$1")*" -delete -print | grep -q .
 }
+
+# Writes ca.pem, and server.pem with its key, for index.test and 127.0.0.1.
+make_certificate() {
+    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj '/CN=Test authority' \
+        -addext subjectAltName=DNS:index.test,IP:127.0.0.1 -keyout key.pem -out ca.pem 2>/dev/null
+    cat ca.pem key.pem >server.pem
+}
