@@ -35,17 +35,19 @@ steps:
       test -e /usr/lib/python3.11/EXTERNALLY-MANAGED
       python3 -c 'import demo, linked, shell, kernel; assert kernel.VERSION == "1"'
 END
-    hardtack lock app
+    first=$(hardtack build --no-snapshot app)
     assert_contains "$(pins app apt)" python3-pip=
     assert_equal "$(pins app pip)" "demo=1 kernel=1 linked=3 shell=1"
     assert_lacks "$(<app/hardtack.lock)" 127.0.0.1
 
-    # With the layer and two files gone, the pinned ones come back, and not the newest.
+    # With the layer and two files gone, the pinned ones come back and give the same bundle.
     make_wheel index/kernel kernel 2
     forget_download index/kernel/kernel-1-py3-none-any.whl
     forget_download app/lists/links/linked-3-py3-none-any.whl
-    sed -i 's|^steps:|packages: {apt: [python3-pip]}\n&\n  - mkdir: /miss|' app/hardtack.yaml
-    hardtack build --no-snapshot --locked app
+    miss_step app pip
+    run --separate-stderr hardtack build --no-snapshot --locked app
+    assert_contains "${stderr-}" "its pins changed"
+    assert_output "$first"
     hardtack export app --sbom sbom.json
     assert_equal "$(jq -c '.components[] | select(.name == "kernel") | [.purl, .licenses]' sbom.json)" \
         '["pkg:pypi/kernel@1",[{"license":{"name":"MIT"}}]]'

@@ -38,8 +38,7 @@ is-number=7.0.0 lru-cache=6.0.0 semver=7.3.8 yallist=4.0.0"
     # With the step's layer and one file gone, the file is fetched again, to the same disk.
     digest=$(jq -r '.entries[].packages[] | select(.name == "yallist") | .sha256' app/hardtack.lock)
     find "$HARDTACK_HOME/cache/downloads" -name "$digest*" -delete -print | grep -q .
-    jq '(.entries[] | select(.kind == "npm") | .details.again) = true' app/hardtack.lock >changed
-    mv changed app/hardtack.lock
+    miss_step app npm
     run --separate-stderr env -u HARDTACK_DOWNLOADS hardtack build --no-snapshot --locked app
     assert_contains "${stderr-}" "its pins changed"
     assert_output "$first"

@@ -128,3 +128,9 @@ make_certificate() {
         -addext subjectAltName=DNS:index.test,IP:127.0.0.1 -keyout key.pem -out ca.pem 2>/dev/null
     cat ca.pem key.pem >server.pem
 }
+
+# miss_step FOLDER KIND: makes that kind's steps miss the cache, with the same pins and inputs.
+miss_step() {
+    jq --arg kind "$2" '(.entries[] | select(.kind == $kind) | .details.misses) += 1' \
+        "$1/hardtack.lock" >changed.lock && mv changed.lock "$1/hardtack.lock"
+}
