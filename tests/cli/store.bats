@@ -10,6 +10,10 @@ setup() {
     DIGEST=$(hardtack load "$FORMAT_1/bundle.tar")
 }
 
+gc_empties_the_store() {
+    hardtack gc && [[ -z $(ls "$HARDTACK_HOME/blobs") ]]
+}
+
 @test "ls shows names, sizes and the store's disk use" {
     run hardtack ls
     assert_success
@@ -63,6 +67,21 @@ setup() {
     hardtack gc --json | jq -e '.freed > 0 and .removed.blobs > 0'
     assert_equal "$(cd "$HARDTACK_HOME" && find . ! -type d)" ./format
     assert_fails 2 lots hardtack gc --max-size lots
+}
+
+@test "a paused sandbox keeps its bundle from gc until it is killed" {
+    use_busybox
+    hardtack rm sample:1
+    id=$(hardtack create busybox)
+    defer hardtack kill "$id"
+    hardtack exec "$id" -- sh -c 'echo kept >/note'
+    hardtack pause "$id"
+    hardtack rm busybox
+    hardtack gc --all
+    hardtack resume "$id"
+    assert_equal "$(hardtack exec "$id" -- cat /note)" kept
+    hardtack kill "$id"
+    wait_until gc_empties_the_store
 }
 
 @test "verify finds a changed byte, and a repair makes way for loading again" {
