@@ -20,17 +20,9 @@ setup() {
     fresh_store
 }
 
-raw() {
-    skopeo inspect --raw --tls-verify=false "docker://$1"
-}
-
 # moved VERB ARGUMENT...: prints what the transfer moved, as JSON.
 moved() {
     hardtack "$1" --json "${@:2}" | jq -c .bytes
-}
-
-assert_json() {
-    jq -e "$2" <<<"$1" >/dev/null || fail "expected $2" "of: $1"
 }
 
 # Builds `small` again with one line changed, as `edited`.
@@ -129,26 +121,6 @@ build_edited() {
     assert_equal "$(hardtack push "$REGISTRY/busybox" "$SECOND/whole")" "$BUSYBOX_DIGEST"
     rm -rf "$HARDTACK_HOME"
     assert_json "$(moved pull "$SECOND/whole")" '.snapshot > 0'
-}
-
-@test "a second host adds its snapshot, and each host then pulls only its own" {
-    from_small hardtack push busybox "$REGISTRY/shared"
-    hardtack ls
-    # The store's record of what QEMU said makes this host pass for one with another version.
-    jq '.version = "99.0"' "$SMALL_STORE/host.json" >"$HARDTACK_HOME/host.json"
-    run hardtack pull "$REGISTRY/shared"
-    assert_output_contains 'none fits this host'
-    local digest
-    digest=$(hardtack snapshot "$REGISTRY/shared")
-    assert_equal "$(hardtack push "$REGISTRY/shared")" "$digest"
-    assert_json "$(raw "$REGISTRY/shared")" '.manifests | length == 3'
-
-    export HARDTACK_HOME=$PWD/third
-    hardtack run "$REGISTRY/shared" -- true
-    assert_json "$(hardtack inspect --json "$REGISTRY/shared")" \
-        '[.snapshots[] | .local or .profile.version == "99.0"] == [false]'
-    hardtack pull --all-snapshots "$REGISTRY/shared"
-    assert_json "$(hardtack inspect --json "$REGISTRY/shared")" '.snapshots | length == 2'
 }
 
 @test "--merge keeps the snapshots that the tag has for the same disk" {

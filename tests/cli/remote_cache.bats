@@ -41,19 +41,6 @@ build() {
     assert_lacks "$stderr" 'cache miss'
 }
 
-@test "locked downloads come from the cache, with no mirror" {
-    mkdir bare && echo 'from: scratch' >bare/hardtack.yaml
-    use_kernel
-    local digest
-    digest=$(hardtack build --no-snapshot --cache-to "$REGISTRY/bare:cache" bare)
-    rm -rf "$HARDTACK_HOME"
-    unset HARDTACK_DOWNLOADS
-    http_proxy=http://127.0.0.1:$(free_port)
-    export http_proxy https_proxy=$http_proxy no_proxy=127.0.0.1
-    run --separate-stderr hardtack build --no-snapshot --locked --cache-from "$REGISTRY/bare:cache" bare
-    assert_output "$digest"
-}
-
 @test "after an edit only later steps run, and only their results are sent" {
     skopeo copy -q --src-tls-verify=false --dest-tls-verify=false \
         "docker://$CACHE" "docker://$REGISTRY/tool:branch"

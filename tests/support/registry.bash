@@ -126,3 +126,13 @@ assert_pulls() {
 assert_no_tag() {
     assert_fails 1 "$1" hardtack inspect "$1"
 }
+
+# raw REMOTE: prints its manifest or index.
+raw() {
+    skopeo inspect --raw --tls-verify=false "docker://$1"
+}
+
+# assert_json JSON FILTER
+assert_json() {
+    jq -e "$2" <<<"$1" >/dev/null || fail "expected $2" "of: $1"
+}
