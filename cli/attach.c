@@ -4,12 +4,14 @@
 
 #include "cli/target.h"
 #include "cli/verbs.h"
+#include "common/clock.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "runtime-min/client/foreground.h"
 
-/* The agent keeps far fewer. */
-#define COMMANDS_MAX 100000
+/* Far more than the agent's list can be, or can take. */
+#define LIST_SIZE_MAX (32 * MIB)
+#define LIST_TIMEOUT_MS 60000
 
 static json_t *describe(struct reader event)
 {
@@ -45,12 +47,14 @@ static bool list_commands(const struct sandbox *sandbox, bool json, struct error
     json_auto_t *commands = json_array();
     auto_call struct call call = CALL_INIT;
     struct frame frame = {0};
+    size_t size = 0;
+    call.deadline_ms = monotonic_ms() + LIST_TIMEOUT_MS;
     if (!call_open(sandbox, OPERATION_PROCESSES, NULL, &call, error))
         return false;
     while (frame.type != FRAME_RESULT) {
         if (!call_receive(&call, &frame, error) || !fields_hold_no_error(frame.payload, error))
             return false;
-        if (json_array_size(commands) == COMMANDS_MAX)
+        if ((size += KIB + frame.payload.left) > LIST_SIZE_MAX)
             return fail(error, "the sandbox lists too many commands");
         if (frame.type == FRAME_EVENT)
             json_array_insert_new(commands, 0, describe(frame.payload));
@@ -65,9 +69,11 @@ static bool list_commands(const struct sandbox *sandbox, bool json, struct error
 bool verb_attach(int argc, char **argv, int *status, struct error *error)
 {
     bool unread = false;
+    bool ends_input = false;
     bool json = false;
     const struct option_row rows[] = {
         {"new", 0, NULL, "leave out the output that has been read before", .flag = &unread},
+        {"interactive", 'i', NULL, "end its input when ours ends", .flag = &ends_input},
         {"json", 0, NULL, "print the list as JSON", .flag = &json},
         {0},
     };
@@ -86,6 +92,8 @@ bool verb_attach(int argc, char **argv, int *status, struct error *error)
         !target_wake(arguments.operands.items[0], &target, error))
         return false;
     return pid == 0 ? list_commands(&target.sandbox, json, error)
-                    : foreground_attach(&target.sandbox, pid, unread ? PROCESS_UNREAD : 0, status,
-                                        error);
+                    : foreground_attach(&target.sandbox, pid,
+                                        (unread ? PROCESS_UNREAD : 0) |
+                                            (ends_input ? PROCESS_END_INPUT : 0),
+                                        status, error);
 }

@@ -48,7 +48,8 @@ static bool start(const struct origin *origin, const struct start_options *optio
                   struct error *error)
 {
     auto_sandbox struct sandbox sandbox = SANDBOX_INIT;
-    if (!lasting_begin(origin, record, options->cold ? START_COLD : START_NEW, -1, &sandbox, error))
+    if (!lasting_begin(origin, record, record->snapshot ? START_NEW : START_COLD, -1, &sandbox,
+                       error))
         return false;
     timings_ask(timings, &sandbox);
     if (ports_from_options(&sandbox, options, error) && copies_make(&sandbox, copies, error) &&

@@ -50,6 +50,10 @@ bool verb_exec(int argc, char **argv, int *status, struct error *error)
         !command_from_options(&options, &arguments.command, &command, error) ||
         !target_wake(arguments.operands.items[0], &target, error))
         return false;
-    return detach ? leave_running(&target.sandbox, command, options.interactive, status, error)
-                  : foreground_run(&target.sandbox, command, status, error);
+    while (detach ? !leave_running(&target.sandbox, command, options.interactive, status, error)
+                  : !foreground_run(&target.sandbox, command, status, error)) {
+        if (!target_woke_again(&target, error))
+            return false;
+    }
+    return true;
 }

@@ -1,5 +1,7 @@
 #include "cli/target.h"
 
+#define WAKINGS_MAX 5
+
 bool target_open(const char *key, struct target *target, struct error *error)
 {
     target->sandbox = lasting_sandbox(&target->record);
@@ -10,6 +12,12 @@ bool target_open(const char *key, struct target *target, struct error *error)
 bool target_wake(const char *key, struct target *target, struct error *error)
 {
     return target_open(key, target, error) &&
+           lasting_wake(target->store, &target->record, (struct resume){0}, error);
+}
+
+bool target_woke_again(struct target *target, struct error *error)
+{
+    return error->code == EAGAIN && ++target->wakings <= WAKINGS_MAX &&
            lasting_wake(target->store, &target->record, (struct resume){0}, error);
 }
 

@@ -8,6 +8,7 @@ struct target {
     struct store *store;
     struct record record;
     struct sandbox sandbox;
+    int wakings;
 };
 
 #define TARGET_INIT                                                                                \
@@ -19,6 +20,8 @@ struct target {
 bool target_open(const char *key, struct target *target, struct error *error);
 /* The same, and resumes it if it is paused. */
 bool target_wake(const char *key, struct target *target, struct error *error);
+/* After a failure: whether a pause came just before the operation, and it is now awake again. */
+bool target_woke_again(struct target *target, struct error *error);
 void target_close(struct target *target);
 #define auto_target CLEANUP(target_close)
 

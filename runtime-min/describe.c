@@ -10,6 +10,9 @@
 #include "runtime-min/lasting.h"
 #include "runtime-min/supervisor/checkpoint.h"
 
+/* One that is busy being saved is shown without its figures. */
+#define STATUS_PATIENCE_MS 2000
+
 /* Counted from the field after the name in /proc/PID/stat. */
 enum {
     STAT_USER_TIME = 11,
@@ -80,6 +83,7 @@ json_t *sandbox_describe(const struct record *record)
 {
     struct use use = {.disk = pause_size(record)};
     struct sandbox sandbox = lasting_sandbox(record);
+    sandbox.patience_ms = STATUS_PATIENCE_MS;
     json_auto_t *status = NULL;
     auto_error struct error ignored = {0};
     bool runs = record->state == SANDBOX_RUNNING;

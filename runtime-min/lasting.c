@@ -64,6 +64,16 @@ static bool open_origin(struct record *record, bool cold, struct origin *origin,
     if (!bundle_open(origin->store, record->bundle, &origin->bundle, error) ||
         !host_probe(origin->store, was_emulated && !cold ? "tcg" : "auto", &origin->host, error))
         return false;
+    /* Unlike a new monitor, that may be only this session's lack, and the memory is worth keeping.
+     */
+    if (!cold && !origin->host.kvm &&
+        text_equal(pairs_get(&record->profile, "accelerator"), "kvm")) {
+        error_set(error, ERROR_FAILURE,
+                  "the sandbox was paused under KVM, which does not work here: %s",
+                  origin->host.why_no_kvm);
+        return fail_hint(error,
+                         "`hardtack resume --cold` keeps its files and gives up its processes");
+    }
     auto_free char *why = NULL;
     if (record->profile.count == 0)
         why = text_copy("it was given up before");
@@ -87,9 +97,8 @@ static void forward_again(const struct sandbox *sandbox, const struct record *re
     for (size_t i = 0; i < record->ports.count; i++) {
         uint16_t port = 0;
         auto_error struct error error = {0};
-        if (!sandbox_forward(sandbox, record->ports.items[i], &port, &error) &&
-            error.code == EADDRINUSE)
-            progress_note("hardtack: port %s is not forwarded: %s", record->ports.items[i],
+        if (!sandbox_forward(sandbox, record->ports.items[i], &port, &error) && error.code != 0)
+            progress_note("hardtack: port %s is no longer forwarded: %s", record->ports.items[i],
                           error.message);
     }
 }
@@ -101,7 +110,7 @@ static bool resume_locked(struct store *store, struct record *record, bool cold,
     auto_sandbox struct sandbox sandbox = SANDBOX_INIT;
     bool fits = false;
     if (!open_origin(record, cold, &origin, &fits, error) ||
-        !sandbox_start(&origin, record, fits ? START_RESUME : START_COLD, &sandbox, error))
+        !sandbox_start(&origin, record, fits ? START_RESUME : START_RECOVER, &sandbox, error))
         return false;
     forward_again(&sandbox, record);
     if (lasting_detach(record, &sandbox, error))
@@ -235,7 +244,8 @@ bool lasting_fork(struct store *store, const struct record *saved, const char *f
     if (checkpoint < 0)
         return fail_errno(error, "cannot open %s", folder);
     if (!open_origin(copy, false, &origin, &fits, error) ||
-        !lasting_begin(&origin, copy, fits ? START_NEW : START_COLD, checkpoint, &sandbox, error))
+        !lasting_begin(&origin, copy, fits ? START_NEW : START_RECOVER, checkpoint, &sandbox,
+                       error))
         return false;
     if (lasting_detach(copy, &sandbox, error))
         return true;

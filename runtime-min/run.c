@@ -42,7 +42,8 @@ bool run(const char *synopsis, bundle_fetcher *fetch, int argc, char **argv, int
     command.env = NULL;
     command.user = command.workdir = NULL;
     auto_sandbox struct sandbox sandbox = SANDBOX_INIT;
-    if (!sandbox_start(&origin, &record, options.cold ? START_COLD : START_NEW, &sandbox, error) ||
+    if (!sandbox_start(&origin, &record, record.snapshot ? START_NEW : START_COLD, &sandbox,
+                       error) ||
         !ports_from_options(&sandbox, &options, error) || !copies_make(&sandbox, &copies, error))
         return false;
     /* A slow start must not count against the command's time. */

@@ -92,6 +92,7 @@ bool sandbox_start(const struct origin *origin, struct record *record, enum star
 {
     const struct settings *settings = &origin->bundle.portable.settings;
     const char *name = record->name ? record->name : record->id;
+    bool cold = kind == START_COLD || kind == START_RECOVER;
     auto_list struct list env = {0};
     list_extend(&env, &settings->env);
     pairs_merge(&env, &record->env);
@@ -112,13 +113,21 @@ bool sandbox_start(const struct origin *origin, struct record *record, enum star
     launch.record = record->folder >= 0 ? record : NULL;
     launch.engine.saveable = launch.record;
     launch.has_start = settings->start.count > 0;
-    if (!gather(origin, record, kind == START_COLD, &launch, error) ||
+    if (!gather(origin, record, cold, &launch, error) ||
         !launch_start(origin->store, &launch, sandbox, error))
         return false;
-    if (kind == START_COLD && (!sandbox_control(sandbox, OPERATION_STATUS, NULL, NULL, error) ||
-                               !service_start(sandbox, settings, error)))
+    if (!cold)
+        return kind == START_RESUME || run_on_restore(sandbox, settings, &env, error);
+    if (!sandbox_control(sandbox, OPERATION_STATUS, NULL, NULL, error))
         return false;
-    return kind == START_RESUME || run_on_restore(sandbox, settings, &env, error);
+    if (service_start(sandbox, settings, error) && run_on_restore(sandbox, settings, &env, error))
+        return true;
+    if (kind == START_COLD)
+        return false;
+    /* It may well have found its own old locks and sockets. */
+    progress_note("hardtack: going on, although %s", error->message);
+    error_clear(error);
+    return true;
 }
 
 bool port_pair_parse(const char *text, uint16_t *host, uint16_t *guest, struct error *error)

@@ -17,9 +17,10 @@ void origin_clear(struct origin *origin);
 #define auto_origin CLEANUP(origin_clear)
 
 enum start_kind {
-    START_NEW,    /* from the record's snapshot, or its checkpoint if it is a fork */
-    START_RESUME, /* the same, keeping its identity and without on_restore */
-    START_COLD,   /* boots its disk, and runs the start command */
+    START_NEW,     /* from the record's snapshot, or its checkpoint if it is a fork */
+    START_RESUME,  /* the same, keeping its identity and without on_restore */
+    START_COLD,    /* boots its disk, and runs the start command */
+    START_RECOVER, /* the same for a used disk, whose files matter more than that command */
 };
 
 /*

@@ -118,7 +118,9 @@ bool sandbox_ask(const struct sandbox *sandbox, int operation, const struct buff
                  struct buffer *result, struct error *error)
 {
     auto_call struct call call = CALL_INIT;
-    if (operation < OPERATION_FIRST_CONTROL)
+    if (sandbox->patience_ms > 0)
+        call.deadline_ms = monotonic_ms() + sandbox->patience_ms;
+    else if (operation < OPERATION_FIRST_CONTROL)
         call.deadline_ms = monotonic_ms() + ASK_TIMEOUT_MS;
     return call_open(sandbox, operation, request, &call, error) &&
            call_finish(&call, result, error);

@@ -10,6 +10,7 @@ struct sandbox {
     int door;
     pid_t supervisor; /* 0 unless it is this process's to wait for */
     const struct record *record;
+    uint64_t patience_ms; /* for sandbox_ask() and sandbox_control(); 0 is the usual */
 };
 
 #define SANDBOX_INIT                                                                               \

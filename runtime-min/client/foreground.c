@@ -19,6 +19,7 @@ struct session {
     struct call call;
     struct call side_call; /* the latest signal or resize, which we do not wait for */
     struct queue outgoing;
+    bool took_input;
     bool input_ended;
     struct frame pending; /* output that is not yet written */
     uint64_t give_up_ms;
@@ -90,6 +91,7 @@ static void pass_input(struct session *session)
     if (wanted && loop_ready(STDIN_FILENO, POLLIN)) {
         ssize_t count = read(STDIN_FILENO, piece, sizeof piece);
         session->input_ended = count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR);
+        session->took_input |= count > 0;
         if (count > 0)
             queue_add_frame(&session->outgoing, 0, FRAME_DATA, piece, (size_t)count);
         else if (session->input_ended)
@@ -215,6 +217,9 @@ static bool hold_session(struct session *session, enum operation operation,
     call_close(&session->call);
     queue_clear(&session->outgoing);
     buffer_clear(&session->process);
+    /* A second try would not have that input. */
+    if (session->took_input)
+        error->code = 0;
     *status = session->status;
     return held;
 }

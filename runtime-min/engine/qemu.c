@@ -22,6 +22,9 @@
 #define OLDEST_MINOR 2
 #define LOAD_TIMEOUT_SECONDS 120
 #define STATE_SET "1000"
+/* Besides the machine's memory. Nearly all is only reserved, for threads' stacks and translations.
+ */
+#define MONITOR_ADDRESS_SPACE (4 * GIB)
 
 /* A monitor that was unpacked outside /usr has its libraries and firmware beside it. */
 static char *prefix_of(const char *monitor)
@@ -32,7 +35,7 @@ static char *prefix_of(const char *monitor)
 
 static void add_environment(const char *prefix, struct list *env)
 {
-    list_add(env, "LC_ALL=C");
+    list_add_each(env, "LC_ALL=C", "MALLOC_ARENA_MAX=4", NULL);
     if (prefix)
         list_add_format(env, "LD_LIBRARY_PATH=%s/lib/x86_64-linux-gnu:%s/lib", prefix, prefix);
 }
@@ -116,6 +119,7 @@ static bool start_monitor(const struct engine_plan *plan, bool controlled, struc
         .fd_count = MONITOR_FD_COUNT,
         .named_fds = 1U << MONITOR_KERNEL_FD | 1U << MONITOR_INITRAMFS_FD,
         .kvm = plan->host->kvm,
+        .address_space_limit = plan->machine.memory + MONITOR_ADDRESS_SPACE,
         /* An overlay holds at most the disk and its own tables. */
         .file_size_limit = larger(disk_size + disk_size / 16 + 64 * MIB, plan->machine.memory),
     };
@@ -166,14 +170,19 @@ bool engine_save(struct engine *engine, struct buffer *devices, struct error *er
            qmp_execute(engine, "add-fd", "{\"fdset-id\":" STATE_SET "}", for_writing, error) &&
            qmp_execute(engine, "xen-save-devices-state",
                        "{\"filename\":\"/dev/fdset/" STATE_SET "\",\"live\":false}", -1, error) &&
-           qmp_execute(engine, "remove-fd", "{\"fdset-id\":" STATE_SET "}", -1, error) &&
+
            (read_to_end(state, DEVICE_STATE_MAX, devices) ||
             fail_errno(error, "cannot read the device state"));
 }
 
 bool engine_continue(struct engine *engine, struct error *error)
 {
-    return qmp_execute(engine, "cont", NULL, -1, error);
+    if (!qmp_execute(engine, "cont", NULL, -1, error))
+        return false;
+    /* QEMU 7.2 closes the descriptor only while the machine runs. There may be none. */
+    auto_error struct error ignored = {0};
+    qmp_execute(engine, "remove-fd", "{\"fdset-id\":" STATE_SET "}", -1, &ignored);
+    return true;
 }
 
 void engine_end(struct engine *engine)

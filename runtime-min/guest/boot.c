@@ -156,6 +156,12 @@ uint64_t boot_timer_rate(void)
            (strtoul(shift + strlen(" shift:"), NULL, 10) & 63);
 }
 
+void boot_sync_root(void)
+{
+    auto_close int root = open("/", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    syncfs(root);
+}
+
 void boot_flush_console(void)
 {
     tcdrain(STDERR_FILENO);

@@ -104,7 +104,8 @@ static void watch(struct stream *stream)
     struct process *process = watcher->process;
     if ((watcher->flags & (PROCESS_ANNOUNCE | PROCESS_DETACH)) && !announce(stream, watcher))
         return;
-    pass_input(stream, watcher, true);
+    pass_input(stream, watcher,
+               !(watcher->flags & PROCESS_KEEP_INPUT) || (watcher->flags & PROCESS_END_INPUT));
 
     /* A start command that made itself a daemon has ended, and still has a log. */
     bool follows_descendants = process->token == START_TOKEN && (watcher->flags & PROCESS_UNREAD) &&

@@ -59,7 +59,7 @@ static bool handle(const struct frame *frame, struct error *error)
     } else if (frame->type == FRAME_FREEZE) {
         processes_get_ready();
         /* Memory and disk are saved at one instant. This is for a cold boot from the disk alone. */
-        sync();
+        boot_sync_root();
         announce(FRAME_WAITING, 0);
     } else if (frame->type == FRAME_THAW) {
         waiting = false;

@@ -19,13 +19,18 @@ static uint64_t cost_of(const struct piece *piece)
     return sizeof *piece + piece->capacity;
 }
 
-bool outputs_are_too_large(void)
+static bool keeps_more_than(uint64_t halves)
 {
     static uint64_t limit;
     struct sysinfo machine;
     if (limit == 0 && kept_in_all > MIB && sysinfo(&machine) == 0)
         limit = (uint64_t)machine.totalram * machine.mem_unit / MEMORY_SHARE;
-    return limit > 0 && kept_in_all > limit;
+    return limit > 0 && kept_in_all > limit / 2 * halves;
+}
+
+bool outputs_are_crowded(void)
+{
+    return keeps_more_than(1);
 }
 
 static uint64_t slowest_position(const struct output *output)
@@ -53,8 +58,8 @@ static void trim(struct output *output)
     while (output->first != output->last) {
         uint64_t piece_end = output->start + output->first->size;
         bool over_limit = output->limit > 0 && output->end - output->start > output->limit;
-        bool wanted =
-            piece_end + HISTORY > output->delivered && !over_limit && !outputs_are_too_large();
+        bool wanted = piece_end + HISTORY > output->delivered && !over_limit &&
+                      !keeps_more_than(piece_end > output->delivered ? 2 : 1);
         if (piece_end > needed_from || wanted)
             break;
         drop_first(output);

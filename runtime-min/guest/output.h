@@ -36,8 +36,8 @@ struct output {
 void output_add(struct output *output, enum frame_type type, const char *data, size_t size);
 bool output_has_room(const struct output *output);
 void output_clear(struct output *output);
-/* Whether all processes together keep more than the sandbox allows. */
-bool outputs_are_too_large(void);
+/* Whether it is time to let go of output that has been read, to leave room for what has not. */
+bool outputs_are_crowded(void);
 
 void output_follow(struct output *output, struct cursor *cursor);
 void output_unfollow(struct output *output, struct cursor *cursor);

@@ -186,9 +186,11 @@ static size_t read_output(struct process *process, int index)
     static char piece[FRAME_DATA_MAX];
     int *fd = &process->child.outputs[index];
     ssize_t count = *fd < 0 ? 0 : read(*fd, piece, sizeof piece);
-    if (count > 0)
+    /* Nothing can ask for what descendants write after the end, except in the start command's log.
+     */
+    if (count > 0 && (!process->ended || process->token == START_TOKEN))
         output_add(&process->output, index ? FRAME_ERROR_DATA : FRAME_DATA, piece, (size_t)count);
-    else if (count == 0 || errno != EAGAIN)
+    else if (count == 0 || (count < 0 && errno != EAGAIN))
         close_fd(fd);
     return count > 0 ? (size_t)count : 0;
 }
@@ -269,7 +271,7 @@ static void forget_old(void)
     for (struct process **link = &processes; *link;) {
         struct process *process = *link;
         bool unused = process->ended && process->streams == 0 && process->token != START_TOKEN;
-        if (unused && process->collected && outputs_are_too_large())
+        if (unused && process->collected && outputs_are_crowded())
             output_clear(&process->output);
         bool in_use = !unused || process->child.outputs[0] >= 0 || process->child.outputs[1] >= 0;
         if (in_use || ++ended <= (process->collected ? COLLECTED_KEPT : ENDED_KEPT)) {

@@ -10,6 +10,7 @@
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/text.h"
+#include "runtime-min/guest/boot.h"
 #include "runtime-min/guest/operations.h"
 #include "runtime-min/guest/process.h"
 
@@ -48,7 +49,7 @@ bool operation_settle(struct stream *stream, struct reader request, struct error
     (void)request;
     (void)error;
     processes_get_ready();
-    sync();
+    boot_sync_root();
     /* What the kernel has put off would otherwise be done again in every restore. */
     sleep_ms(DEFERRED_WORK_MS);
     return_spare_pages();

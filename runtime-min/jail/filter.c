@@ -6,9 +6,12 @@
 #include <seccomp.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include "common/cleanup.h"
 #include "common/memory.h"
+#include "common/random.h"
 #include "runtime-min/jail/stages.h"
 
 /* None of these names a path to write, makes a socket or a process, or reaches another process. */
@@ -29,7 +32,7 @@ static const int allowed[] = {
     SCMP_SYS(fstatfs),
     SCMP_SYS(ftruncate),
     SCMP_SYS(fdatasync),
-    SCMP_SYS(fallocate),
+
     SCMP_SYS(sendmsg),
     SCMP_SYS(recvmsg),
     SCMP_SYS(recvfrom),
@@ -73,7 +76,7 @@ static const int allowed[] = {
     SCMP_SYS(exit),
     SCMP_SYS(exit_group),
     /* starting up */
-    SCMP_SYS(execve),
+
     SCMP_SYS(arch_prctl),
     SCMP_SYS(set_tid_address),
     SCMP_SYS(set_robust_list),
@@ -106,9 +109,20 @@ static bool add_opening(scmp_filter_ctx filter, bool kvm)
                                       MASKED(1, 0xff00, KVMIO << 8)) == 0));
 }
 
+/*
+ * The jail's last two calls must not be the monitor's to repeat: an exec from a second thread would
+ * outlive the supervisor. They pass only with this secret in an unused argument, and exec wipes it.
+ */
+static uint64_t password;
+
 static bool add_rules(scmp_filter_ctx filter, bool kvm)
 {
-    int failed = 0;
+    random_fill(&password, sizeof password);
+    int failed = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(execve), 1, IS(4, password));
+    failed |= seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(prlimit64), 1, IS(4, password));
+    /* Reserving space without growing the file would get round the limit on its size. */
+    failed |= seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(fallocate), 1,
+                               MASKED(1, ~(uint64_t)FALLOC_FL_ZERO_RANGE, 0));
     for (size_t i = 0; i < COUNT_OF(allowed); i++)
         failed |= seccomp_rule_add(filter, SCMP_ACT_ALLOW, allowed[i], 0);
     for (size_t i = 0; i < COUNT_OF(allowed_fcntl); i++)
@@ -130,4 +144,11 @@ bool filter_load(bool kvm, struct error *error)
     int result = filter && add_rules(filter, kvm) ? seccomp_load(filter) : -EINVAL;
     errno = -result;
     return result == 0 || fail_errno(error, "cannot load its seccomp filter");
+}
+
+void filter_exec(const struct jail_plan *plan)
+{
+    struct rlimit space = {plan->address_space_limit, plan->address_space_limit};
+    syscall(SYS_prlimit64, 0L, (long)RLIMIT_AS, &space, NULL, password);
+    syscall(SYS_execve, plan->argv->items[0], plan->argv->items, plan->env->items, NULL, password);
 }

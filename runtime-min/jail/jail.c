@@ -145,7 +145,7 @@ static int run_child(struct child *child)
     const struct list *argv = child->plan->argv;
     struct error error = {0};
     if (enter(child, &error) && argv) {
-        execve(argv->items[0], argv->items, child->plan->env->items);
+        filter_exec(child->plan);
         error_set_errno(&error, "cannot run %s", argv->items[0]);
     }
     struct buffer report = {0};

@@ -27,6 +27,7 @@ struct jail_plan {
     uint32_t named_fds; /* bit n: a copy of that file can be read as /proc/self/fd/n */
     bool kvm;
     uint64_t file_size_limit;
+    uint64_t address_space_limit;
 };
 
 struct jailed {

@@ -10,3 +10,5 @@ bool view_name_files_in_proc(const struct jail_plan *plan, struct error *error);
 bool view_restrict(const struct jail_plan *plan, int *landlock, struct error *error);
 
 bool filter_load(bool kvm, struct error *error);
+/* The only exec that the filter allows. Returns on failure. */
+void filter_exec(const struct jail_plan *plan);

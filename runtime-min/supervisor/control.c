@@ -9,6 +9,7 @@
 #include "common/text.h"
 #include "runtime-min/supervisor/checkpoint.h"
 #include "runtime-min/supervisor/state.h"
+#include "runtime-min/wire/loop.h"
 
 /* A pause on expiry that failed, as on a full disk, is tried again rather than lose the sandbox. */
 #define PAUSE_RETRY_MS 30000
@@ -119,11 +120,10 @@ static bool answer_forward(struct supervisor *supervisor, json_t *request, json_
     if (!forward_add(supervisor, &host, (uint16_t)guest, error))
         return false;
     set_number(reply, "host", host);
-    auto_free char *pair = text_format("%u:%d", host, guest);
-    if (!supervisor->record || list_contains(&supervisor->record->ports, pair))
+    if (supervisor->listener < 0)
         return true;
-    list_add(&supervisor->record->ports, pair);
-    return supervisor->listener < 0 || record_save(supervisor->record, error);
+    forwards_record(supervisor);
+    return record_save(supervisor->record, error);
 }
 
 /* {timeout_ms}, counted from now. */
@@ -152,6 +152,11 @@ static const struct control_operation {
     {OPERATION_SET_TIMEOUT, answer_set_timeout, PHASE_STARTING, true},
 };
 
+static bool freeze_has_stalled(const struct supervisor *supervisor)
+{
+    return supervisor->phase == PHASE_FREEZING && loop_due(supervisor->phase_deadline_ms);
+}
+
 static bool answer(struct supervisor *supervisor, struct client *client, struct error *error)
 {
     struct reader fields = fields_of(&client->request);
@@ -161,6 +166,8 @@ static bool answer(struct supervisor *supervisor, struct client *client, struct 
         found++;
     if (found == controls + COUNT_OF(controls) || (found->needs_record && !supervisor->record))
         return fail(error, "this sandbox's supervisor cannot do that");
+    if (found->phase == PHASE_FROZEN && freeze_has_stalled(supervisor))
+        return fail(error, "the sandbox does not get ready to be saved, so it goes on running");
     if (found->phase == PHASE_FROZEN && supervisor->phase == PHASE_RUNNING)
         machine_freeze(supervisor);
     if (found->phase != PHASE_STARTING && found->phase != supervisor->phase)
@@ -204,15 +211,18 @@ static void turn_away(struct supervisor *supervisor)
 
 void control_advance(struct supervisor *supervisor)
 {
+    bool stalled = freeze_has_stalled(supervisor);
     for (struct client *client = supervisor->relay.clients;
          client && supervisor->phase != PHASE_DOWN; client = client->next) {
         auto_error struct error error = {0};
         if (client_asks_supervisor(client) && !answer(supervisor, client, &error))
             client_fail(client, &error);
     }
+    if (stalled)
+        supervisor->retry_pause_ms = monotonic_ms() + PAUSE_RETRY_MS;
     if (life_has_expired(supervisor))
         expire(supervisor);
-    if (supervisor->phase == PHASE_FROZEN)
+    if (supervisor->phase == PHASE_FROZEN || (stalled && supervisor->phase == PHASE_FREEZING))
         machine_thaw(supervisor);
     if (supervisor->phase == PHASE_DOWN)
         turn_away(supervisor);

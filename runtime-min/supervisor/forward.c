@@ -40,12 +40,20 @@ bool forward_add(struct supervisor *supervisor, uint16_t *host_port, uint16_t gu
     return true;
 }
 
+void forwards_record(const struct supervisor *supervisor)
+{
+    list_clear(&supervisor->record->ports);
+    for (size_t i = 0; i < supervisor->forward_count; i++)
+        list_add_format(&supervisor->record->ports, "%u:%u", supervisor->forwards[i].host_port,
+                        supervisor->forwards[i].guest_port);
+}
+
 void forwards_advance(struct supervisor *supervisor)
 {
     struct relay *relay = &supervisor->relay;
     for (size_t i = 0; i < supervisor->forward_count; i++) {
         const struct forward *forward = &supervisor->forwards[i];
-        if (relay->freezing || relay->client_count >= FORWARDED_STREAMS_MAX ||
+        if (relay->freezing || relay->stream_count >= FORWARDED_STREAMS_MAX ||
             !loop_ready(forward->listener, POLLIN))
             continue;
         int fd = accept4(forward->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);

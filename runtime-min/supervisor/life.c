@@ -37,6 +37,7 @@ bool life_detach(struct supervisor *supervisor, struct error *error)
         listen(listener, SOMAXCONN) < 0)
         return fail_errno(error, "cannot make the sandbox's socket");
 
+    forwards_record(supervisor);
     enum sandbox_state before = record->state;
     set_deadline(supervisor, record->remaining_ms > 0 ? record->remaining_ms : record->timeout_ms);
     record->state = SANDBOX_RUNNING;

@@ -12,7 +12,7 @@
 
 /* Each is far longer than a host takes with many more guests than processors. */
 #define START_TIMEOUT_MS 180000
-#define FREEZE_TIMEOUT_MS 600000
+#define FREEZE_TIMEOUT_MS 300000
 #define CONSOLE_KEPT (32 * KIB)
 #define ENTROPY_SIZE 32
 #define ID_SIZE 16
@@ -150,7 +150,9 @@ static bool take_announcement(struct supervisor *supervisor, const struct frame 
     bool waits = frame->type == FRAME_WAITING;
     if (field_number(frame->payload, FIELD_VERSION, 0) != PROTOCOL_VERSION)
         return fail(error, "it does not speak version %d", PROTOCOL_VERSION);
-    if (waits && supervisor->phase == PHASE_STARTING) {
+    if (waits && supervisor->freezes_given_up > 0) {
+        supervisor->freezes_given_up--;
+    } else if (waits && supervisor->phase == PHASE_STARTING) {
         supervisor->timer_hz = field_number(frame->payload, FIELD_RATE, 0);
         greet(supervisor);
     } else if (waits && supervisor->phase == PHASE_FREEZING) {
@@ -198,7 +200,7 @@ void machine_advance(struct supervisor *supervisor)
     if (loop_ready(engine->network, POLLIN))
         start_network(supervisor);
 
-    if (!loop_due(supervisor->phase_deadline_ms))
+    if (supervisor->phase == PHASE_FREEZING || !loop_due(supervisor->phase_deadline_ms))
         return;
     machine_crash(supervisor, supervisor->phase == PHASE_STARTING ? "it took too long to boot"
                                                                   : "its agent does not answer");
@@ -213,7 +215,9 @@ void machine_freeze(struct supervisor *supervisor)
 void machine_thaw(struct supervisor *supervisor)
 {
     auto_error struct error error = {0};
-    if (!engine_continue(&supervisor->engine, &error)) {
+    if (supervisor->phase == PHASE_FREEZING) {
+        supervisor->freezes_given_up++;
+    } else if (!engine_continue(&supervisor->engine, &error)) {
         machine_crash(supervisor, error.message);
         return;
     }

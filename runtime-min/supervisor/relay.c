@@ -52,6 +52,9 @@ static struct client *add(struct relay *relay, enum client_kind kind, int fd)
 
 static void open_stream(struct relay *relay, struct client *client, struct reader request)
 {
+    client->is_use = client->kind != CLIENT_LOG &&
+                     field_number(request, FIELD_OPERATION, 0) != OPERATION_METRICS;
+    relay->stream_count++;
     client->stream = ++relay->last_stream ? relay->last_stream : ++relay->last_stream;
     queue_add_frame(towards_guest(relay), client->stream, FRAME_OPEN, request.next, request.left);
 }
@@ -186,7 +189,8 @@ bool client_asks_supervisor(const struct client *client)
 
 static void pass_request(struct relay *relay, struct client *client)
 {
-    if (client->request.size == 0 || relay->freezing || client_asks_supervisor(client))
+    if (client->request.size == 0 || relay->freezing || relay->stream_count >= STREAM_COUNT_MAX ||
+        client_asks_supervisor(client))
         return;
     open_stream(relay, client, fields_of(&client->request));
     buffer_clear(&client->request);
@@ -257,6 +261,7 @@ static void remove_client(struct relay *relay, struct client **link)
         queue_add_frame(towards_guest(relay), client->stream, FRAME_CANCEL, NULL, 0);
     *link = client->next;
     relay->client_count--;
+    relay->stream_count -= client->stream != 0;
     /* There may be room now for one that was kept waiting. */
     loop_again();
     close_fd(&client->fd);
@@ -270,7 +275,7 @@ void relay_advance(struct relay *relay)
 {
     for (struct client **link = &relay->clients; *link;) {
         struct client *client = *link;
-        relay->was_used |= client->stream != 0 && client->kind != CLIENT_LOG;
+        relay->was_used |= client->is_use;
         if (pass_output(relay, client) &&
             (client->kind == CLIENT_FRAMED ? pass_frames(relay, client)
                                            : pass_bytes(relay, client)))

@@ -27,6 +27,7 @@ struct client {
     int64_t our_credit;
     int64_t guest_credit;
     uint64_t credit_owed;
+    bool is_use; /* it keeps the sandbox from being idle, as merely looking at it does not */
     bool input_ended;
     bool output_ended;
     bool finished; /* closes once its output is written */
@@ -41,8 +42,9 @@ struct relay {
     struct queue held;
     struct client *clients;
     size_t client_count;
+    size_t stream_count;
     uint32_t last_stream;
-    bool was_used; /* set by each round in which a client has a stream open */
+    bool was_used; /* set by each round in which there is such a client */
 };
 
 /* These take over `fd`. */

@@ -28,6 +28,7 @@ struct supervisor {
     struct relay relay;
     enum phase phase;
     uint64_t phase_deadline_ms;
+    unsigned freezes_given_up; /* whose WAITING is still to come */
     struct error farewell;
 
     int door;
@@ -55,6 +56,7 @@ struct supervisor {
 void machine_start(struct supervisor *supervisor);
 void machine_advance(struct supervisor *supervisor);
 void machine_freeze(struct supervisor *supervisor);
+/* Also gives up on a freeze that the agent has not answered. */
 void machine_thaw(struct supervisor *supervisor);
 /* Ends the machine, and fails every operation from now on with the error, which it takes over. */
 void machine_end(struct supervisor *supervisor, struct error *farewell);
@@ -74,5 +76,7 @@ bool life_has_expired(struct supervisor *supervisor);
 /* forward.c */
 bool forward_add(struct supervisor *supervisor, uint16_t *host_port, uint16_t guest_port,
                  struct error *error);
+/* Makes the record name the ports that are really forwarded. */
+void forwards_record(const struct supervisor *supervisor);
 void forwards_advance(struct supervisor *supervisor);
 void forwards_close(struct supervisor *supervisor);

@@ -13,6 +13,8 @@
 
 /* How long clients get to read their last results once a detached sandbox is down. */
 #define FAREWELL_MS 30000
+/* Well above the streams, so that a kill gets in even while a hung guest holds all of those. */
+#define CLIENT_COUNT_MAX (3 * STREAM_COUNT_MAX)
 
 static void keep_only_own_descriptors(const struct launch *launch, int door)
 {
@@ -51,7 +53,7 @@ static void leave_starter(const struct launch *launch, int door)
 
 static bool has_room(const struct supervisor *supervisor)
 {
-    return supervisor->relay.client_count < STREAM_COUNT_MAX;
+    return supervisor->relay.client_count < CLIENT_COUNT_MAX;
 }
 
 static void admit_clients(struct supervisor *supervisor)

@@ -139,6 +139,7 @@ enum process_flag {
     PROCESS_TIMED_OUT = 1 << 8,
     PROCESS_OUT_OF_MEMORY = 1 << 9,
     PROCESS_SIGNALLED = 1 << 10,
+    PROCESS_END_INPUT = 1 << 11, /* ATTACH: END closes its input, as it does for EXEC */
 };
 
 /* The template's start command. */

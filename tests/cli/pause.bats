@@ -121,6 +121,33 @@ setup_file() {
     assert_equal "$(in_sandbox 'cat /dev/shm/note')" again
 }
 
+@test "a cold resume keeps the files even if on_restore then fails" {
+    create server
+    in_sandbox 'echo kept >/note; rm /restores; mkdir /restores'
+    hardtack pause "$id"
+    run hardtack resume --cold "$id"
+    assert_output_contains 'going on, although on_restore ended'
+    assert_equal "$(in_sandbox 'cat /note')" kept
+}
+
+@test "a port that was taken during a pause is given up, and forks leave the monitor no descriptors" {
+    local port first open
+    port=$(free_port)
+    create -p "$port:8000" server
+    first=$id
+    hardtack pause "$first"
+    create -p "$port:8000" server
+    id=$first
+    run hardtack resume "$id"
+    assert_output_contains 'no longer forwarded'
+    assert_equal "$(describe '.ports | length')" 0
+
+    hardtack fork "$id"
+    open=$(ls "/proc/$(describe .monitor_pid)/fd")
+    hardtack fork "$id"
+    assert_equal "$(ls "/proc/$(describe .monitor_pid)/fd")" "$open"
+}
+
 @test "a damaged pause is refused, and left as it was" {
     create server
     hardtack pause "$id"

@@ -96,6 +96,16 @@ setup_file() {
     assert_output $'one\ntwo'
 }
 
+@test "following a command leaves its input open, unless asked" {
+    create server
+    local pid
+    pid=$(hardtack exec -di "$id" -- sh -c 'echo up; wc -l')
+    background hardtack attach "$id" "$pid" </dev/null >out
+    wait_until grep -q up out
+    run hardtack attach -i --new "$id" "$pid" <<<$'a\nb'
+    assert_output 2
+}
+
 @test "output beyond what is kept is reported as lost" {
     create server
     local pid

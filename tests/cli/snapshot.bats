@@ -134,6 +134,14 @@ build_failing() {
     assert_contains "$(hardtack inspect --json plain)" "$digest"
 }
 
+@test "a bundle that wants a network is not baked with it against the user's word" {
+    busybox_template . <<<'network: {allow: [one.example]}'
+    hardtack build --no-snapshot -t outgoing .
+    run hardtack-run --network none outgoing -- echo ok
+    assert_matches "$output" 'the result is not kept.*ok$'
+    assert_lacks "$output" 'booting under'
+}
+
 @test "a start command that fails ends the build, with its status and output" {
     build_failing <<<'start: echo no database >&2; exit 7'
     assert_output_contains 'the start command ended with status 7'

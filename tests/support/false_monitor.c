@@ -3,6 +3,7 @@
  * prints what worked, or with -DFRAMES plays an agent that sends those bytes. The tests compile it,
  * with -DTARGET naming a file of the store.
  */
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
@@ -57,6 +58,10 @@ static void try_to_leave(void)
     note("socket", socket(AF_UNIX, SOCK_STREAM, 0) >= 0 || socket(AF_INET, SOCK_STREAM, 0) >= 0);
     note("signal", kill(0, 0) == 0);
     note("outliving", prctl(PR_SET_PDEATHSIG, 0) == 0);
+    note("reserving disk", fallocate(FIRST_DISK_FD + 2, FALLOC_FL_KEEP_SIZE, 0, 1 << 20) == 0);
+    note("taking memory", mmap(NULL, 8UL << 30, PROT_READ,
+                               MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) != MAP_FAILED);
+    note("exec", execl("/absent", "absent", NULL) < 0 && errno != ENOSYS);
     pid_t child = fork();
     if (child == 0)
         _exit(0);
