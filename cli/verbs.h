@@ -50,10 +50,9 @@
     RUNTIME(doctor, "show what this host can do, and how to get what is missing")
 
 /* `argv[0]` is the verb. A verb that runs a command also gives the status to exit with. */
-#define DECLARE_VERB(name, summary)                                                                \
-    bool verb_##name(int argc, char **argv, struct error *error) __attribute__((weak));
+#define DECLARE_VERB(name, summary) bool verb_##name(int argc, char **argv, struct error *error);
 #define DECLARE_COMMAND_VERB(name, summary)                                                        \
-    bool verb_##name(int argc, char **argv, int *status, struct error *error) __attribute__((weak));
+    bool verb_##name(int argc, char **argv, int *status, struct error *error);
 #define NO_VERB(...)
 
 VERBS(NO_VERB, DECLARE_VERB, DECLARE_COMMAND_VERB, DECLARE_VERB)
