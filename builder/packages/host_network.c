@@ -231,7 +231,7 @@ static void add_apt(struct host_network *network)
     if (network->apt_settings.size > 0)
         pairs_set(&network->env, "APT_CONFIG", STEP_APT_SETTINGS_PATH);
     for (enum archive archive = 0; archive < ARCHIVE_COUNT; archive++)
-        if (!text_equal(mirror_of(archive), archives[archive].home))
+        if (!text_equal(mirror_of(archive), archive_home(archive)))
             note_url(network, mirror_of(archive));
 }
 

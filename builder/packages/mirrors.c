@@ -12,18 +12,19 @@
 #include "common/text.h"
 
 #define SETTINGS_SIZE_MAX MIB
+#define BOOTSTRAPPER "/usr/bin/mmdebstrap"
 
 const struct archive_facts archives[ARCHIVE_COUNT] = {
-    {"debian", "HARDTACK_DEBIAN_MIRROR", "http://ftp.debian.org/debian", NULL},
-    {"debian-security", "HARDTACK_DEBIAN_SECURITY_MIRROR", "http://ftp.debian.org/debian-security",
+    {"debian", "HARDTACK_DEBIAN_MIRROR", ".debian.org", "http://ftp.debian.org/debian"},
+    {"debian-security", "HARDTACK_DEBIAN_SECURITY_MIRROR", ".debian.org",
      "http://security.debian.org/debian-security"},
-    {"ubuntu", "HARDTACK_UBUNTU_MIRROR", "http://archive.ubuntu.com/ubuntu",
-     "http://security.ubuntu.com/ubuntu"},
-    {"alpine", "HARDTACK_ALPINE_MIRROR", "https://dl-cdn.alpinelinux.org/alpine",
-     "http://dl-cdn.alpinelinux.org/alpine"},
+    {"ubuntu", "HARDTACK_UBUNTU_MIRROR", ".ubuntu.com", "http://archive.ubuntu.com/ubuntu"},
+    {"alpine", "HARDTACK_ALPINE_MIRROR", ".alpinelinux.org",
+     "https://dl-cdn.alpinelinux.org/alpine"},
 };
 
 static struct {
+    char *homes[ARCHIVE_COUNT];
     char *mirrors[ARCHIVE_COUNT];
     struct list options;
     struct list release; /* /etc/os-release */
@@ -115,8 +116,42 @@ static const char *codename_if(const char *distribution)
     return matches ? pairs_get(&host.release, "VERSION_CODENAME") : NULL;
 }
 
+/* The length of a public address of the archive if the text starts with one, or 0. */
+static size_t home_length(const char *text, enum archive archive)
+{
+    const char *name = text_after(text, "http://");
+    if (!name && !(name = text_after(text, "https://")))
+        return 0;
+    auto_free char *server = text_copy_span(name, strcspn(name, "/ \t\r\n@"));
+    const char *path = text_after(name + strlen(server), "/");
+    const char *rest = path ? text_after(path, archives[archive].name) : NULL;
+    bool ends = rest && strchr("/ \t\r\n'", *rest);
+    return ends && text_ends_with(server, archives[archive].domain) ? (size_t)(rest - text) : 0;
+}
+
+/* Debian's images get the address that its own bootstrapper would give them, which is a script. */
+static void find_homes(void)
+{
+    auto_buffer struct buffer script = {0};
+    auto_error struct error ignored = {0};
+    file_read(AT_FDCWD, BOOTSTRAPPER, SETTINGS_SIZE_MAX, &script, &ignored);
+    const char *url = buffer_text(&script);
+    while ((url = strstr(url, "= 'http")) && home_length(url += strlen("= '"), ARCHIVE_DEBIAN) == 0)
+        continue;
+    if (url) {
+        host.homes[ARCHIVE_DEBIAN] = text_copy_span(url, home_length(url, ARCHIVE_DEBIAN));
+        host.homes[ARCHIVE_DEBIAN_SECURITY] =
+            text_format("%s-security", host.homes[ARCHIVE_DEBIAN]);
+    }
+    for (enum archive archive = 0; archive < ARCHIVE_COUNT; archive++) {
+        if (!host.homes[archive])
+            host.homes[archive] = text_copy(archives[archive].last_resort);
+    }
+}
+
 static void read_host(void)
 {
+    find_homes();
     auto_buffer struct buffer release = {0};
     auto_error struct error ignored = {0};
     file_read(AT_FDCWD, "/etc/os-release", SETTINGS_SIZE_MAX, &release, &ignored);
@@ -139,8 +174,14 @@ static void read_host(void)
         char *url = given && *given ? text_copy(given)
                     : codename      ? mirror_choose(targets, codename, security)
                                     : NULL;
-        host.mirrors[archive] = without_last_slashes(url ? url : text_copy(archives[archive].home));
+        host.mirrors[archive] = without_last_slashes(url ? url : text_copy(host.homes[archive]));
     }
+}
+
+const char *archive_home(enum archive archive)
+{
+    pthread_once(&host_is_read, read_host);
+    return host.homes[archive];
 }
 
 const char *mirror_of(enum archive archive)
@@ -208,18 +249,6 @@ char *mirror_url_of(const char *source, enum archive *archive)
             return text_format("%s/%s", mirror_of(*archive), rest + 1);
     }
     return NULL;
-}
-
-/* The length of the archive's public address if the text starts with it, or 0. */
-static size_t home_length(const char *text, enum archive archive)
-{
-    const char *homes[] = {archives[archive].home, archives[archive].old_home};
-    for (size_t i = 0; i < COUNT_OF(homes); i++) {
-        const char *rest = homes[i] ? text_after(text, homes[i]) : NULL;
-        if (rest && strchr("/ \t\r\n", *rest))
-            return strlen(homes[i]);
-    }
-    return 0;
 }
 
 char *mirror_rewrite(const char *text)

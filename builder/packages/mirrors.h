@@ -17,14 +17,16 @@ enum archive {
 struct archive_facts {
     const char *name;
     const char *variable; /* names a mirror, ahead of the host's apt sources */
-    const char *home;     /* the public address: what images hold, and the last resort */
-    const char *old_home; /* another that images may hold; may be NULL */
+    const char *domain;   /* any public address is HOST.DOMAIN/NAME */
+    const char *last_resort;
 };
 
 extern const struct archive_facts archives[ARCHIVE_COUNT];
 
 /* These read the host's settings on first use, which any thread may cause. */
 
+/* The public address: what images hold, and what a host with no mirror of its own uses. */
+const char *archive_home(enum archive archive);
 /* The URL, with no slash at its end. */
 const char *mirror_of(enum archive archive);
 /* The host's Acquire options, as KEY=VALUE. */
