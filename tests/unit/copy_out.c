@@ -1,6 +1,7 @@
 /* What a guest that has been taken over can do to a copy out of it, with a mock supervisor. */
 #include "tests/support/unit.h"
 
+#include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <sys/socket.h>
@@ -51,6 +52,7 @@ static void file(const char *name, mode_t mode, uint64_t link)
 
 static void *supervise(void *door)
 {
+    poll(&(struct pollfd){*(int *)door, POLLIN}, 1, -1);
     auto_close int client = receive_descriptor(*(int *)door);
     CLEANUP(queue_clear) struct queue reply = {0};
     /* Records are cut at odd places. */
