@@ -11,6 +11,7 @@
 #include "common/user_namespace.h"
 #include "network/network.h"
 #include "runtime-min/jail/jail.h"
+#include "runtime-min/jail/limits.h"
 #include "runtime-min/profile.h"
 
 /* `missing` takes a feature or a protection away, and `broken` stops every sandbox. */
@@ -100,6 +101,16 @@ static void check_jail(json_t *checks)
            "use Linux 5.13 or later, with landlock in its lsm= list");
 }
 
+static void check_limits(json_t *checks)
+{
+    auto_error struct error error = {0};
+    auto_free char *bounded = NULL;
+    if (limits_check(&bounded, &error))
+        report(checks, "jail: cgroups", OK, bounded, NULL);
+    else
+        report_error(checks, "jail: cgroups", limits_are_demanded() ? BROKEN : MISSING, &error);
+}
+
 static void check_sandboxes(json_t *checks)
 {
     auto_error struct error error = {0};
@@ -174,6 +185,7 @@ bool verb_doctor(int argc, char **argv, struct error *error)
     if (store)
         check_engine(checks, store, &host);
     check_jail(checks);
+    check_limits(checks);
     check_sandboxes(checks);
     check_building(checks);
 

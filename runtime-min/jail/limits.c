@@ -68,6 +68,12 @@ static bool has_limit(const char *group, const char *name)
     return read_words(group, name, &words) && words.count > 0 && !text_equal(words.items[0], "max");
 }
 
+bool limits_are_demanded(void)
+{
+    const char *named = getenv(VARIABLE);
+    return named && *named && !text_equal(named, "none");
+}
+
 /* NULL, with a reason that lasts, if there is none. */
 static char *find_parent(const char **why)
 {
@@ -146,7 +152,7 @@ static bool confine(const char *parent, pid_t monitor, const struct machine *mac
                     struct list *bounded, struct error *error)
 {
     /* Others' groups are in one that we found by ourselves, so that is left as it is. */
-    if (text_equal(parent, getenv(VARIABLE)))
+    if (limits_are_demanded())
         enable_controllers(parent);
     for (int tries = 1; !enter_new_group(parent, monitor, machine, bounded, error); tries++) {
         if (error->code != EAGAIN || tries == TRIES)
@@ -164,7 +170,7 @@ bool limits_apply(pid_t monitor, const struct machine *machine, struct error *er
     auto_list struct list bounded = {0};
     if (!parent || confine(parent, monitor, machine, &bounded, error))
         return true;
-    if (text_equal(parent, getenv(VARIABLE)))
+    if (limits_are_demanded())
         return fail_context(error, VARIABLE);
     error_clear(error);
     return true;
@@ -192,8 +198,9 @@ bool limits_check(char **text, struct error *error)
     auto_free char *parent = find_parent(&why);
     if (!parent) {
         error_set(error, ERROR_FAILURE, "%s", why);
-        return fail_hint(error, "run under `systemd-run --user --scope`, or name a delegated "
-                                "control group in " VARIABLE);
+        return fail_hint(
+            error, "with cgroup v2, run under `systemd-run --user --scope`, or name a delegated "
+                   "control group in " VARIABLE);
     }
     pid_t self = getpid();
     pid_t child = fork();

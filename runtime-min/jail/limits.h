@@ -12,7 +12,9 @@
 
 #include "common/settings.h"
 
-/* It fails only where $HARDTACK_CGROUP asks for what cannot be had. */
+/* Whether $HARDTACK_CGROUP names a group. */
+bool limits_are_demanded(void);
+/* It fails only where they are demanded. */
 bool limits_apply(pid_t monitor, const struct machine *machine, struct error *error);
 /* Removes the groups of all monitors that have ended, also those whose supervisor was killed. */
 void limits_tidy(void);
