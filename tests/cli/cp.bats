@@ -137,6 +137,7 @@ rules() {
 @test "--copy comes before the command, as the sandbox's user, and makes parents" {
     mkdir project && echo one >project/file && echo two >a:b
     for program in 'hardtack run' hardtack-run; do
+        # shellcheck disable=SC2086
         run -0 $program -u user -w /home/user --copy project:src/app --copy a:b:/tmp/x/ busybox -- \
             sh -c 'cat src/app/file /tmp/x/a:b; stat -c %U src'
         assert_output $'one\ntwo\nuser'
