@@ -18,7 +18,9 @@
 #define HOLE_START (3 * GIB)
 #define HOLE_END (4 * GIB)
 
-#define LEVEL_2 "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt,+cx16,+lahf-lm,-svm"
+/* Without ARAT, Linux does not trust its timer while idle, and keeps ticking. */
+#define LEVEL_1 "qemu64,+arat,-svm"
+#define LEVEL_2 LEVEL_1 ",+ssse3,+sse4.1,+sse4.2,+popcnt,+cx16,+lahf-lm"
 #define LEVEL_3 LEVEL_2 ",+avx,+avx2,+bmi1,+bmi2,+f16c,+fma,+abm,+movbe,+xsave,+aes,+pclmulqdq"
 
 static bool processor_can_virtualise(void)
@@ -94,7 +96,7 @@ char *x86_cpu_option(const char *name)
 {
     if (text_starts_with(name, "x86-64-v3"))
         return text_copy(LEVEL_3);
-    return text_copy(text_starts_with(name, "x86-64-v2") ? LEVEL_2 : "qemu64,-svm");
+    return text_copy(text_starts_with(name, "x86-64-v2") ? LEVEL_2 : LEVEL_1);
 }
 
 char *x86_kernel_command_line(bool kvm, uint64_t tsc_khz)
@@ -109,9 +111,10 @@ char *x86_kernel_command_line(bool kvm, uint64_t tsc_khz)
     if (kvm)
         return text_copy(always);
     /* On a busy host, measuring the TSC against an emulated timer fails or hangs. Emulation does
-       not speculate, so the mitigations for that would only cost time. */
-    return text_format("%s tsc_early_khz=%" PRIu64 " tsc=reliable mitigations=off", always,
-                       tsc_khz);
+       not speculate, so the mitigations for that would only cost time. It keeps translations by
+       address, so a library that moved with each exec would be translated each time. */
+    return text_format("%s tsc_early_khz=%" PRIu64 " tsc=reliable mitigations=off norandmaps",
+                       always, tsc_khz);
 }
 
 bool x86_memory_offset(uint64_t memory_size, uint64_t address, uint64_t *offset)

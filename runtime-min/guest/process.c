@@ -21,6 +21,7 @@
 #define LEFTOVER_MAX MIB
 #define START_OUTPUT_KEPT MIB
 #define GATHER_MS 4
+#define TRICKLE_MAX (8 * KIB)
 /* The next child is forked once nothing has begun or ended for this long, to delay no command. */
 #define SPARE_DELAY_MS 3
 /* The agent has to answer while commands use all the processors. */
@@ -213,10 +214,8 @@ static void collect_output(struct process *process)
     bool gathered = process->next_read_ms > 0;
     size_t total = 0;
     for (int index = 0; index < 2; index++) {
-        if (gathered)
-            total += drain_output(process, index, FRAME_DATA_MAX);
-        else if (loop_ready(process->child.outputs[index], POLLIN))
-            total += read_output(process, index);
+        if (gathered || loop_ready(process->child.outputs[index], POLLIN))
+            total += drain_output(process, index, FRAME_DATA_MAX + 1);
     }
     process->next_read_ms = 0;
     if (gathered)
@@ -225,9 +224,10 @@ static void collect_output(struct process *process)
         return;
     /* A frame for each line would take most of the machine, so a trickle is left to gather. */
     uint64_t now = monotonic_ms();
-    if (total < FRAME_DATA_MAX / 2 && now - process->last_read_ms <= 4 * GATHER_MS)
+    bool trickles = total < TRICKLE_MAX;
+    if (trickles && now - process->last_trickle_ms <= 4 * GATHER_MS)
         loop_due(process->next_read_ms = now + GATHER_MS);
-    process->last_read_ms = now;
+    process->last_trickle_ms = trickles ? now : 0;
 }
 
 static void record_end(struct process *process, int status)

@@ -15,7 +15,7 @@ struct process {
     uint64_t began_ms;
     uint64_t deadline_ms;
     struct output output;
-    uint64_t last_read_ms;
+    uint64_t last_trickle_ms;
     uint64_t next_read_ms; /* 0 is at once */
 
     struct buffer failure; /* the fields of an error, if the program could not be run */

@@ -71,6 +71,11 @@ build_failing() {
     assert_output $'2\n0'
 }
 
+@test "an idle guest does not tick" {
+    run hardtack-run service -- sh -c 'grep -E "\.(nohz|hres_active) " /proc/timer_list | cut -d: -f2 | xargs'
+    assert_output '1 1 1 1'
+}
+
 @test "two sandboxes at once see none of each other's writes, and the bundle none of theirs" {
     local name pids=()
     for name in one two; do
