@@ -88,7 +88,7 @@ bool archive_save(struct store *store, const struct bundle *bundle, const char *
         return false;
     for (size_t i = 0; i < index.part_count; i++) {
         const struct digest *manifest = &index.parts[i].manifest.digest;
-        if (i > 0 && !part_is_held(store, manifest))
+        if (i > 0 && !bundle_find_snapshot(bundle, manifest))
             progress_note("leaving out the snapshot %s, which this store does not have",
                           digest_name(manifest).text);
         else if (!write_part(&saving, manifest, error))

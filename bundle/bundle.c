@@ -51,8 +51,13 @@ static bool add_snapshot(struct store *store, const struct digest *manifest, boo
     }
     struct snapshot *snapshot = ARRAY_APPEND(bundle->snapshots, bundle->snapshot_count);
     *snapshot = (struct snapshot){.digest = *manifest, .is_local = is_local};
-    return snapshot_parse(config.data, config.size, snapshot, error) &&
-           snapshot_check_binding(snapshot, &bundle->portable.digest, error);
+
+    /* An entry that was never pulled was never checked, and may name another bundle's part. */
+    auto_error struct error foreign = {0};
+    if (!snapshot_parse(config.data, config.size, snapshot, &foreign) ||
+        !snapshot_check_binding(snapshot, &bundle->portable.digest, &foreign))
+        bundle_drop_snapshot(bundle, bundle->snapshot_count - 1);
+    return true;
 }
 
 struct dated {

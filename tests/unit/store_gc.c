@@ -160,6 +160,39 @@ static void a_bundle_that_loses_its_last_name_loses_its_flat_files(void **state)
     assert_succeeds(content_open(*state, &first.portable.disk, &disk, &error), error);
 }
 
+static void an_index_that_names_a_foreign_part_does_not_stop_gc(void **state)
+{
+    auto_error struct error error = {0};
+    auto_bundle struct bundle other = {0};
+    auto_index struct index foreign = {0};
+    sample_bundle(*state, 2, &other);
+    sample_snapshot(*state, &other, bundle_add_snapshot, "one", 10);
+    assert_succeeds(index_load(*state, NULL, &other.digest, &foreign, &error), error);
+    bundle_clear(&other);
+    collect(*state, 0);
+
+    auto_bundle struct bundle bundle = {0};
+    auto_index struct index mixed = {0};
+    auto_transaction struct transaction *transaction = NULL;
+    sample_bundle(*state, 1, &bundle);
+    assert_succeeds(index_load(*state, NULL, &bundle.digest, &mixed, &error), error);
+    foreign.parts[0].is_snapshot = true;
+    index_add(&mixed, &foreign.parts[0]);
+    index_add(&mixed, &foreign.parts[1]);
+    bundle_clear(&bundle);
+    assert_succeeds(transaction_begin(*state, &transaction, &error), error);
+    assert_succeeds(bundle_write_index(transaction, &mixed, &bundle, &error), error);
+    assert_succeeds(bundle_tag(*state, &bundle, "mixed", &error), error);
+    bundle_clear(&bundle);
+
+    sample_bundle(*state, 2, &other);
+    sample_snapshot(*state, &other, bundle_add_snapshot, "one", 10);
+    assert_true(part_is_held(*state, &foreign.parts[1].manifest.digest));
+    collect(*state, 0);
+    assert_succeeds(bundle_open(*state, "mixed", &bundle, &error), error);
+    assert_int_equal(bundle.snapshot_count, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -169,6 +202,7 @@ int main(void)
         STORE_TEST(a_bundle_that_loses_its_last_name_loses_its_flat_files),
         STORE_TEST(the_cache_gives_way_unless_it_is_leased),
         STORE_TEST(a_superseded_local_snapshot_outlasts_its_users),
+        STORE_TEST(an_index_that_names_a_foreign_part_does_not_stop_gc),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
