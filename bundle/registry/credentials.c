@@ -20,13 +20,15 @@ static char *path_from(const char *variable, const char *rest)
     return value && value[0] ? text_format("%s%s", value, rest) : NULL;
 }
 
+static char *docker_config_path(void)
+{
+    return path_from("DOCKER_CONFIG", "/config.json") ?: path_from("HOME", "/.docker/config.json");
+}
+
 /* The file that `login` writes, which is also the first to be read. */
 static char *main_config_path(void)
 {
-    char *path = path_from("REGISTRY_AUTH_FILE", "");
-    if (!path)
-        path = path_from("DOCKER_CONFIG", "/config.json");
-    return path ? path : path_from("HOME", "/.docker/config.json");
+    return path_from("REGISTRY_AUTH_FILE", "") ?: docker_config_path();
 }
 
 /* The parser's own complaint is left out, as it would quote what may be a password. */
@@ -150,12 +152,13 @@ bool credentials_find(const char *host, const char *repository, struct credentia
                            look_in(given, host, repository, credentials, error)))
         return false;
 
-    auto_free char *docker = main_config_path();
+    auto_free char *named = path_from("REGISTRY_AUTH_FILE", "");
+    auto_free char *docker = docker_config_path();
     auto_free char *podman = path_from("XDG_RUNTIME_DIR", "/containers/auth.json");
     auto_free char *lasting = path_from("XDG_CONFIG_HOME", "/containers/auth.json");
     if (!lasting)
         lasting = path_from("HOME", "/.config/containers/auth.json");
-    const char *paths[] = {docker, podman, lasting};
+    const char *paths[] = {named, docker, podman, lasting};
     for (size_t i = 0; i < COUNT_OF(paths) && !has_any(credentials); i++) {
         json_auto_t *config = NULL;
         if (!paths[i])

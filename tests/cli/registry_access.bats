@@ -129,12 +129,13 @@ END
 @test "credentials come from DOCKER_AUTH_CONFIG, Podman's file and identity tokens" {
     start_faulty FRONT "$OPEN" --tokens 60
     write_credentials "$FRONT"
+    REGISTRY_AUTH_FILE=$PWD/empty.json assert_pulls "$FRONT/small"
     install -D docker/config.json run/containers/auth.json && rm docker/config.json
     DOCKER_AUTH_CONFIG=$(<run/containers/auth.json) assert_pulls "$FRONT/small"
     XDG_RUNTIME_DIR=$PWD/run assert_pulls "$FRONT/small"
     echo "{\"auths\": {\"$FRONT\": {\"identitytoken\": \"RE+FRESH\"}}}" >docker/config.json
     assert_pulls "$FRONT/small"
-    assert_equal "$(count_requests "$FRONT_LOG" 'GET 200 /token')" 2
+    assert_equal "$(count_requests "$FRONT_LOG" 'GET 200 /token')" 3
     assert_equal "$(count_requests "$FRONT_LOG" 'POST 200 /token')" 1
 }
 
