@@ -5,15 +5,20 @@
 #include "bundle/registry/sightings.h"
 #include "common/text.h"
 
-/* What the tag points at now. It is empty where that is nothing, or no bundle. */
+/*
+ * What the tag points at now. It is empty where that is nothing, or no bundle. Unless `must_know`,
+ * it is also empty where the registry will not say.
+ */
 static bool read_published(struct repository *repository, const struct reference *remote,
-                           struct index *published, struct error *error)
+                           bool must_know, struct index *published, struct error *error)
 {
     auto_free char *path = text_format("manifests/%s", remote->tag);
     auto_response struct http_response response = {0};
     struct http_request request = {.url = path, .accept = MEDIA_OCI_INDEX};
     if (!repository_send(repository, request, &response, error))
         return false;
+    if (must_know && !http_succeeded(&response) && response.status != 404)
+        return repository_fail(repository, &response, error);
     auto_error struct error ignored = {0};
     if (http_succeeded(&response) &&
         !index_parse(response.body.data, response.body.size, published, &ignored))
@@ -78,7 +83,7 @@ static bool provide_part(struct send send, const struct push *push, const struct
         return false;
     if (*is_there)
         return true;
-    if (part->is_snapshot && !part_is_held(send.store, &part->manifest.digest)) {
+    if (part->is_snapshot && !bundle_find_snapshot(push->bundle, &part->manifest.digest)) {
         if (!push->source)
             return true;
         if (!fetch_from_source(send.store, push, index, place, error))
@@ -140,7 +145,7 @@ static bool push_index(struct send send, const struct push *push, struct buffer 
     auto_index struct index index = {0};
     auto_index struct index published = {0};
     if (!index_parse(text->data, text->size, &index, error) ||
-        !read_published(send.repository, push->remote, &published, error))
+        !read_published(send.repository, push->remote, false, &published, error))
         return false;
 
     auto_index struct index complete = {0};
@@ -158,7 +163,7 @@ static bool push_index(struct send send, const struct push *push, struct buffer 
     /* Another host may have pushed meanwhile, so a merge looks again at the last moment. */
     if (push->merge) {
         index_clear(&published);
-        if (!read_published(send.repository, push->remote, &published, error))
+        if (!read_published(send.repository, push->remote, true, &published, error))
             return false;
     }
     if (is_same_disk(&complete, &published) && push->merge)
