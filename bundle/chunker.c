@@ -14,6 +14,8 @@
 /* A disk has one chunk in each pack until that would give a manifest more layers than this. */
 #define PACKS_WANTED_MAX 900
 #define OTHER_PACK_REACH 4
+/* A snapshot has the most. */
+#define PART_FILES_MAX 4
 
 struct chunking {
     struct transaction *transaction;
@@ -61,9 +63,33 @@ static bool store_chunk(void *context, size_t number, size_t worker, struct erro
     return blob_link_make(store, link.text, &chunk->blob.digest) || fail_store_write(store, error);
 }
 
+static void cut_packs_at(struct recipe *recipe, const uint64_t *marks, size_t reach)
+{
+    free(take_pointer(recipe->packs));
+    recipe->pack_count = 0;
+    for (size_t next = 0; next < recipe->chunk_count;) {
+        struct recipe_pack *pack = ARRAY_APPEND(recipe->packs, recipe->pack_count);
+        pack->first_chunk = next;
+        size_t end = next + cut_length(marks, recipe->chunk_count, next, reach, 8 * reach + 1);
+        while (next < end && pack->blob.size + recipe->chunks[next].blob.size <= PACK_SIZE_MAX)
+            pack->blob.size += recipe->chunks[next++].blob.size;
+        pack->chunk_count = next - pack->first_chunk;
+    }
+}
+
+/* The disk comes last, and takes what is left beside its recipe and the config. */
+static size_t packs_allowed(const struct manifest *manifest, enum content_kind kind)
+{
+    if (manifest->blob_limit == 0)
+        return SIZE_MAX;
+    if (kind == CONTENT_DISK)
+        return manifest->blob_limit - smaller(manifest->blob_limit, manifest->layer_count + 2);
+    return (manifest->blob_limit - 1) / PART_FILES_MAX - 1;
+}
+
 /* The reach doubles as a file grows, so that its packs keep their bounds from one size to the next.
  */
-static void cut_packs(struct recipe *recipe, enum content_kind kind)
+static void cut_packs(struct recipe *recipe, enum content_kind kind, size_t allowed)
 {
     size_t reach = kind == CONTENT_DISK ? 0 : OTHER_PACK_REACH;
     while (recipe->chunk_count / (2 * reach + 1) > PACKS_WANTED_MAX)
@@ -72,13 +98,10 @@ static void cut_packs(struct recipe *recipe, enum content_kind kind)
     for (size_t i = 0; i < recipe->chunk_count; i++)
         memcpy(&marks[i], recipe->chunks[i].plain.bytes, sizeof *marks);
 
-    for (size_t next = 0; next < recipe->chunk_count;) {
-        struct recipe_pack *pack = ARRAY_APPEND(recipe->packs, recipe->pack_count);
-        pack->first_chunk = next;
-        size_t end = next + cut_length(marks, recipe->chunk_count, next, reach, 8 * reach + 1);
-        while (next < end && pack->blob.size + recipe->chunks[next].blob.size <= PACK_SIZE_MAX)
-            pack->blob.size += recipe->chunks[next++].blob.size;
-        pack->chunk_count = next - pack->first_chunk;
+    cut_packs_at(recipe, marks, reach);
+    while (recipe->pack_count > allowed && reach < recipe->chunk_count) {
+        reach = larger(1, 2 * reach);
+        cut_packs_at(recipe, marks, reach);
     }
 }
 
@@ -132,7 +155,7 @@ bool content_store(struct transaction *transaction, int fd, enum content_kind ki
     struct chunking chunking = {.transaction = transaction, .fd = fd, .recipe = &recipe};
     bool stored = workers_run(recipe.chunk_count, store_chunk, &chunking, error);
     if (stored) {
-        cut_packs(&recipe, kind);
+        cut_packs(&recipe, kind, packs_allowed(manifest, kind));
         stored = workers_run(recipe.pack_count, name_pack, &chunking, error);
     }
     for (size_t i = 0; i < WORKERS_MAX; i++)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/text.h"
+#include "common/units.h"
 
 #define NOTE_PROFILE "vnd.hardtack.profile."
 #define NOTE_SIGNATURE "vnd.hardtack.signature."
@@ -17,6 +18,9 @@
 
 /* It is parsed whole. This is enough for some 50,000 packages. */
 #define PROVENANCE_SIZE_MAX (16 * MIB)
+
+/* A snapshot's config and four recipes, and room for a few packs of each file. */
+#define BLOB_LIMIT_MIN 16
 
 static const char *const layer_media_types[] = {
     [LAYER_PACK] = MEDIA_PACK,
@@ -230,6 +234,14 @@ char *manifest_encode(const struct manifest *manifest)
     json_auto_t *json = json_pack("{s:i, s:s, s:o, s:o}", "schemaVersion", 2, "mediaType",
                                   MEDIA_OCI_MANIFEST, "config", config, "layers", layers);
     return json_canonical(json);
+}
+
+bool manifest_blob_limit(uint64_t *limit, struct error *error)
+{
+    const char *text = getenv(BLOB_LIMIT_VARIABLE);
+    *limit = 0;
+    return !text || !text[0] || parse_number(text, BLOB_LIMIT_MIN, UINT32_MAX, limit, error) ||
+           fail_context(error, BLOB_LIMIT_VARIABLE);
 }
 
 void manifest_clear(struct manifest *manifest)

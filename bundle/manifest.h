@@ -72,7 +72,13 @@ struct manifest {
     struct descriptor config;
     struct layer *layers;
     size_t layer_count;
+    uint64_t blob_limit; /* to keep to while layers are added, or 0; it is not stored */
 };
+
+#define BLOB_LIMIT_VARIABLE "HARDTACK_MANIFEST_BLOBS"
+
+/* How many blobs the user lets a new manifest list, its config included, or 0 for no such limit. */
+bool manifest_blob_limit(uint64_t *limit, struct error *error);
 
 bool manifest_parse(const void *data, size_t size, struct manifest *manifest, struct error *error);
 char *manifest_encode(const struct manifest *manifest) __attribute__((returns_nonnull));

@@ -74,7 +74,8 @@ bool bundle_write(struct store *store, const struct portable_files *files, struc
     auto_manifest struct manifest manifest = {0};
     struct portable portable = {.protocol = files->protocol, .settings = *files->settings};
     struct part part = {0};
-    return transaction_begin(store, &transaction, error) &&
+    return manifest_blob_limit(&manifest.blob_limit, error) &&
+           transaction_begin(store, &transaction, error) &&
            store_provenance(transaction, files->provenance, &manifest, &portable, error) &&
            store_flat(transaction, files->kernel, CONTENT_OTHER, &manifest, &portable.kernel,
                       error) &&
@@ -96,7 +97,8 @@ static bool store_snapshot(struct transaction *transaction, const struct portabl
     *part = (struct part){.is_snapshot = true, .profile = *files->profile};
     auto_close int remainder = -1;
     auto_close int map = -1;
-    return memory_trim(transaction_store(transaction), portable, files->memory, &remainder, &map,
+    return manifest_blob_limit(&manifest.blob_limit, error) &&
+           memory_trim(transaction_store(transaction), portable, files->memory, &remainder, &map,
                        error) &&
            content_store(transaction, remainder, CONTENT_OTHER, &manifest, &snapshot.memory,
                          error) &&

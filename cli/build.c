@@ -6,6 +6,7 @@
 
 #include "builder/build.h"
 #include "builder/finished.h"
+#include "bundle/manifest.h"
 #include "bundle/registry/remote_cache.h"
 #include "cli/guest_steps.h"
 #include "cli/verbs.h"
@@ -35,10 +36,17 @@ static bool store_portable(struct build *build, struct bundle *bundle, struct er
     return bundle_write(store, &files, bundle, error);
 }
 
+/* The limit on a manifest's blobs decides how a bundle is packed. */
+static struct digest packing_identity(void)
+{
+    const char *limit = getenv(BLOB_LIMIT_VARIABLE) ?: "";
+    return digest_of(limit, strlen(limit));
+}
+
 static bool make_portable(struct build *build, struct build_result *result, struct error *error)
 {
     struct store *store = build->workshop.store;
-    struct digest inputs[] = {build_identity(build), boot_files_identity()};
+    struct digest inputs[] = {build_identity(build), boot_files_identity(), packing_identity()};
     struct digest key = digest_of(inputs, sizeof inputs);
     if (!build->workshop.no_cache &&
         !finished_recall(store, &key, &result->bundle, &result->unchanged, error))
@@ -51,7 +59,8 @@ static bool make_snapshot(struct build *build, const char *accelerator, struct b
                           struct error *error)
 {
     struct store *store = build->workshop.store;
-    struct digest key = result->bundle.portable.digest;
+    struct digest inputs[] = {result->bundle.portable.digest, packing_identity()};
+    struct digest key = digest_of(inputs, sizeof inputs);
     auto_bundle struct bundle earlier = {0};
     bool found = false;
     if (!build->workshop.no_cache && !finished_recall(store, &key, &earlier, &found, error))

@@ -7,6 +7,7 @@
 #include "bundle/registry/cache_transfer.h"
 #include "bundle/registry/upload.h"
 #include "common/parallel.h"
+#include "common/text.h"
 
 /*
  * A build that hits the cache does not use the downloads behind the hit, and branches take turns.
@@ -17,7 +18,8 @@
 struct pushing {
     struct store *store;
     struct repository *repository;
-    struct cache_list *used;
+    size_t entries_max;
+    struct cache_list used;
     struct cache_list published;
     struct task *task;
 };
@@ -25,6 +27,7 @@ struct pushing {
 static void pushing_clear(struct pushing *pushing)
 {
     task_end_pointer(&pushing->task);
+    cache_list_clear(&pushing->used);
     cache_list_clear(&pushing->published);
     repository_close_pointer(&pushing->repository);
 }
@@ -53,7 +56,7 @@ static const struct cache_entry *published_twin(const struct pushing *pushing,
 static bool push_entry(void *context, size_t index, struct error *error)
 {
     struct pushing *pushing = context;
-    struct cache_entry *entry = &pushing->used->entries[index];
+    struct cache_entry *entry = &pushing->used.entries[index];
     auto_close int fd = -1;
     struct stat status;
     if (!cache_open(pushing->store, entry->area, &entry->key, &fd, error))
@@ -75,8 +78,8 @@ static bool push_entry(void *context, size_t index, struct error *error)
 
 static void list_used(const struct pushing *pushing, struct cache_list *next, bool *gained)
 {
-    for (size_t i = 0; i < pushing->used->count && next->count < CACHE_ENTRIES_MAX; i++) {
-        const struct cache_entry *entry = &pushing->used->entries[i];
+    for (size_t i = 0; i < pushing->used.count; i++) {
+        const struct cache_entry *entry = &pushing->used.entries[i];
         if (entry->packed.size == 0)
             continue;
         cache_list_add(next, entry);
@@ -87,7 +90,7 @@ static void list_used(const struct pushing *pushing, struct cache_list *next, bo
 /* The published list is in order of age, so the oldest are those that no longer fit. */
 static void list_unused(const struct pushing *pushing, bool gained, struct cache_list *next)
 {
-    for (size_t i = 0; i < pushing->published.count && next->count < CACHE_ENTRIES_MAX; i++) {
+    for (size_t i = 0; i < pushing->published.count && next->count < pushing->entries_max; i++) {
         struct cache_entry entry = pushing->published.entries[i];
         entry.age += gained;
         if (entry.age <= ENTRY_AGE_MAX && !cache_list_find(next, entry.area, &entry.key))
@@ -120,17 +123,36 @@ static bool publish(const struct pushing *pushing, const char *tag, struct error
     return put_list(pushing, tag, &fresh, error);
 }
 
-bool cache_push(struct store *store, const struct reference *remote, struct cache_list *used,
+/* Where not all fit, downloads give way: a mirror has those too. */
+static void choose_entries(struct pushing *pushing, const struct cache_list *used)
+{
+    for (int downloads = 0; downloads <= 1; downloads++) {
+        for (size_t i = 0; i < used->count && pushing->used.count < pushing->entries_max; i++) {
+            if (text_equal(used->entries[i].area, "downloads") == downloads)
+                cache_list_add(&pushing->used, &used->entries[i]);
+        }
+    }
+    if (pushing->used.count < used->count)
+        progress_note("warning: the cache has room for %zu of this build's %zu entries",
+                      pushing->used.count, used->count);
+}
+
+bool cache_push(struct store *store, const struct reference *remote, const struct cache_list *used,
                 struct error *error)
 {
-    CLEANUP(pushing_clear) struct pushing pushing = {store, .used = used};
+    uint64_t limit = 0;
+    if (!manifest_blob_limit(&limit, error))
+        return false;
+    CLEANUP(pushing_clear) struct pushing pushing = {store};
+    pushing.entries_max = limit > 0 ? smaller(limit - 1, CACHE_ENTRIES_MAX) : CACHE_ENTRIES_MAX;
+    choose_entries(&pushing, used);
     struct http_body config = {.data = CACHE_CONFIG, .size = strlen(CACHE_CONFIG)};
     struct digest config_digest = digest_of(config.data, config.size);
     pushing.task = task_begin("Pushing the cache");
     if (!repository_open(remote, ACCESS_PUSH, &pushing.repository, error) ||
         !cache_list_get(pushing.repository, remote, &pushing.published, error) ||
         !upload_unless_there(pushing.repository, &config_digest, &config, error) ||
-        !parallel_for(used->count, TRANSFERS_AT_ONCE, push_entry, &pushing, error) ||
+        !parallel_for(pushing.used.count, TRANSFERS_AT_ONCE, push_entry, &pushing, error) ||
         !publish(&pushing, remote->tag, error))
         return false;
     task_succeed(pushing.task);

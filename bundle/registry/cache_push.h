@@ -9,6 +9,6 @@
 bool cache_list_get(struct repository *repository, const struct reference *remote,
                     struct cache_list *list, struct error *error);
 
-/* Of the entries in `used`, only the areas and keys are read. Their other fields are filled in. */
-bool cache_push(struct store *store, const struct reference *remote, struct cache_list *used,
+/* Of the entries in `used`, only the areas and keys are read. */
+bool cache_push(struct store *store, const struct reference *remote, const struct cache_list *used,
                 struct error *error);

@@ -134,6 +134,18 @@ bool repository_get_manifest(struct repository *repository, const char *tag,
            take_checked(&response, digest, contents, error);
 }
 
+/* The specification has only the status. The two codes are GitLab's. */
+static bool fail_if_too_long(const struct http_response *response, struct error *error)
+{
+    const char *body = buffer_text(&response->body);
+    if (response->status == 413 || strstr(body, "MANIFEST_REFERENCE_LIMIT") ||
+        strstr(body, "MANIFEST_SIZE_LIMIT"))
+        error_set_hint(error,
+                       "build again with " BLOB_LIMIT_VARIABLE " set to the number of blobs that "
+                       "this registry allows in a manifest; for GitLab.com that is 200");
+    return false;
+}
+
 bool repository_put_manifest(struct repository *repository, const char *tag, const char *media_type,
                              const struct buffer *contents, struct error *error)
 {
@@ -143,7 +155,7 @@ bool repository_put_manifest(struct repository *repository, const char *tag, con
     struct http_request request = {"PUT", path, .content_type = media_type, .body = &body};
     auto_response struct http_response response = {0};
     if (!ask(repository, request, &response, error))
-        return false;
+        return fail_if_too_long(&response, error);
     const char *stored = pairs_get(&response.headers, "docker-content-digest");
     if (stored && text_starts_with(stored, "sha256:") &&
         !text_equal(stored, digest_name(&digest).text))

@@ -66,6 +66,16 @@ build() {
     assert_clean_bundle tool
 }
 
+@test "a cache keeps to a limit on a manifest's blobs" {
+    start_faulty FRONT "$REGISTRY" --blob-limit 16
+    seq -f '  - run: echo %g >/count' 8 >steps
+    sed -i '/^steps:/r steps' elsewhere/hardtack.yaml
+    assert_fails 1 HARDTACK_MANIFEST_BLOBS build --cache-to "$FRONT/tool:short"
+    HARDTACK_MANIFEST_BLOBS=16 run build --cache-to "$FRONT/tool:short"
+    assert_success
+    assert_output_contains 'the cache has room for 15 of'
+}
+
 @test "a cache never replaces a bundle, and bad names are refused at once" {
     build --cache-from "$CACHE"
     hardtack push tool "$REGISTRY/tool"
@@ -79,12 +89,15 @@ build() {
     start_registry GUARDED tls password "on=$REGISTRY_DATA"
     export HARDTACK_CA_FILE=$TEST_CA
     hardtack keygen -o release
+    # The password is for this run only, so the runner's helper must not get it.
+    mkdir "$DOCKER_CONFIG"
+    echo '{"credsStore": "absent"}' >"$DOCKER_CONFIG/config.json"
     REGISTRY_USERNAME=alice REGISTRY_PASSWORD=CANARY HARDTACK_SIGNING_KEY=$(<release.key) \
         run --separate-stderr "$SOURCE_ROOT/pipelines/publish" elsewhere "$GUARDED/Tool:V1" \
         --locked --no-snapshot
     assert_success
     assert_lacks "$stderr" 'cache miss'
-    [[ ! -e $DOCKER_CONFIG ]]
+    assert_equal "$(<"$DOCKER_CONFIG/config.json")" '{"credsStore": "absent"}'
     rm -rf "$HARDTACK_HOME"
     assert_equal "$(hardtack pull --verify-key release.pub "$REGISTRY/tool:V1")" "$output"
 }

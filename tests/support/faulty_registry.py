@@ -44,6 +44,7 @@ def parse_options() -> argparse.Namespace:
     add("--stall", nargs=2, metavar=("COUNT", "FILE"), help="after COUNT blobs, wait for FILE")
     add("--relative", action="store_true", help="give upload locations that are relative and move")
     add("--body-limit", type=int, help="answer larger uploads with 413")
+    add("--blob-limit", type=int, help="refuse manifests that list more, as GitLab does")
     add("--refuse", nargs=2, metavar=("PATTERN", "STATUS"), help="match against METHOD PATH")
     add("--lose-uploads", type=int, default=0, help="hang up after this many stored uploads")
     add("--upload-delay", type=float, default=0, metavar="SECONDS")
@@ -142,6 +143,9 @@ class Handler(http.server.BaseHTTPRequestHandler):
             return self.give_token(body)
         if refusal := self.refusal(path, body):
             return self.answer(*refusal)
+        if OPTIONS.blob_limit and body.count(b'"digest":') > OPTIONS.blob_limit:
+            if "/manifests/" in path:
+                return self.answer(400, {}, b'{"errors": [{"code": "MANIFEST_REFERENCE_LIMIT"}]}')
         time.sleep(OPTIONS.upload_delay if body else 0)
         status, headers, content = self.forward(path, body)
         if body and "/uploads/" in path and count("upload") <= OPTIONS.lose_uploads:

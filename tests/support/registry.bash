@@ -4,7 +4,7 @@
 # Keeps the tests from the credentials, proxies and settings of whoever runs them.
 isolate_registry_settings() {
     unset {http,https,all,no}_proxy {HTTP,HTTPS,ALL,NO}_PROXY REGISTRY_AUTH_FILE DOCKER_AUTH_CONFIG \
-        XDG_RUNTIME_DIR HARDTACK_CA_FILE HARDTACK_PLAIN_HTTP
+        XDG_RUNTIME_DIR HARDTACK_CA_FILE HARDTACK_PLAIN_HTTP HARDTACK_MANIFEST_BLOBS
     export DOCKER_CONFIG=${BATS_TEST_TMPDIR:-$BATS_FILE_TMPDIR}/docker
 }
 
