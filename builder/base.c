@@ -30,20 +30,7 @@ bool lay_cached(const struct laying *laying, const struct digest *identity, base
 bool pin_local(const struct laying *laying, const char *kind, const struct digest *digest,
                struct error *error)
 {
-    struct lock *lock = laying->build->lock;
-    auto_list struct list request = {0};
-    list_add(&request, laying->base->written);
-    struct lock_entry *entry = NULL;
-    if (!lock_claim(lock, kind, &request, &entry, error))
-        return false;
-    if (entry->pinned && entry->pin_count == 1 && digest_equal(&entry->pins[0].sha256, digest))
-        return true;
-    struct pin pin = {.name = "base", .version = "local", .sha256 = *digest};
-    if ((entry->pinned && !lock_release(lock, entry, "the file has changed", error)) ||
-        !lock_entry_add(entry, &pin, error))
-        return false;
-    lock_entry_done(entry);
-    return true;
+    return lock_pin_local(laying->build->lock, kind, laying->base->written, "base", digest, error);
 }
 
 bool import_archive(const struct laying *laying, void *source, struct error *error)

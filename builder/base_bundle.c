@@ -53,10 +53,12 @@ static bool open_bundle(const struct laying *laying, struct bundle *bundle, stru
 {
     struct store *store = laying->build->workshop.store;
     const char *name = laying->base->name;
-    if (name[0] == '/')
-        return archive_load(store, name, &(struct list){0}, bundle, NULL, error);
-    return reference_is_remote(name) ? open_remote_bundle(laying, bundle, error)
-                                     : bundle_open(store, name, bundle, error);
+    bool is_file = name[0] == '/';
+    if (!is_file && reference_is_remote(name))
+        return open_remote_bundle(laying, bundle, error);
+    return (is_file ? archive_load(store, name, &(struct list){0}, bundle, NULL, error)
+                    : bundle_open(store, name, bundle, error)) &&
+           pin_local(laying, "bundle", &bundle->portable.digest, error);
 }
 
 bool lay_bundle(const struct laying *laying, struct inheritance *inheritance, struct error *error)

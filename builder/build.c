@@ -66,6 +66,20 @@ static char *title_of(const struct build *build, size_t index, size_t step)
                        plan->step_count, plan->steps[step].title);
 }
 
+/*
+ * Even a step that is cached needs its secrets: `copy` leaves out only the files that --secret
+ * names, so a build that went on without one could put it into the image.
+ */
+static bool read_secrets(struct build *build, const struct step *steps, size_t count,
+                         struct error *error)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!step_read_secrets(build, &steps[i], error))
+            return fail_context(error, "%s: %s", steps[i].position, steps[i].title);
+    }
+    return true;
+}
+
 static bool build_stage(struct build *build, size_t index, bool pins_only, struct error *error)
 {
     const struct stage *written = &build->template->stages[index];
@@ -81,9 +95,12 @@ static bool build_stage(struct build *build, size_t index, bool pins_only, struc
     if (!stage_plan(build->template, index, base, &built->plan, error))
         return false;
 
-    for (size_t i = 0; i < built->plan.step_count; i++) {
-        if (pins_only && !pins_lie_ahead(build, index, i))
-            break;
+    size_t count = built->plan.step_count;
+    while (pins_only && count > 0 && !pins_lie_ahead(build, index, count - 1))
+        count--;
+    if (!read_secrets(build, built->plan.steps, count, error))
+        return false;
+    for (size_t i = 0; i < count; i++) {
         const struct step *step = &built->plan.steps[i];
         auto_free char *title = title_of(build, index, i);
         built->stage.title = title;
@@ -146,11 +163,17 @@ bool build_open_kernel(struct build *build, int *fd, struct error *error)
 bool build_pin_kernel(struct build *build, struct error *error)
 {
     struct packages packages = build_packages(build);
-    if (!build->template->kernel)
-        return build->kernel || kernel_pin(&packages, &build->kernel, &build->kernel_digest, error);
+    const char *own = build->template->kernel;
+    if (build->kernel_is_pinned)
+        return true;
+    build->kernel_is_pinned = true;
+    if (!own)
+        return kernel_pin(&packages, &build->kernel, &build->kernel_digest, error);
     auto_close int fd = -1;
     return build_open_kernel(build, &fd, error) &&
-           file_digests_get(&build->digests, fd, &build->kernel_digest, error);
+           file_digests_get(&build->digests, fd, &build->kernel_digest, error) &&
+           lock_pin_local(build->lock, "own-kernel", path_name(own), "kernel",
+                          &build->kernel_digest, error);
 }
 
 const struct settings *build_settings(const struct build *build)
@@ -197,6 +220,9 @@ void build_clear(struct build *build)
         free(build->stages[i].base);
     }
     free(take_pointer(build->stages));
+    while (build->known_secret_count > 0)
+        buffer_clear(&build->known_secrets[--build->known_secret_count].contents);
+    free(take_pointer(build->known_secrets));
     file_digests_clear(&build->digests);
     host_network_clear(&build->workshop.network);
 }

@@ -15,6 +15,11 @@ struct built_stage {
     char *base; /* a few words on what the first of its ancestors began from */
 };
 
+struct secret {
+    const char *id; /* borrowed from a plan */
+    struct buffer contents;
+};
+
 struct build {
     /* These are the caller's. */
     struct workshop workshop;
@@ -23,9 +28,12 @@ struct build {
     const struct list *secrets; /* ID=FILE; may be NULL */
 
     struct built_stage *stages; /* one for each of the template's */
+    struct secret *known_secrets;
+    size_t known_secret_count;
     struct file_digests digests;
     struct lock_entry *kernel; /* NULL for the author's own */
     struct digest kernel_digest;
+    bool kernel_is_pinned;
 };
 
 /* Lays each stage's steps over its base, from the cache where it can. */

@@ -17,7 +17,7 @@ bool lay_cached(const struct laying *laying, const struct digest *identity, base
                 void *source, struct error *error);
 /* A base_maker for the descriptor of a tar archive. */
 bool import_archive(const struct laying *laying, void *source, struct error *error);
-/* A file of the author's cannot be fetched again, but --locked can tell that it has changed. */
+/* lock_pin_local() for the base. */
 bool pin_local(const struct laying *laying, const char *kind, const struct digest *digest,
                struct error *error);
 

@@ -12,40 +12,58 @@
 /* A secret is a key or a token, and is held in memory. */
 #define SECRET_SIZE_MAX MIB
 
+#define INPUT_HOST_NETWORK "--network host="
+#define INPUT_OFFLINE "--offline="
+
 struct secret_mounts {
     struct step_mount *mounts;
-    struct buffer *contents;
     struct list targets;
 };
 
 static void secret_mounts_clear(struct secret_mounts *secrets)
 {
-    for (size_t i = 0; i < secrets->targets.count; i++)
-        buffer_clear(&secrets->contents[i]);
-    free(secrets->contents);
     free(secrets->mounts);
     list_clear(&secrets->targets);
 }
 
-static bool read_secrets(const struct build *build, const struct list *ids,
-                         struct secret_mounts *secrets, struct error *error)
+static struct secret *find_secret(const struct build *build, const char *id)
 {
-    secrets->mounts = allocate_array(ids->count + 1, sizeof *secrets->mounts);
-    secrets->contents = allocate_array(ids->count + 1, sizeof *secrets->contents);
-    for (size_t i = 0; i < ids->count; i++) {
-        const char *id = ids->items[i];
+    for (size_t i = 0; i < build->known_secret_count; i++) {
+        if (text_equal(build->known_secrets[i].id, id))
+            return &build->known_secrets[i];
+    }
+    return NULL;
+}
+
+bool step_read_secrets(struct build *build, const struct step *step, struct error *error)
+{
+    for (size_t i = 0; i < step->secrets.count; i++) {
+        const char *id = step->secrets.items[i];
         const char *path = build->secrets ? pairs_get(build->secrets, id) : NULL;
         if (!path) {
             error_set(error, ERROR_USAGE, "the secret '%s' was not given", id);
             return fail_hint(error, "add --secret %s=FILE", id);
         }
-        list_add_format(&secrets->targets, SECRETS_FOLDER "/%s", id);
-        secrets->mounts[i] = (struct step_mount){
-            .target = secrets->targets.items[i], .contents = &secrets->contents[i], .secret = true};
-        if (!file_read(AT_FDCWD, path, SECRET_SIZE_MAX, &secrets->contents[i], error))
+        if (find_secret(build, id))
+            continue;
+        struct secret *secret = ARRAY_APPEND(build->known_secrets, build->known_secret_count);
+        secret->id = id;
+        if (!file_read(AT_FDCWD, path, SECRET_SIZE_MAX, &secret->contents, error))
             return fail_context(error, "the secret '%s'", id);
     }
     return true;
+}
+
+static void mount_secrets(const struct build *build, const struct list *ids,
+                          struct secret_mounts *secrets)
+{
+    secrets->mounts = allocate_array(ids->count + 1, sizeof *secrets->mounts);
+    for (size_t i = 0; i < ids->count; i++) {
+        const struct secret *secret = find_secret(build, ids->items[i]);
+        list_add_format(&secrets->targets, SECRETS_FOLDER "/%s", ids->items[i]);
+        secrets->mounts[i] = (struct step_mount){
+            .target = secrets->targets.items[i], .contents = &secret->contents, .secret = true};
+    }
 }
 
 static bool run_command(const struct build *build, struct build_stage *stage,
@@ -53,9 +71,9 @@ static bool run_command(const struct build *build, struct build_stage *stage,
 {
     CLEANUP(secret_mounts_clear) struct secret_mounts secrets = {0};
     struct step folder = {.path = step->workdir, .owner = step->user, .only_if_missing = true};
-    if (!read_secrets(build, &step->secrets, &secrets, error) ||
-        (step->workdir && !step_mkdir(stage, &folder, error)))
+    if (step->workdir && !step_mkdir(stage, &folder, error))
         return false;
+    mount_secrets(build, &step->secrets, &secrets);
     struct step_command command = {
         .argv = &step->command,
         .user = step->user,
@@ -91,18 +109,51 @@ static void describe_step(const struct step *step, struct list *recipe)
     }
 }
 
+static bool recall_online_result(struct build_stage *stage, const struct list *recipe,
+                                 bool host_network, bool *found, struct error *error)
+{
+    auto_list struct list online = {0};
+    list_extend(&online, recipe);
+    if (host_network)
+        list_add(&online, INPUT_HOST_NETWORK);
+    return *found || stage_look_up(stage, &online, found, NULL, error);
+}
+
+/*
+ * What a command can reach is among its inputs. An offline build is glad of what was made with a
+ * network, but what it makes without one (`curl ... || true`) must not serve any other build.
+ */
+static bool recall(struct build_stage *stage, const struct step *step, struct list *recipe,
+                   bool *found, struct error *error)
+{
+    const struct workshop *workshop = stage->workshop;
+    bool wants_network = step->kind == STEP_RUN && !step->no_network;
+    if (wants_network && workshop->offline) {
+        if (!workshop->no_cache &&
+            (!recall_online_result(stage, recipe, workshop->host_network, found, error) ||
+             !recall_online_result(stage, recipe, !workshop->host_network, found, error)))
+            return false;
+        if (*found) {
+            progress_note("%s: cached", stage->title);
+            return true;
+        }
+        list_add(recipe, INPUT_OFFLINE);
+    } else if (wants_network && workshop->host_network) {
+        list_add(recipe, INPUT_HOST_NETWORK);
+    }
+    return stage_recall(stage, recipe, found, NULL, error);
+}
+
 /* `copy` is NULL for the other kinds. */
 static bool apply_cached(const struct build *build, struct build_stage *stage,
                          const struct step *step, struct copy *copy, struct error *error)
 {
     auto_list struct list recipe = {0};
     describe_step(step, &recipe);
-    if (step->kind == STEP_RUN && !step->no_network && build->workshop.host_network)
-        list_add(&recipe, "--network host=");
     size_t depth = stage_depth(stage);
     bool done = false;
     if ((copy && !copy_prepare(copy, &recipe, error)) ||
-        !stage_recall(stage, &recipe, &done, NULL, error))
+        !recall(stage, step, &recipe, &done, error))
         return false;
     if (done)
         return true;

@@ -153,6 +153,25 @@ bool lock_release(struct lock *lock, struct lock_entry *entry, const char *reaso
     return true;
 }
 
+bool lock_pin_local(struct lock *lock, const char *kind, const char *written, const char *role,
+                    const struct digest *digest, struct error *error)
+{
+    auto_list struct list request = {0};
+    list_add(&request, written);
+    struct lock_entry *entry = NULL;
+    if (!lock_claim(lock, kind, &request, &entry, error))
+        return false;
+    if (entry->pinned && entry->pin_count == 1 && digest_equal(&entry->pins[0].sha256, digest))
+        return true;
+    auto_free char *reason = text_format("the %s has changed", role);
+    struct pin pin = {.name = (char *)role, .version = "local", .sha256 = *digest};
+    if ((entry->pinned && !lock_release(lock, entry, reason, error)) ||
+        !lock_entry_add(entry, &pin, error))
+        return false;
+    lock_entry_done(entry);
+    return true;
+}
+
 /* Several stages may start from one image, and share its entry. */
 static bool claim_image(struct lock *lock, const char *reference, struct lock_entry **entry,
                         struct error *error)
@@ -215,7 +234,8 @@ json_t *lock_entries_to_json(const struct lock *lock)
     /* The kernel comes last, though steps that run in a guest claim it first. */
     for (int kernel = false; kernel <= true; kernel++)
         for (size_t i = 0; i < lock->entry_count; i++)
-            if (lock->entries[i]->pinned && text_equal(lock->entries[i]->kind, "kernel") == kernel)
+            if (lock->entries[i]->pinned &&
+                text_ends_with(lock->entries[i]->kind, "kernel") == kernel)
                 json_array_append_new(entries, lock_entry_to_json(lock->entries[i]));
     return entries;
 }

@@ -83,6 +83,12 @@ bool lock_find_image(struct lock *lock, const char *reference, struct digest *di
                      struct error *error);
 bool lock_pin_image(struct lock *lock, const char *reference, const struct digest *digest,
                     struct error *error);
+/*
+ * What is the author's own cannot be fetched again, but --locked can tell that it has changed.
+ * `role` is a word for it, such as "base".
+ */
+bool lock_pin_local(struct lock *lock, const char *kind, const char *written, const char *role,
+                    const struct digest *digest, struct error *error);
 
 /* What the file would hold now. */
 char *lock_text(const struct lock *lock) __attribute__((returns_nonnull));

@@ -13,8 +13,6 @@
 #include "common/text.h"
 
 #define SETTINGS_SIZE_MAX MIB
-/* Mozilla's whole list takes a quarter of a MiB. */
-#define CERTIFICATES_SIZE_MAX (16 * MIB)
 
 /* What the host's tools may hold of the keys below. */
 struct tool_settings {

@@ -4,11 +4,14 @@
 #include "common/buffer.h"
 #include "common/error.h"
 #include "common/list.h"
+#include "common/memory.h"
 
 /* A sandbox shows `certificates` and `apt_settings` at these paths, and keeps them out of layers.
  */
 #define STEP_CERTIFICATES_PATH "/run/hardtack-ca.pem"
 #define STEP_APT_SETTINGS_PATH "/run/hardtack-apt.conf"
+/* Mozilla's whole list takes a quarter of a MiB. */
+#define CERTIFICATES_SIZE_MAX (16 * MIB)
 
 /* None of this may reach a layer, a cache key or a log. */
 struct host_network {

@@ -59,12 +59,12 @@ static bool record_change(void *context, enum change change, const struct entry 
            recorder_add(reading->recorder, &entry, error);
 }
 
-static bool find_time(void *after, const char *path, int64_t *mtime)
+static bool find_time(void *after, const char *path, struct timespec *mtime)
 {
     struct entry entry;
     if (!tree_find(after, path, true, &entry))
         return false;
-    *mtime = entry.mtime;
+    *mtime = (struct timespec){entry.mtime, entry.mtime_ns};
     return true;
 }
 

@@ -5,6 +5,7 @@
 #include "builder/image/layer.h"
 #include "common/memory.h"
 #include "common/progress.h"
+#include "common/text.h"
 
 /* Anything shorter turns up by chance. */
 #define SOUGHT_LENGTH_MIN 6
@@ -14,6 +15,7 @@ struct search {
     size_t longest;
     struct buffer window; /* a file's latest bytes, as a secret may span two pieces */
     bool found;
+    bool refuses;
 };
 
 static void search_clear(struct search *search)
@@ -48,10 +50,31 @@ static bool search_file(void *context, enum change change, const struct entry *e
     buffer_clear(&search->window);
     if (!entry_visit_data(entry, search_piece, search, error))
         return false;
-    if (search->found)
-        progress_note("warning: the step wrote a secret into %s, which is part of the image",
-                      entry->path);
-    return true;
+    if (!search->found)
+        return true;
+    auto_free char *path = text_printable(entry->path, strlen(entry->path));
+    if (!search->refuses) {
+        progress_note("warning: the step wrote a secret into %s, which is part of the image", path);
+        return true;
+    }
+    error_set(error, ERROR_FAILURE, "the step wrote the password of a proxy or mirror into %s",
+              path);
+    return fail_hint(error, "remove that file in the same `run` step, or build with an address "
+                            "that holds no password");
+}
+
+bool leaks_refuse_passwords(int layer, const struct list *passwords, struct error *error)
+{
+    CLEANUP(search_clear) struct search search = {.refuses = true};
+    /* As it stands in an address: the bare word could be one that any file holds. */
+    for (size_t i = 0; i < passwords->count; i++) {
+        size_t length = strlen(passwords->items[i]) + strlen(":@");
+        if (length >= SOUGHT_LENGTH_MIN) {
+            list_add_format(&search.sought, ":%s@", passwords->items[i]);
+            search.longest = larger(search.longest, length);
+        }
+    }
+    return search.sought.count == 0 || layer_read(layer, search_file, &search, error);
 }
 
 bool leaks_report(int layer, const struct list *secrets, struct error *error)

@@ -64,13 +64,18 @@ bool recorder_leaves_out(const struct recorder *recorder, const char *path)
     return false;
 }
 
-/* A file whose time the step left alone keeps it, even if the base is newer than the epoch. */
-static int64_t settle_time(struct recorder *recorder, const char *path, bool follow, int64_t mtime)
+/*
+ * A file whose time the step left alone keeps it, even if the base is newer than the epoch. Seconds
+ * alone cannot tell: a step may well run within the second in which its base was made.
+ */
+static int64_t settle_time(struct recorder *recorder, const char *path, bool follow,
+                           struct timespec mtime)
 {
     struct entry before;
-    if (mtime <= (int64_t)recorder->epoch ||
-        (tree_find(recorder->below, path, follow, &before) && before.mtime == mtime))
-        return mtime;
+    if (mtime.tv_sec <= (int64_t)recorder->epoch ||
+        (tree_find(recorder->below, path, follow, &before) && before.mtime == mtime.tv_sec &&
+         before.mtime_ns == mtime.tv_nsec))
+        return mtime.tv_sec;
     return (int64_t)recorder->epoch;
 }
 
@@ -95,8 +100,12 @@ static void retime_pyc(struct recorder *recorder, const char *source, struct buf
     int64_t compiled_from = (int64_t)reader_number(&header, 4);
     if (pyc->size < PYC_HEADER_SIZE || !has_magic || !checked_by_time)
         return;
-    int64_t mtime = compiled_from;
-    bool stale = recorder->find_time(recorder->context, source, &mtime) && mtime != compiled_from;
+    struct timespec mtime = {.tv_sec = compiled_from};
+    struct entry before;
+    if (!recorder->find_time(recorder->context, source, &mtime) &&
+        tree_find(recorder->below, source, true, &before))
+        mtime.tv_nsec = before.mtime_ns;
+    bool stale = mtime.tv_sec != compiled_from;
     uint32_t settled = stale ? 0 : (uint32_t)settle_time(recorder, source, true, mtime);
     for (size_t i = 0; i < sizeof settled; i++)
         pyc->data[PYC_TIME_OFFSET + i] = (char)(settled >> 8 * i);
@@ -141,7 +150,8 @@ bool recorder_add(struct recorder *recorder, const struct entry *given, struct e
 
     auto_buffer struct buffer pyc = {0};
     if (recorder->find_time) {
-        entry.mtime = settle_time(recorder, entry.path, false, entry.mtime);
+        entry.mtime = settle_time(recorder, entry.path, false,
+                                  (struct timespec){entry.mtime, entry.mtime_ns});
         if (entry.mtime != given->mtime || entry.mtime == (int64_t)recorder->epoch)
             entry.mtime_ns = 0;
         auto_free char *source = source_of_pyc(entry.path);

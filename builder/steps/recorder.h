@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <time.h>
+
 #include "builder/image/layer.h"
 #include "builder/image/tree.h"
 
@@ -16,7 +18,7 @@ struct recorder {
      * Gives the time of a file as the command left it, or false if it cannot tell. NULL means that
      * no command ran, and then entries are written as they come.
      */
-    bool (*find_time)(void *context, const char *path, int64_t *mtime);
+    bool (*find_time)(void *context, const char *path, struct timespec *mtime);
     void *context;
 
     struct layer_writer *writer;

@@ -8,6 +8,7 @@
 #include "common/memory.h"
 #include "common/units.h"
 
+#define IMAGE_AUTHORITIES_PATH "/etc/ssl/certs/ca-certificates.crt"
 #define REFUSALS_READ (4 * KIB)
 #define REFUSAL_LINES_SHOWN 5
 
@@ -23,15 +24,29 @@ static void complete_env(const struct build_stage *stage, const struct step_comm
         pairs_merge(env, command->env);
 }
 
+/* The variables that name the host's authorities would otherwise hide those that steps added. */
+static void gather_authorities(struct build_stage *stage, struct buffer *authorities)
+{
+    const struct buffer *hosts = &stage->workshop->network.certificates;
+    if (hosts->size == 0)
+        return;
+    buffer_add(authorities, hosts->data, hosts->size);
+    auto_buffer struct buffer text = {0};
+    auto_error struct error absent = {0};
+    if (stage_read_file(stage, IMAGE_AUTHORITIES_PATH, CERTIFICATES_SIZE_MAX, &text, &absent))
+        certificates_extract(buffer_text(&text), authorities);
+}
+
 static struct step_mount *complete_mounts(const struct workshop *workshop,
+                                          const struct buffer *authorities,
                                           struct step_command *command)
 {
     struct step_mount *mounts = allocate_array(command->mount_count + 2, sizeof *mounts);
     for (size_t i = 0; i < command->mount_count; i++)
         mounts[i] = command->mounts[i];
-    if (!command->no_network && workshop->network.certificates.size > 0)
-        mounts[command->mount_count++] = (struct step_mount){
-            .target = STEP_CERTIFICATES_PATH, .contents = &workshop->network.certificates};
+    if (authorities->size > 0)
+        mounts[command->mount_count++] =
+            (struct step_mount){.target = STEP_CERTIFICATES_PATH, .contents = authorities};
     if (!command->no_network)
         mounts[command->mount_count++] = (struct step_mount){
             .target = STEP_APT_SETTINGS_PATH, .contents = &workshop->network.apt_settings};
@@ -108,7 +123,8 @@ static bool execute(struct build_stage *stage, const struct execution *execution
     if (command->status)
         *command->status = ending.status;
     return !command->keep || ending.status != 0 ||
-           (leaks_report(execution->layer, &execution->log->hidden, error) &&
+           (leaks_refuse_passwords(execution->layer, &workshop->network.secrets, error) &&
+            leaks_report(execution->layer, &execution->log->hidden, error) &&
             stage_add_archive(stage, execution->layer, error));
 }
 
@@ -132,7 +148,10 @@ bool stage_run(struct build_stage *stage, const struct step_command *given, stru
     auto_list struct list env = {0};
     complete_env(stage, &command, &env);
     command.env = &env;
-    auto_free struct step_mount *mounts = complete_mounts(workshop, &command);
+    auto_buffer struct buffer authorities = {0};
+    if (!command.no_network)
+        gather_authorities(stage, &authorities);
+    auto_free struct step_mount *mounts = complete_mounts(workshop, &authorities, &command);
     auto_step_log struct step_log log = {.task = command.task};
     hide_secrets(workshop, &command, &log);
 

@@ -102,6 +102,31 @@ END
     assert_equal "$(disk_mtime /old) $(disk_mtime /future)" '1000000000 1900000000'
 }
 
+@test "a time within the second of the base's own is clamped too" {
+    busybox_template . <<<'steps: [{run: mv /moment-later /future}]'
+    touch -d @1900000000 future
+    touch -d @1900000000.5 moment-later
+    tar -cf times.tar --format=pax --owner=0 --group=0 future moment-later
+    tar -Af busybox.tar times.tar
+    build
+    assert_equal "$(disk_mtime /future)" 1704067200
+}
+
+@test "--offline takes what steps made with a network, and not the other way round" {
+    busybox_template . <<<'steps: [{run: touch /online}]'
+    build --network host
+    build --offline
+    assert_cached 'run touch /online'
+
+    busybox_template . <<<'steps: [{run: ls /sys/class/net > /seen}]'
+    build --offline
+    build --offline
+    assert_cached 'run ls /sys/class/net > /seen'
+    build
+    assert_missed 'run ls /sys/class/net > /seen' '--offline is gone'
+    refute test "$(disk_cat /seen)" = lo
+}
+
 @test "another user, path, umask, locale and time zone give the same disk" {
     need_user
     make_template() {

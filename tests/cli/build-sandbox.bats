@@ -129,6 +129,44 @@ END
     assert_output_contains 'is up to date'
 }
 
+@test "a secret from a pipe serves every step" {
+    busybox_template . <<'END'
+steps:
+  - {run: wc -c < /run/secrets/token >> /sizes, secrets: [token]}
+  - {run: wc -c < /run/secrets/token >> /sizes, secrets: [token]}
+END
+    build --secret token=<(echo CANARY)
+    assert_equal "$(disk_cat /sizes | xargs)" '7 7'
+}
+
+@test "a forgotten --secret stops the build before a copy can take the file" {
+    put token CANARY-9012
+    busybox_template . <<<'steps: [{run: "true", secrets: [token]}, {copy: ., to: /app}]'
+    build --secret token=token
+    build_fails 2 'add --secret token=FILE'
+    refute grep -rq CANARY-9012 "$HARDTACK_HOME"
+}
+
+@test "a step that writes a proxy's password down fails, and nothing is kept" {
+    export ftp_proxy=http://me:CANARY-3456@127.0.0.1:1
+    busybox_template . <<<'steps: [{run: env > /settings}]'
+    build_fails 1 'password of a proxy or mirror into /settings'
+    assert_lacks "$output" CANARY
+    refute grep -rq CANARY-3456 "$HARDTACK_HOME"
+}
+
+@test "a step trusts the image's authorities beside the host's" {
+    printf '%s\n' '-----BEGIN CERTIFICATE-----' HOSTS-OWN '-----END CERTIFICATE-----' >host.pem
+    sed s/HOSTS/IMAGES/ host.pem >image.pem
+    busybox_template . <<'END'
+steps:
+  - {copy: image.pem, to: /etc/ssl/certs/ca-certificates.crt}
+  - run: grep -e -OWN $SSL_CERT_FILE | xargs > /seen
+END
+    HARDTACK_CA_FILE=host.pem build
+    assert_equal "$(disk_cat /seen)" 'HOSTS-OWN IMAGES-OWN'
+}
+
 @test "a step that writes a secret down is pointed out" {
     put token CANARY-5678
     busybox_template app <<<'steps: [{run: cp /run/secrets/token /oops, secrets: [token]}]'

@@ -139,6 +139,17 @@ END
     done
 }
 
+@test "--locked refuses a bundle of the store whose name has moved" {
+    echo 'from: scratch' >parent.yaml
+    hardtack build --no-snapshot -t moving parent.yaml
+    echo 'from: {template: moving}' >hardtack.yaml
+    build
+    build --locked
+    echo 'env: {A: new}' >>parent.yaml
+    hardtack build --no-snapshot -t moving parent.yaml
+    build_fails 1 'the base has changed' --locked
+}
+
 @test "a bundle of a registry is a base, and stays pinned when its tag moves" {
     need docker-registry
     isolate_registry_settings
@@ -175,6 +186,9 @@ END
     cp "$(find "$HARDTACK_HOME/cache" -path '*/downloads/*' -size +10M | head -n 1)" mine
     build
     assert_lacks "$(<hardtack.lock)" linux-image
+    build --locked
+    echo >>mine
+    build_fails 1 'the kernel has changed' --locked
 }
 
 @test "builds of one template at once all succeed, beside gc" {

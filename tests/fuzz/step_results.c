@@ -8,7 +8,7 @@
 #include "builder/steps/recorder.h"
 #include "builder/steps/step_log.h"
 
-static bool find_no_time(void *context, const char *path, int64_t *mtime)
+static bool find_no_time(void *context, const char *path, struct timespec *mtime)
 {
     (void)context;
     (void)path;

@@ -49,10 +49,10 @@ static struct entry file_of(const char *path, const void *bytes, size_t size, in
                           .data = {.place = DATA_IN_MEMORY, .bytes = bytes}};
 }
 
-static bool source_time(void *context, const char *path, int64_t *mtime)
+static bool source_time(void *context, const char *path, struct timespec *mtime)
 {
     assert_string_equal(path, SOURCE);
-    *mtime = *(int64_t *)context;
+    *mtime = (struct timespec){.tv_sec = *(int64_t *)context};
     return true;
 }
 

@@ -204,7 +204,7 @@ static bool pack_name(struct packing *packing, int at, const char *name, const c
            (!S_ISDIR(entry.mode) || pack_contents(packing, fd, path, error));
 }
 
-static bool find_time(void *context, const char *path, int64_t *mtime)
+static bool find_time(void *context, const char *path, struct timespec *mtime)
 {
     const struct packing *packing = context;
     struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
@@ -212,7 +212,7 @@ static bool find_time(void *context, const char *path, int64_t *mtime)
     struct stat status;
     if (fd < 0 || fstat(fd, &status) < 0)
         return false;
-    *mtime = status.st_mtim.tv_sec;
+    *mtime = status.st_mtim;
     return true;
 }
 
