@@ -77,14 +77,11 @@ static bool write_portable(const struct captured *captured, bool keep_blocks, st
     return true;
 }
 
-static bool take(struct store *store, const char *key, bool with_memory, struct captured *captured,
-                 struct error *error)
+static bool take(struct store *store, struct record *record, bool with_memory,
+                 struct captured *captured, struct error *error)
 {
-    auto_record struct record record = RECORD_INIT;
-    if (!record_open(store, key, &record, error))
-        return false;
-    auto_task struct task *task = task_begin("reading the sandbox %s", record.id);
-    if (!sandbox_capture(store, &record, with_memory, captured, error))
+    auto_task struct task *task = task_begin("reading the sandbox %s", record->id);
+    if (!sandbox_capture(store, record, with_memory, captured, error))
         return false;
     task_succeed(task);
     return true;
@@ -99,11 +96,17 @@ static bool keep_memory(const struct captured *captured, struct bundle *bundle, 
     return true;
 }
 
-static bool boot_afresh(struct store *store, struct bundle *bundle, struct error *error)
+static bool boot_afresh(struct store *store, const struct record *record, struct bundle *bundle,
+                        struct error *error)
 {
     /* The template's tests are about the state that it built, which the sandbox has left. */
     static const struct settings without_tests;
-    const struct snapshot_request request = {.settings = &without_tests};
+    struct snapshot_request request = {.settings = &without_tests};
+    /* What boots is the guest's to choose, and must not get the network that it was denied. */
+    if (record->network_trusted && bundle->portable.settings.network.mode != NETWORK_NONE) {
+        progress_note("hardtack: booting with the sandbox's --network, and not the bundle's own");
+        request.network = &record->network;
+    }
     if (snapshot_make(store, bundle, &request, error))
         return true;
     if (!error->hint)
@@ -133,13 +136,15 @@ bool verb_commit(int argc, char **argv, struct error *error)
 
     const char *name = arguments.operands.items[1];
     auto_store struct store *store = NULL;
+    auto_record struct record record = RECORD_INIT;
     auto_captured struct captured captured = CAPTURED_INIT;
     auto_bundle struct bundle bundle = {0};
     if (!check_name(name, error) || !store_open(&store, error) ||
-        !take(store, arguments.operands.items[0], with_memory, &captured, error) ||
+        !record_open(store, arguments.operands.items[0], &record, error) ||
+        !take(store, &record, with_memory, &captured, error) ||
         !write_portable(&captured, with_memory, &bundle, error) ||
         (with_memory && !keep_memory(&captured, &bundle, error)) ||
-        (!with_memory && !no_snapshot && !boot_afresh(store, &bundle, error)) ||
+        (!with_memory && !no_snapshot && !boot_afresh(store, &record, &bundle, error)) ||
         !bundle_tag(store, &bundle, name, error))
         return false;
 

@@ -71,16 +71,29 @@ static bool run_test(const struct sandbox *sandbox, const struct template_test *
     return false;
 }
 
+/* The result borrows all that it holds. */
+static struct origin as_booted(struct origin origin, const struct snapshot_request *request)
+{
+    if (request->network)
+        origin.bundle.portable.settings.network = *request->network;
+    return origin;
+}
+
 /* With no tests this still shows that the snapshot restores, and leaves it unpacked for the next.
  */
-static bool run_tests(struct origin *origin, const struct settings *settings, struct error *error)
+static bool run_tests(struct origin *origin, const struct snapshot_request *request,
+                      struct error *error)
 {
     auto_task struct task *task = task_begin("testing a restored copy");
     auto_record struct record record = RECORD_INIT;
     auto_sandbox struct sandbox sandbox = SANDBOX_INIT;
     record.id = new_sandbox_id();
-    if (!sandbox_choose_snapshot(origin, false, &record, error) ||
-        !sandbox_start(origin, &record, START_NEW, &sandbox, error) ||
+    if (!sandbox_choose_snapshot(origin, false, &record, error))
+        return false;
+    const struct origin booted = as_booted(*origin, request);
+    const struct settings *settings =
+        request->settings ? request->settings : &origin->bundle.portable.settings;
+    if (!sandbox_start(&booted, &record, START_NEW, &sandbox, error) ||
         !sandbox_control(&sandbox, OPERATION_STATUS, NULL, NULL, error))
         return false;
     for (size_t i = 0; i < settings->test_count; i++) {
@@ -97,15 +110,13 @@ bool snapshot_make(struct store *store, struct bundle *bundle,
                    const struct snapshot_request *request, struct error *error)
 {
     struct origin origin = {.store = store, .bundle = *bundle};
+    const struct origin booted = as_booted(origin, request);
     struct baked baked = BAKED_INIT;
     bool made = host_probe(store, request->accelerator, &origin.host, error) &&
-                bake(store, &origin.bundle, &origin.host, &baked, error) &&
+                bake(store, &booted.bundle, &origin.host, &baked, error) &&
                 store_snapshot(&origin, &baked, error);
     baked_close(&baked);
-    made =
-        made &&
-        run_tests(&origin, request->settings ? request->settings : &origin.bundle.portable.settings,
-                  error);
+    made = made && run_tests(&origin, request, error);
     *bundle = origin.bundle;
     host_clear(&origin.host);
     return made;

@@ -79,6 +79,21 @@ PROBE=(sh -c 'for host; do wget -qO- "http://$host/" 2>/dev/null || echo no; don
     assert_output_contains "refused tcp 203.0.113.1:80"
 }
 
+@test "commit boots a sandbox's files with no network that the sandbox was denied" {
+    busybox_template caller <<'END'
+network: internet
+warm:
+  - for name in one two private; do wget -qO- http://$name.example/ || echo no; done >/seen
+on_restore: nslookup -type=a denied.many.example || true
+END
+    hardtack build --no-snapshot -t caller caller
+    id=$(on_host hardtack create --network one.example,private.example caller)
+    on_host hardtack commit "$id" committed
+    run --separate-stderr on_host hardtack run --network none committed -- cat /seen
+    assert_output $'hello\nno\nno'
+    refute grep -q denied "$INTERNET/dns.log"
+}
+
 @test "sandboxes of a group reach each other by name, and no others do" {
     on_host hardtack create --group shop --name db busybox
     on_host hardtack create --group shop --name web busybox
