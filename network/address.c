@@ -18,6 +18,8 @@ static const struct block {
     {IPV4(0, 0, 0, 0), MASK(8), ADDRESS_RESERVED},
     {IP_GUEST & IP_GUEST_MASK, IP_GUEST_MASK, ADDRESS_RESERVED},
     {IPV4(10, 0, 0, 0), MASK(8), ADDRESS_PRIVATE},
+    /* Alibaba Cloud serves each machine's secrets here, where a name must not lead. */
+    {IPV4(100, 100, 100, 200), MASK(32), ADDRESS_LINK_LOCAL},
     {IPV4(100, 64, 0, 0), MASK(10), ADDRESS_PRIVATE},
     {IP_LOOPBACK, MASK(32), ADDRESS_LOOPBACK},
     /* The gateway stands for 127.0.0.1 alone. */

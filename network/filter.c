@@ -155,10 +155,15 @@ void filter_from_stack(struct filter *filter, const void *frame, size_t size)
 {
     /* libslirp's UDP sockets take datagrams from anybody who finds their port. */
     struct packet packet = packet_parse(frame, size);
-    if (packet.kind == PACKET_UDP &&
-        judge(filter, packet.source, packet.source_port) != VERDICT_ALLOWED)
-        return;
-    filter->outputs->to_guest(filter->context, frame, size);
+    bool is_datagram = packet.kind == PACKET_UDP || packet.kind == PACKET_FRAGMENT;
+    /* It cuts a large one into fragments, which come in a row. Only the first has the port. */
+    if (packet.kind == PACKET_FRAGMENT)
+        packet.source_port = reader_big_endian(&packet.payload, 2);
+    if (is_datagram && !packet.continues)
+        filter->datagram_allowed =
+            judge(filter, packet.source, packet.source_port) == VERDICT_ALLOWED;
+    if (!is_datagram || filter->datagram_allowed)
+        filter->outputs->to_guest(filter->context, frame, size);
 }
 
 void filter_from_peer(struct filter *filter, const void *frame, size_t size)

@@ -26,6 +26,7 @@ struct filter {
     void *context;
     struct policy *policy;
     uint32_t peer_address; /* this sandbox's in its group, or 0 */
+    bool datagram_allowed; /* the latest that libslirp began */
 
     /* See filter_release(). */
     bool names_asked;

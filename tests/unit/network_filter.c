@@ -15,6 +15,7 @@
 #define VERSION_AT 14
 #define FRAGMENT_AT 20
 #define SOURCE_AT 26
+#define PORT_AT 34
 
 /* A frame from the guest's port 1000. A TCP segment has sequence 5 and acknowledges 9. */
 static struct buffer frame_to(uint32_t address, uint16_t port, int protocol, uint8_t flags)
@@ -115,6 +116,15 @@ static void datagrams_from_strangers_do_not_reach_the_guest(void **state)
         assert_int_equal(world.to_guest.size, 0);
         filter_from_stack(&world.filter, frame.data, frame.size);
         assert_int_equal(world.to_guest.size, stranger ? 0 : frame.size);
+
+        /* As a first fragment, and then as a last one, which has no port. */
+        for (int piece = 0; piece < 2; piece++) {
+            memcpy(frame.data + FRAGMENT_AT, piece ? "\0\1" : "\x20\0", 2);
+            frame.data[PORT_AT] = (char)piece;
+            fake_world_forget(&world);
+            filter_from_stack(&world.filter, frame.data, frame.size);
+            assert_int_equal(world.to_guest.size, stranger ? 0 : frame.size);
+        }
     }
 }
 
