@@ -1,7 +1,9 @@
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <search.h>
 #include <string.h>
+#include <sys/vfs.h>
 
 #include "common/cleanup.h"
 #include "common/io.h"
@@ -22,6 +24,7 @@ struct tree_sender {
     char *top;
     bool follow;
     bool begun;
+    dev_t device; /* the top's */
     struct walk walk;
 
     int file;
@@ -96,6 +99,18 @@ static bool add_target(const struct tree_sender *sender, const struct walk_step 
     return true;
 }
 
+/* A copy of / is not meant to take /proc and /sys, whose files fail, wait, or hold terabytes. */
+static bool is_kernels_mount(const struct tree_sender *sender, const struct walk_step *step,
+                             const struct stat *status)
+{
+    if (!S_ISDIR(status->st_mode) || status->st_dev == sender->device)
+        return false;
+    struct statfs system;
+    auto_close int fd = openat(step->at, step->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    return fd >= 0 && fstatfs(fd, &system) == 0 &&
+           (system.f_type == PROC_SUPER_MAGIC || system.f_type == SYSFS_MAGIC);
+}
+
 static bool send_entry(struct tree_sender *sender, const struct walk_step *step,
                        struct queue *output, struct error *error)
 {
@@ -110,6 +125,13 @@ static bool send_entry(struct tree_sender *sender, const struct walk_step *step,
     fields_add_text(&fields, FIELD_NAME, is_top ? NULL : step->name);
     fields_add_number(&fields, FIELD_MODE, status.st_mode);
     fields_add_time(&fields, status.st_mtim);
+    if (is_top) {
+        sender->device = status.st_dev;
+    } else if (is_kernels_mount(sender, step, &status)) {
+        add_record(output, TREE_ENTRY, fields.data, fields.size);
+        add_record(output, TREE_CLOSE, NULL, 0);
+        return true;
+    }
     bool opened = true;
     if (S_ISDIR(status.st_mode))
         opened = is_top ? walk_begin(&sender->walk, step->name, flags, error)

@@ -123,6 +123,13 @@ rules() {
     assert_equal "$(inside box 'cat /etc/resolv.conf')" 'nameserver 127.0.0.1'
 }
 
+@test "a copy of / leaves out what is in /proc and /sys" {
+    defer chmod -R u+rwX "$PWD/root"
+    hardtack cp box:/ root
+    assert_equal "$(<root/etc/hostname)" box
+    assert_equal "$(find root/proc root/sys)" $'root/proc\nroot/sys'
+}
+
 @test "bad usage says what is wanted" {
     assert_fails 2 ID:PATH hardtack cp a b
     assert_fails 2 ID:PATH hardtack cp box:/a box:/b
