@@ -4,6 +4,7 @@
 #include "cli/verbs.h"
 #include "common/options.h"
 #include "common/progress.h"
+#include "runtime-min/bake.h"
 #include "snapshotter/snapshotter.h"
 
 bool verb_snapshot(int argc, char **argv, struct error *error)
@@ -34,8 +35,11 @@ bool verb_snapshot(int argc, char **argv, struct error *error)
     auto_bundle struct bundle bundle = {0};
     bool fits = false;
     if (!bundle_open(store, reference, &bundle, error) ||
-        !snapshot_fits_host(store, &bundle, request.accelerator, &fits, error) ||
-        (!fits && !snapshot_make(store, &bundle, &request, error)) ||
+        !snapshot_fits_host(store, &bundle, request.accelerator, &fits, error))
+        return false;
+    if (!fits)
+        network_announce(&bundle.portable.settings.network, "");
+    if ((!fits && !snapshot_make(store, &bundle, &request, error)) ||
         (name && !bundle_tag(store, &bundle, name, error)))
         return false;
     if (fits)

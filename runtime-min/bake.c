@@ -141,6 +141,14 @@ bool bake(struct store *store, const struct bundle *bundle, const struct host *h
            freeze(store, &sandbox, &launch, baked, error);
 }
 
+void network_announce(const struct network_setting *network, const char *remark)
+{
+    auto_free char *allowed = list_join(&network->allow, ", ");
+    if (network->mode != NETWORK_NONE)
+        progress_note("hardtack: the bundle asks to reach %s%s",
+                      network->mode == NETWORK_INTERNET ? "the internet" : allowed, remark);
+}
+
 const struct snapshot *snapshot_for_host(const struct bundle *bundle, const struct host *host,
                                          char **why)
 {

@@ -19,6 +19,9 @@ bool bake(struct store *store, const struct bundle *bundle, const struct host *h
 void baked_close(struct baked *baked);
 #define auto_baked CLEANUP(baked_close)
 
+/* Shows the network that a bundle asks for, if any, before any of its code runs. */
+void network_announce(const struct network_setting *network, const char *remark);
+
 /* The bundle's snapshot for this host, or NULL. `why` then says what is wrong; it may be NULL. */
 const struct snapshot *snapshot_for_host(const struct bundle *bundle, const struct host *host,
                                          char **why);

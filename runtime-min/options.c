@@ -90,9 +90,7 @@ static bool choose_network(const struct settings *settings, struct record *recor
 {
     if (record->network_trusted || settings->network.mode == NETWORK_NONE)
         return true;
-    auto_free char *allowed = list_join(&settings->network.allow, ", ");
-    progress_note("hardtack: the bundle asks to reach %s (--network overrides that)",
-                  settings->network.mode == NETWORK_INTERNET ? "the internet" : allowed);
+    network_announce(&settings->network, " (--network overrides that)");
     json_auto_t *json = network_setting_to_json(&settings->network);
     return network_setting_from_json(json, &record->network, error);
 }

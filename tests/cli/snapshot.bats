@@ -145,6 +145,8 @@ build_failing() {
     run hardtack-run --network none outgoing -- echo ok
     assert_matches "$output" 'the result is not kept.*ok$'
     assert_lacks "$output" 'booting under'
+    run hardtack snapshot outgoing
+    assert_matches "$output" '^hardtack: the bundle asks to reach one.example'
 }
 
 @test "a start command that fails ends the build, with its status and output" {
