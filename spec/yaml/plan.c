@@ -111,23 +111,6 @@ static bool plan_command_step(struct planner *planner, struct step *step, bool s
     return true;
 }
 
-static bool plan_step(struct planner *planner, size_t index, struct error *error)
-{
-    auto_step struct step step = {0};
-    step_copy(&step, &planner->stage->steps[index]);
-    planner->position = planner->stage->steps[index].position;
-    if (step.kind == STEP_ENV)
-        return apply_env(planner, &step.env, &planner->plan->result.args, &planner->settings->env,
-                         error);
-    if (step.path)
-        return plan_file_step(planner, &step, error) && planner_add(planner, &step, error);
-    if (step.command.count + step.packages.count + step.requirements.count == 0)
-        return true;
-    /* `packages` does not see the args, so that a new value does not install them all again. */
-    return plan_command_step(planner, &step, index >= planner->stage->package_step_count, error) &&
-           planner_add(planner, &step, error);
-}
-
 static bool is_same_user(const char *first, const char *second)
 {
     size_t length = strcspn(first, ":");
@@ -158,6 +141,36 @@ static size_t place_for_user(const struct stage *stage)
             place = i + 1;
     }
     return place;
+}
+
+/* A bare `mkdir` of the workdir must not leave the user worse off than no such step would. */
+static void give_workdir_to_user(const struct stage *stage, size_t index, struct step *step)
+{
+    const char *user = stage->settings.user;
+    if (step->kind != STEP_MKDIR || step->owner || step->has_mode || !user ||
+        text_equal(user, "root") || !text_equal(step->path, stage->settings.workdir) ||
+        index < place_for_user(stage))
+        return;
+    step->owner = text_copy(user);
+    step->only_if_missing = true;
+}
+
+static bool plan_step(struct planner *planner, size_t index, struct error *error)
+{
+    auto_step struct step step = {0};
+    step_copy(&step, &planner->stage->steps[index]);
+    planner->position = planner->stage->steps[index].position;
+    if (step.kind == STEP_ENV)
+        return apply_env(planner, &step.env, &planner->plan->result.args, &planner->settings->env,
+                         error);
+    give_workdir_to_user(planner->stage, index, &step);
+    if (step.path)
+        return plan_file_step(planner, &step, error) && planner_add(planner, &step, error);
+    if (step.command.count + step.packages.count + step.requirements.count == 0)
+        return true;
+    /* `packages` does not see the args, so that a new value does not install them all again. */
+    return plan_command_step(planner, &step, index >= planner->stage->package_step_count, error) &&
+           planner_add(planner, &step, error);
 }
 
 static bool add_user(struct planner *planner, struct error *error)

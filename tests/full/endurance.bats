@@ -42,7 +42,9 @@ setup_file() {
 
 @test "on a disk that is really full, a pause fails and the sandbox goes on" {
     mkdir small
-    run unshare --map-auto --map-root-user --mount bash -ec 'mount -t tmpfs -o size=1g small small
+    local user=()
+    ((EUID == 0)) || user=(--map-auto --map-root-user)
+    run unshare "${user[@]}" --mount bash -ec 'mount -t tmpfs -o size=1g small small
         cp -a "$HARDTACK_HOME/." small && export HARDTACK_HOME=$PWD/small
         trap "hardtack kill one" EXIT
         hardtack create --name one server >/dev/null

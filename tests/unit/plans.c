@@ -90,6 +90,8 @@ static void the_user_is_made_in_good_time(void **state)
         {"", "'user':'nobody','warm':[],'workdir':'/base'"},
         {"user: u\nworkdir: /w/\npackages: {npm: b, apt: a}\nsteps: [{run: chown u /}]",
          ": apt a; npm b; user u; run chown u /; mkdir /w; "},
+        {"user: u\nworkdir: /w\nsteps: [{mkdir: /w}, {run: x}]",
+         "{'mkdir':'/w','only_if_missing':true,'owner':'u'}{'env'"},
         {"user: u\nworkdir: /w", "{'mkdir':'/w','only_if_missing':true,'owner':'u'}"},
         {"user: u\nsteps: [{run: a}, {run: useradd u}, {run: b}]",
          ": run a; run useradd u; user u; run b; "},
