@@ -154,7 +154,9 @@ const struct snapshot *snapshot_for_host(const struct bundle *bundle, const stru
 {
     auto_free char *difference = NULL;
     for (size_t i = 0; i < bundle->snapshot_count; i++) {
-        if (profile_fits(host, &bundle->snapshots[i].profile, difference ? NULL : &difference))
+        /* What the bundle itself carries is what the user will want to hear of. */
+        bool explains = !difference && !bundle->snapshots[i].is_local;
+        if (profile_fits(host, &bundle->snapshots[i].profile, explains ? &difference : NULL))
             return &bundle->snapshots[i];
     }
     if (why)
