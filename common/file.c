@@ -125,3 +125,8 @@ const char *path_name(const char *path)
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
 }
+
+const char *path_after_home(const char *path)
+{
+    return path[0] == '~' && (path[1] == '\0' || path[1] == '/') ? path + 1 : NULL;
+}

@@ -35,3 +35,5 @@ bool tree_remove(int at, const char *path, struct error *error);
 char *path_parent(const char *path) __attribute__((returns_nonnull));
 /* The last name of a path that does not end in a slash. */
 const char *path_name(const char *path);
+/* What follows the ~ of "~" or "~/...", or NULL for any other path. */
+const char *path_after_home(const char *path);

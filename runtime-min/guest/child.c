@@ -9,8 +9,10 @@
 #include <sys/syscall.h>
 
 #include "common/cleanup.h"
+#include "common/file.h"
 #include "common/io.h"
 #include "common/spawn.h"
+#include "common/text.h"
 #include "runtime-min/wire/fields.h"
 
 enum {
@@ -48,11 +50,13 @@ static int obey(struct reader orders, struct error *error)
         if (fchown(fd, account.uid, (gid_t)-1) < 0)
             break;
     }
-    return spawn_exec(&(struct spawn){.argv = &argv,
-                                      .env = &env,
-                                      .account = &account,
-                                      .workdir = field_text(orders, FIELD_PATH)},
-                      error);
+    const char *folder = field_text(orders, FIELD_PATH);
+    const char *below_home = folder ? path_after_home(folder) : NULL;
+    auto_free char *in_home = below_home ? text_format("%s%s", account.home, below_home) : NULL;
+    return spawn_exec(
+        &(struct spawn){
+            .argv = &argv, .env = &env, .account = &account, .workdir = in_home ? in_home : folder},
+        error);
 }
 
 /* Undoes all that the agent set for itself. The child's ends are above those that they replace. */

@@ -152,7 +152,7 @@ bool job_path(const struct file_job *job, int field, char **path, struct error *
         return fail_errno(error, "cannot use the path '%.80s'", given ? given : "");
     }
     const char *start = job->flags & FILE_FROM_HOME ? job->account.home : default_folder();
-    if (text_equal(given, "~") || text_starts_with(given, "~/")) {
+    if (path_after_home(given)) {
         start = job->account.home;
         given += 1 + strspn(given + 1, "/");
     }

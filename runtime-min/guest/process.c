@@ -7,6 +7,7 @@
 
 #include "common/cleanup.h"
 #include "common/clock.h"
+#include "common/file.h"
 #include "common/io.h"
 #include "common/text.h"
 #include "runtime-min/guest/oom.h"
@@ -90,8 +91,8 @@ static void write_orders(struct reader request, bool use_defaults, struct buffer
     fields_add_text(orders, FIELD_USER, user ? user : field_text(inherited, FIELD_USER));
     const char *folder = field_text(request, FIELD_PATH);
     const char *usual = field_text(inherited, FIELD_PATH);
-    auto_free char *joined =
-        folder && usual && folder[0] != '/' ? text_format("%s/%s", usual, folder) : NULL;
+    bool is_relative = folder && folder[0] != '/' && !path_after_home(folder);
+    auto_free char *joined = is_relative && usual ? text_format("%s/%s", usual, folder) : NULL;
     fields_add_text(orders, FIELD_PATH, joined ? joined : folder ? folder : usual);
 }
 

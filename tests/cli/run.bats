@@ -58,6 +58,8 @@ start_stubborn() {
 @test "the user, groups, home and folder are those asked for" {
     run hardtack-run -u user -w /tmp busybox -- sh -c 'id -G; echo $HOME $USER; pwd; umask'
     assert_output $'1000 50\n/home/user user\n/tmp\n0022'
+    run hardtack-run -u user -w '~' busybox -- pwd
+    assert_output /home/user
     run hardtack-run -u 4242:77 busybox -- sh -c 'id -u; id -G; echo $HOME'
     assert_output $'4242\n77\n/'
 }
