@@ -18,6 +18,8 @@ struct build_request {
     bool locked;
     bool offline;
     bool debug;
+    bool anonymous;    /* none of the user's logins and passwords is used or shown to a step */
+    bool public_pulls; /* a registry must have a public address */
 };
 
 /* Finds now the mistakes that would otherwise show only at the end of a long build. */

@@ -101,6 +101,8 @@ static void describe_step(const struct step *step, struct list *recipe)
     json_object_del(json, "env");
     json_object_del(json, "timeout_ms");
     json_object_del(json, "stage");
+    json_object_del(json, "archive");
+    json_object_del(json, "no_cache");
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach(json, key, value) {
@@ -129,7 +131,7 @@ static bool recall(struct build_stage *stage, const struct step *step, struct li
     const struct workshop *workshop = stage->workshop;
     bool wants_network = step->kind == STEP_RUN && !step->no_network;
     if (wants_network && workshop->offline) {
-        if (!workshop->no_cache &&
+        if (!workshop->no_cache && !step->no_cache &&
             (!recall_online_result(stage, recipe, workshop->host_network, found, error) ||
              !recall_online_result(stage, recipe, !workshop->host_network, found, error)))
             return false;
@@ -141,7 +143,7 @@ static bool recall(struct build_stage *stage, const struct step *step, struct li
     } else if (wants_network && workshop->host_network) {
         list_add(recipe, INPUT_HOST_NETWORK);
     }
-    return stage_recall(stage, recipe, found, NULL, error);
+    return step->no_cache || stage_recall(stage, recipe, found, NULL, error);
 }
 
 /* `copy` is NULL for the other kinds. */
@@ -200,6 +202,7 @@ static bool apply_copy(struct build *build, size_t index, const struct step *ste
     context.withheld = withheld;
     auto_copy struct copy copy = {
         .step = step,
+        .archive = -1,
         .as_docker = written->is_dockerfile,
         .context = &context,
         .from = step->from_stage ? &build->stages[step->stage].stage : NULL,

@@ -8,10 +8,12 @@
 #include "builder/finished.h"
 #include "bundle/manifest.h"
 #include "bundle/registry/remote_cache.h"
+#include "bundle/registry/restriction.h"
 #include "cli/guest_steps.h"
 #include "cli/verbs.h"
 #include "common/options.h"
 #include "common/text.h"
+#include "network/public.h"
 #include "snapshotter/snapshotter.h"
 
 static bool store_portable(struct build *build, struct bundle *bundle, struct error *error)
@@ -87,6 +89,8 @@ bool build_bundle(struct store *store, const struct build_request *request,
         !template_load(request->path ? request->path : ".", &request->arguments, &template, error))
         return false;
 
+    restriction_set((struct restriction){request->anonymous,
+                                         request->public_pulls ? socket_address_is_public : NULL});
     auto_free char *lock_path = lock_path_of(template.path);
     auto_lock struct lock *lock = NULL;
     if (!lock_load(lock_path, request->locked ? LOCK_FROZEN : LOCK_EXTEND, &lock, error))
@@ -100,7 +104,8 @@ bool build_bundle(struct store *store, const struct build_request *request,
                      .no_cache = request->no_cache,
                      .offline = request->offline,
                      .host_network = text_equal(request->network, "host"),
-                     .debug = request->debug},
+                     .debug = request->debug,
+                     .anonymous = request->anonymous},
     };
     auto_guest_steps struct guest_steps guest = guest_steps_new(&build, request->accelerator);
     guest_steps_offer(&guest, request->steps_in);
@@ -165,6 +170,10 @@ bool verb_build(int argc, char **argv, struct error *error)
          .text = &request.network},
         {"steps-in", 0, "host|guest", "where steps run (default: the host, if it allows that)",
          .text = &request.steps_in},
+        {"anonymous", 0, NULL, "use no stored login, and give steps no password of a proxy",
+         .flag = &request.anonymous},
+        {"public-pulls", 0, NULL, "pull nothing from this host or a private address",
+         .flag = &request.public_pulls},
         {"accel", 0, "auto|kvm|tcg", "what to make the snapshot for", .text = &request.accelerator},
         {"debug", 0, NULL, "open a shell where a step fails", .flag = &request.debug},
         {"json", 0, NULL, "print the result as JSON", .flag = &as_json},

@@ -16,6 +16,7 @@
 
 #define MESSAGES_KEPT (16 * KIB)
 #define MESSAGE_LINES_SHOWN 20
+#define SILENCE_MS 1000
 
 char *program_find(const char *name)
 {
@@ -71,6 +72,7 @@ static bool start(const struct subprocess *request, const int streams[3], pid_t 
 
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     signal(SIGPIPE, SIG_DFL);
+    sigprocmask(SIG_SETMASK, &(sigset_t){0}, NULL);
     for (int fd = 0; fd < 3; fd++)
         dup2(streams[fd], fd);
     if (getppid() == parent && (!request->folder || chdir(request->folder) == 0))
@@ -79,13 +81,22 @@ static bool start(const struct subprocess *request, const int streams[3], pid_t 
     _exit(127);
 }
 
-static void collect_messages(int fd, struct task *task, struct buffer *messages)
+static void collect_messages(const struct subprocess *request, pid_t pid, int fd,
+                             struct buffer *messages)
 {
     char piece[4096];
-    for (ssize_t count; (count = TEMP_FAILURE_RETRY(read(fd, piece, sizeof piece))) > 0;) {
+    for (;;) {
+        ssize_t count = 0;
+        bool is_silent = request->listen && poll(&(struct pollfd){fd, POLLIN}, 1, SILENCE_MS) <= 0;
+        if (!is_silent && (count = TEMP_FAILURE_RETRY(read(fd, piece, sizeof piece))) <= 0)
+            return;
         buffer_add_tail(messages, piece, (size_t)count, MESSAGES_KEPT);
-        if (task)
-            task_output(task, piece, (size_t)count);
+        if (request->task)
+            task_output(request->task, piece, (size_t)count);
+        if (request->listen && !request->listen(request->context, piece, (size_t)count)) {
+            kill(pid, SIGKILL);
+            return;
+        }
     }
 }
 
@@ -108,7 +119,7 @@ bool subprocess_run(const struct subprocess *request, struct error *error)
         return false;
     close_fd(&writing);
     auto_buffer struct buffer messages = {0};
-    collect_messages(reading, request->task, &messages);
+    collect_messages(request, pid, reading, &messages);
     int status = child_wait(pid);
 
     if (request->output &&

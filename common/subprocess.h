@@ -15,6 +15,9 @@ struct subprocess {
     const struct buffer *input; /* NULL is no input */
     struct buffer *output;      /* takes standard output; if NULL, that joins standard error */
     struct task *task;          /* shows standard error as it comes; may be NULL */
+    /* Hears standard error as it comes, and of silence each second. False kills the program. */
+    bool (*listen)(void *context, const char *data, size_t size);
+    void *context;
 };
 
 /* Waits for the program. If it fails, the error holds its status and the end of its messages. */

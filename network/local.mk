@@ -13,6 +13,7 @@ libnetwork_a_SOURCES = \
 	network/network.c network/network.h \
 	network/packet.c network/packet.h \
 	network/policy.c network/policy.h \
+	network/public.c network/public.h \
 	network/refusals.c network/refusals.h \
 	network/relay.c network/relay.h \
 	network/resolver.c network/resolver.h \

@@ -47,7 +47,9 @@ static bool review_stage(const struct stage *stage, struct error *error)
     stage_plan_trial(stage, &(struct inheritance){0}, &plan);
     for (size_t i = 0; i < plan.step_count; i++) {
         const struct step *step = &plan.steps[i];
-        if (!step->from_stage)
+        if (step->archive && !strchr(step->archive, '$'))
+            warn_if_missing(step->position, stage->folder, step->archive);
+        if (!step->from_stage && !step->archive)
             review_sources(stage, &ignore, step, &step->sources);
         review_sources(stage, &ignore, step, &step->packages);
         review_sources(stage, &ignore, step, &step->requirements);

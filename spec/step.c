@@ -56,6 +56,8 @@ json_t *step_to_json(const struct step *step)
     json_t *json = json_pack("{so}", step_kind_name(step->kind), subject_to_json(step));
     set_list(json, "requirements", &step->requirements);
     set_text(json, "to", step->kind == STEP_COPY ? step->path : NULL);
+    set_text(json, "archive", step->archive);
+    set_flag(json, "no_cache", step->no_cache);
     set_text(json, "content", step->content);
     set_text(json, "owner", step->owner);
     if (step->has_mode)
@@ -94,6 +96,7 @@ void step_copy(struct step *to, const struct step *from)
     to->workdir = text_copy(from->workdir);
     to->path = text_copy(from->path);
     to->owner = text_copy(from->owner);
+    to->archive = text_copy(from->archive);
     to->content = text_copy(from->content);
     to->env = copy_of(&from->env);
     to->secrets = copy_of(&from->secrets);
@@ -112,6 +115,7 @@ void step_clear(struct step *step)
     free(step->workdir);
     free(step->path);
     free(step->owner);
+    free(step->archive);
     free(step->content);
     list_clear(&step->env);
     list_clear(&step->secrets);

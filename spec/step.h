@@ -35,6 +35,7 @@ struct step {
     /* run */
     struct list command;  /* an argv */
     struct list left_out; /* fnmatch() patterns of absolute paths whose changes are not kept */
+    bool no_cache;        /* cache: false */
 
     /* The package managers. A name that starts with ./ is a file in the stage's folder. */
     struct list packages;
@@ -56,6 +57,7 @@ struct step {
     bool from_stage; /* the sources are in the tree of `stage`, and keep their owners if no `owner`
                       */
     size_t stage;
+    char *archive;        /* the sources are in this tar archive of the folder, and likewise */
     bool unpack;          /* ADD: a source that is a tar archive, compressed or not, is unpacked */
     bool mode_of_folders; /* --chmod: folders get `mode` too. Otherwise they keep their own. */
 

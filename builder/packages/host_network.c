@@ -252,6 +252,33 @@ bool host_network_read(struct host_network *network, struct error *error)
     return true;
 }
 
+/* A value may hold several addresses, with blanks between them. */
+static void add_without_credentials(struct buffer *result, const char *text)
+{
+    while (*text) {
+        size_t length = strcspn(text, " \n");
+        auto_free char *word = text_copy_span(text, length);
+        auto_free char *bare = url_without_credentials(word);
+        text += length;
+        buffer_add_format(result, "%s%.1s", bare, text);
+        text += *text != '\0';
+    }
+}
+
+void host_network_drop_credentials(struct host_network *network)
+{
+    for (size_t i = 0; i < network->env.count; i++) {
+        auto_free char *pair = network->env.items[i];
+        const char *value = strchr(pair, '=') + 1;
+        struct buffer bare = {0};
+        buffer_add(&bare, pair, (size_t)(value - pair));
+        add_without_credentials(&bare, value);
+        network->env.items[i] = buffer_take_text(&bare);
+    }
+    auto_free char *settings = buffer_take_text(&network->apt_settings);
+    add_without_credentials(&network->apt_settings, settings);
+}
+
 void host_network_clear(struct host_network *network)
 {
     list_clear(&network->env);

@@ -26,5 +26,7 @@ struct host_network {
 
 /* This runs apt-config where there is one, so call it only when a step is about to run. */
 bool host_network_read(struct host_network *network, struct error *error);
+/* Takes USER:PASSWORD@ out of every address that a step would see. */
+void host_network_drop_credentials(struct host_network *network);
 void host_network_clear(struct host_network *network);
 #define auto_host_network CLEANUP(host_network_clear)

@@ -33,9 +33,25 @@ static uint32_t mode_of(const struct copy *copy, mode_t mode)
     return (mode & S_IFMT) | (S_ISDIR(mode) || mode & S_IXUSR ? 0755 : 0644);
 }
 
+static bool open_archive(struct copy *copy, struct list *recipe, struct error *error)
+{
+    struct stat status;
+    struct digest digest;
+    if (!context_open(copy->context, copy->step->archive, &copy->archive, error))
+        return false;
+    if (fstat(copy->archive, &status) < 0 || !S_ISREG(status.st_mode))
+        return fail(error, "%s is not a file", copy->step->archive);
+    if (!file_digests_get(copy->context->digests, copy->archive, &digest, error))
+        return false;
+    list_add_format(recipe, "its archive=%s", digest_hex(&digest).text);
+    return true;
+}
+
 bool copy_prepare(struct copy *copy, struct list *recipe, struct error *error)
 {
     list_add_format(recipe, "the kind of template=%d", copy->as_docker);
+    if (copy->step->archive)
+        return open_archive(copy, recipe, error);
     if (copy->from) {
         struct digest digest = layers_digest(&copy->from->layers, copy->from->layers.count);
         list_add_format(recipe, "the stage that it copies from=%s", digest_hex(&digest).text);
@@ -87,7 +103,7 @@ static bool add_at(const struct placing *placing, const char *path, struct entry
     if (S_ISDIR(entry.mode) && tree_find(placing->draft->below, path, true, &existing) &&
         S_ISDIR(existing.mode)) {
         tree_find(placing->draft->below, path, false, &existing);
-        if (S_ISLNK(existing.mode) || (!placing->copy->as_docker && !step->owner))
+        if (S_ISLNK(existing.mode) || step->archive || (!placing->copy->as_docker && !step->owner))
             return true;
         if (!placing->copy->as_docker)
             entry.mode = existing.mode;
@@ -199,8 +215,8 @@ static void list_in_tree(void *tree, const char *path, struct list *names)
     tree_list(tree, path, names);
 }
 
-static bool find_in_stage(const struct step *step, struct tree *tree, struct list *found,
-                          struct error *error)
+static bool find_in_tree(const struct step *step, struct tree *tree, struct list *found,
+                         struct error *error)
 {
     for (size_t i = 0; i < step->sources.count; i++) {
         auto_list struct list paths = {0};
@@ -212,22 +228,22 @@ static bool find_in_stage(const struct step *step, struct tree *tree, struct lis
                 list_add(found, paths.items[j]);
         }
         if (found->count == count)
-            return fail(error, "the stage that it copies from has no /%s", step->sources.items[i]);
+            return fail(error, "the %s that it copies from has no /%s",
+                        step->archive ? "archive" : "stage", step->sources.items[i]);
     }
     return true;
 }
 
-static bool place_from_stage(struct placing *placing, struct error *error)
+static bool place_from_tree(struct placing *placing, struct tree *tree, struct error *error)
 {
-    struct tree *tree = NULL;
+    const struct step *step = placing->copy->step;
     auto_list struct list paths = {0};
-    if (!layers_tree(&placing->copy->from->layers, &tree, error) ||
-        !find_in_stage(placing->copy->step, tree, &paths, error))
+    if (!find_in_tree(step, tree, &paths, error))
         return false;
     placing->into_folder |= paths.count > 1;
     for (size_t i = 0; i < paths.count; i++) {
         struct entry entry;
-        if (!tree_find(tree, paths.items[i], true, &entry))
+        if (step->archive || !tree_find(tree, paths.items[i], true, &entry))
             tree_find(tree, paths.items[i], false, &entry);
         auto_free char *source = text_copy(entry.path);
         placing->source = source;
@@ -236,6 +252,25 @@ static bool place_from_stage(struct placing *placing, struct error *error)
             return false;
     }
     return true;
+}
+
+static bool place_from_stage(struct placing *placing, struct error *error)
+{
+    struct tree *tree = NULL;
+    return layers_tree(&placing->copy->from->layers, &tree, error) &&
+           place_from_tree(placing, tree, error);
+}
+
+/* The archive is never unpacked on the host, so its names and links can lead nowhere there. */
+static bool place_from_given_archive(struct placing *placing, struct error *error)
+{
+    auto_close int layer = -1;
+    auto_tree struct tree *tree = tree_new();
+    if (!store_temporary_file(placing->draft->stage->workshop->store, &layer, error) ||
+        !layer_import(placing->copy->archive, layer, NULL, error) ||
+        !tree_add_layer(tree, layer, error))
+        return fail_context(error, "its archive");
+    return place_from_tree(placing, tree, error);
 }
 
 bool copy_apply(struct copy *copy, struct build_stage *stage, struct error *error)
@@ -250,7 +285,8 @@ bool copy_apply(struct copy *copy, struct build_stage *stage, struct error *erro
         copy->step->into_folder || copy->files.source_count > 1 ||
         (tree_find(draft.below, copy->step->path, true, &existing) && S_ISDIR(existing.mode));
 
-    if (copy->from && !place_from_stage(&placing, error))
+    if ((copy->from && !place_from_stage(&placing, error)) ||
+        (copy->step->archive && !place_from_given_archive(&placing, error)))
         return false;
     for (size_t i = 0; i < copy->files.count; i++) {
         if (!place_file(&placing, &copy->files.items[i], error))
@@ -261,5 +297,6 @@ bool copy_apply(struct copy *copy, struct build_stage *stage, struct error *erro
 
 void copy_clear(struct copy *copy)
 {
+    close_fd(&copy->archive);
     context_files_clear(&copy->files);
 }

@@ -11,6 +11,7 @@ struct copy {
     bool as_docker;
     const struct context *context;
     struct build_stage *from; /* for `from_stage` */
+    int archive;              /* for `archive`; -1 at first */
     struct context_files files;
 };
 

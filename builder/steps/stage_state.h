@@ -14,6 +14,7 @@ struct workshop {
     bool offline;
     bool host_network;
     bool debug;
+    bool anonymous;
 
     /* These are found out when the first command is about to run. */
     bool prepared;

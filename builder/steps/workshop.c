@@ -50,6 +50,8 @@ bool workshop_prepare(struct workshop *workshop, struct error *error)
     if (!choose_executor(workshop, error) || !host_network_read(network, error))
         return false;
     workshop->prepared = true;
+    if (workshop->anonymous)
+        host_network_drop_credentials(network);
     const char *name = workshop->executor->loopback_name;
     if (!name)
         return true;

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "bundle/registry/restriction.h"
 #include "common/cleanup.h"
 #include "common/file.h"
 #include "common/memory.h"
@@ -48,7 +49,8 @@ static char *proxy_exceptions(const struct url *url)
     return list_join(&plain, ",");
 }
 
-static bool set_proxy(CURL *handle, const struct url *url, const char *proxy, struct error *error)
+static bool set_proxy(CURL *handle, const struct url *url, const char *proxy, bool *has_proxy,
+                      struct error *error)
 {
     if (!proxy)
         proxy = url->secure ? setting("https_proxy", "HTTPS_PROXY")
@@ -70,6 +72,7 @@ static bool set_proxy(CURL *handle, const struct url *url, const char *proxy, st
         auto_free char *exceptions = proxy_exceptions(url);
         curl_easy_setopt(handle, CURLOPT_PROXY, proxy);
         curl_easy_setopt(handle, CURLOPT_NOPROXY, exceptions);
+        *has_proxy = !text_equal(exceptions, "*");
     }
     curl_free(host);
     curl_url_cleanup(parsed);
@@ -109,7 +112,7 @@ static bool use_host_folder(CURL *handle, const char *parent, const struct url *
         auto_free char *path = text_format("%s/%s", folder, names.items[i]);
         if (text_ends_with(path, ".crt") && !add_authorities(path, authorities, error))
             return false;
-        if (text_ends_with(path, ".cert")) {
+        if (text_ends_with(path, ".cert") && !restriction_get()->anonymous) {
             auto_free char *key = text_format("%.*skey", (int)(strlen(path) - 4), path);
             curl_easy_setopt(handle, CURLOPT_SSLCERT, path);
             curl_easy_setopt(handle, CURLOPT_SSLKEY, key);
@@ -172,6 +175,16 @@ static int close_on_exec(void *context, curl_socket_t socket, curlsocktype purpo
     return fcntl(socket, F_SETFD, FD_CLOEXEC) < 0 ? CURL_SOCKOPT_ERROR : CURL_SOCKOPT_OK;
 }
 
+/* A name can lead elsewhere by the time that libcurl looks it up. */
+static curl_socket_t open_if_public(void *context, curlsocktype purpose, struct curl_sockaddr *to)
+{
+    (void)context;
+    (void)purpose;
+    if (!restriction_get()->is_public(&to->addr))
+        return CURL_SOCKET_BAD;
+    return socket(to->family, to->socktype | SOCK_CLOEXEC, to->protocol);
+}
+
 static void start_library(void)
 {
     curl_global_init(CURL_GLOBAL_DEFAULT);
@@ -180,6 +193,9 @@ static void start_library(void)
 bool connection_take(const struct url *url, const struct route *route, CURL **handle,
                      struct error *error)
 {
+    bool is_restricted = !route->to_mirror && restriction_get()->is_public;
+    if (is_restricted && !restriction_check(url, error))
+        return false;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_library);
     pthread_mutex_lock(&pool_lock);
@@ -197,8 +213,12 @@ bool connection_take(const struct url *url, const struct route *route, CURL **ha
     curl_easy_setopt(*handle, CURLOPT_BUFFERSIZE, TRANSFER_BUFFER_SIZE);
     curl_easy_setopt(*handle, CURLOPT_UPLOAD_BUFFERSIZE, TRANSFER_BUFFER_SIZE);
     curl_easy_setopt(*handle, CURLOPT_SOCKOPTFUNCTION, close_on_exec);
-    return set_proxy(*handle, url, route->proxy, error) &&
-           set_trust(*handle, url, route->ca_file, error);
+    bool has_proxy = false;
+    if (!set_proxy(*handle, url, route->proxy, &has_proxy, error))
+        return false;
+    if (is_restricted && !has_proxy)
+        curl_easy_setopt(*handle, CURLOPT_OPENSOCKETFUNCTION, open_if_public);
+    return set_trust(*handle, url, route->ca_file, error);
 }
 
 void connection_return(CURL **handle)

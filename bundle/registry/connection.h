@@ -8,6 +8,7 @@
 struct route {
     const char *proxy;   /* NULL obeys the environment; "" is none */
     const char *ca_file; /* more authorities to trust; may be NULL */
+    bool to_mirror;      /* the host chose where it goes, so restriction.h does not apply */
 };
 
 /* A handle for the URL, from a pool that keeps connections open between requests and threads. */

@@ -6,6 +6,7 @@
 
 #include "bundle/registry/credential_helper.h"
 #include "bundle/registry/image_name.h"
+#include "bundle/registry/restriction.h"
 #include "common/file.h"
 #include "common/memory.h"
 #include "common/progress.h"
@@ -151,6 +152,8 @@ bool credentials_find(const char *host, const char *repository, struct credentia
     if (inline_config && !(parse_config(inline_config, "DOCKER_AUTH_CONFIG", &given, error) &&
                            look_in(given, host, repository, credentials, error)))
         return false;
+    if (restriction_get()->anonymous)
+        return true;
 
     auto_free char *named = path_from("REGISTRY_AUTH_FILE", "");
     auto_free char *docker = docker_config_path();

@@ -8,7 +8,7 @@ static bool fetch(const struct download *download, struct http_sink sink,
     struct http_request request = {
         .url = download->url,
         .accept = download->accept,
-        .route = {download->proxy, download->ca_file},
+        .route = {download->proxy, download->ca_file, .to_mirror = true},
         .sink = sink,
         .may_change = !download->digest,
         .limit = download->limit ? download->limit : DOWNLOAD_SIZE_MAX,

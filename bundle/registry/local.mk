@@ -38,6 +38,8 @@ libregistry_a_SOURCES = \
 	bundle/registry/remote_cache.h \
 	bundle/registry/repository.c \
 	bundle/registry/repository.h \
+	bundle/registry/restriction.c \
+	bundle/registry/restriction.h \
 	bundle/registry/send.c \
 	bundle/registry/send.h \
 	bundle/registry/sightings.c \

@@ -81,6 +81,7 @@ static bool plan_file_step(struct planner *planner, struct step *step, struct er
     if (!expand_value(planner, &step->path, step->kind == STEP_WRITE ? check_file : check_path,
                       error) ||
         !expand_value(planner, &step->owner, check_user, error) ||
+        !expand_value(planner, &step->archive, check_inside, error) ||
         !expand_values(planner, &step->sources, check_inside, error))
         return false;
     step->into_folder =
@@ -120,9 +121,9 @@ static bool is_same_user(const char *first, const char *second)
 static bool may_add_users(const struct step *step)
 {
     auto_free char *command = list_join(&step->command, " ");
-    return step->kind == STEP_APT || step->kind == STEP_APK || strstr(command, "useradd") ||
-           strstr(command, "adduser") || strstr(command, "/etc/passwd") ||
-           text_equal(step->path, "/etc/passwd");
+    return step->kind == STEP_USER || step->kind == STEP_APT || step->kind == STEP_APK ||
+           strstr(command, "useradd") || strstr(command, "adduser") ||
+           strstr(command, "/etc/passwd") || text_equal(step->path, "/etc/passwd");
 }
 
 /*
@@ -134,6 +135,8 @@ static size_t place_for_user(const struct stage *stage)
     size_t place = stage->package_step_count;
     for (size_t i = place; i < stage->step_count; i++) {
         const struct step *step = &stage->steps[i];
+        if (step->kind == STEP_USER && is_same_user(stage->settings.user, step->user))
+            return i + 1;
         if (is_same_user(stage->settings.user, step->user) ||
             is_same_user(stage->settings.user, step->owner))
             break;
@@ -163,6 +166,9 @@ static bool plan_step(struct planner *planner, size_t index, struct error *error
     if (step.kind == STEP_ENV)
         return apply_env(planner, &step.env, &planner->plan->result.args, &planner->settings->env,
                          error);
+    if (step.kind == STEP_USER)
+        return expand_value(planner, &step.user, check_user, error) &&
+               planner_add(planner, &step, error);
     give_workdir_to_user(planner->stage, index, &step);
     if (step.path)
         return plan_file_step(planner, &step, error) && planner_add(planner, &step, error);

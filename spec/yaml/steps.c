@@ -9,20 +9,32 @@
 #define MANAGER_OPTIONS "env", "timeout"
 
 /* `env` comes last: beside another kind, it is that step's option. */
-static const enum step_kind kinds[] = {STEP_RUN, STEP_COPY, STEP_WRITE, STEP_MKDIR, STEP_APT,
-                                       STEP_APK, STEP_PIP,  STEP_NPM,   STEP_ENV};
+static const enum step_kind kinds[] = {STEP_RUN, STEP_COPY, STEP_WRITE, STEP_MKDIR, STEP_USER,
+                                       STEP_APT, STEP_APK,  STEP_PIP,   STEP_NPM,   STEP_ENV};
 
 static const char *const *const keys_of[] = {
-    [STEP_RUN] = WORDS("run", "user", "workdir", "env", "network", "timeout", "secrets"),
-    [STEP_COPY] = WORDS("copy", "to", "owner", "mode"),
+    [STEP_RUN] = WORDS("run", "user", "workdir", "env", "network", "timeout", "secrets", "cache"),
+    [STEP_COPY] = WORDS("copy", "to", "owner", "mode", "archive"),
     [STEP_WRITE] = WORDS("write", "content", "owner", "mode"),
     [STEP_MKDIR] = WORDS("mkdir", "owner", "mode"),
+    [STEP_USER] = WORDS("add_user"),
     [STEP_APT] = WORDS("apt", MANAGER_OPTIONS),
     [STEP_APK] = WORDS("apk", MANAGER_OPTIONS),
     [STEP_PIP] = WORDS("pip", MANAGER_OPTIONS),
     [STEP_NPM] = WORDS("npm", MANAGER_OPTIONS),
     [STEP_ENV] = WORDS("env"),
 };
+
+static const char *key_of(enum step_kind kind)
+{
+    return keys_of[kind][0];
+}
+
+static bool check_truth(const char *text, struct error *error)
+{
+    return text_equal(text, "true") || text_equal(text, "false") ||
+           fail(error, "this is true or false, not '%s'", text);
+}
 
 static bool check_system_package(const char *text, struct error *error)
 {
@@ -67,7 +79,7 @@ static const struct node *require(struct source *source, const struct node *node
 
 static void read_subject(struct source *source, const struct node *node, struct step *step)
 {
-    const struct node *subject = node_get(node, step_kind_name(step->kind));
+    const struct node *subject = node_get(node, key_of(step->kind));
     switch (step->kind) {
     case STEP_RUN:
         read_command(source, subject, &step->command);
@@ -84,6 +96,9 @@ static void read_subject(struct source *source, const struct node *node, struct 
         break;
     case STEP_MKDIR:
         read_expandable(source, subject, check_path, &step->path);
+        break;
+    case STEP_USER:
+        read_expandable(source, subject, check_user, &step->user);
         break;
     case STEP_ENV:
         break;
@@ -105,6 +120,10 @@ static const struct node *option(const struct node *node, const struct step *ste
 static void read_options(struct source *source, const struct node *node, struct step *step)
 {
     auto_free char *network = NULL;
+    auto_free char *cache = NULL;
+    read_text(source, option(node, step, "cache"), check_truth, &cache);
+    step->no_cache = text_equal(cache, "false");
+    read_expandable(source, option(node, step, "archive"), check_inside, &step->archive);
     read_expandable(source, option(node, step, "user"), check_user, &step->user);
     read_expandable(source, option(node, step, "workdir"), check_path, &step->workdir);
     read_pairs(source, option(node, step, "env"), read_expandable, &step->env);
@@ -131,7 +150,7 @@ static const enum step_kind *find_kind(const struct node *node, bool exactly)
     for (size_t i = 0; node->kind == NODE_MAPPING && i < node->count; i++) {
         const char *key = node->items[i].key->text;
         for (const enum step_kind *kind = kinds; *kind != STEP_ENV; kind++) {
-            const char *name = step_kind_name(*kind);
+            const char *name = key_of(*kind);
             if (exactly ? text_equal(key, name) : text_nearest(key, WORDS(name)) != NULL)
                 return kind;
         }
@@ -142,7 +161,7 @@ static const enum step_kind *find_kind(const struct node *node, bool exactly)
 static void read_step(struct source *source, const struct node *node, struct stage *stage)
 {
     const char *const *names =
-        WORDS("run", "copy", "write", "mkdir", "apt", "apk", "pip", "npm", "env");
+        WORDS("run", "copy", "write", "mkdir", "add_user", "apt", "apk", "pip", "npm", "env");
     const enum step_kind *kind = find_kind(node, true);
     if (!kind && (kind = find_kind(node, false))) {
         read_mapping(source, node, "a step", keys_of[*kind]);
@@ -154,7 +173,7 @@ static void read_step(struct source *source, const struct node *node, struct sta
         return;
     }
     struct step *step = add_step(source, stage, kind ? *kind : STEP_ENV, node->place);
-    const char *name = step_kind_name(step->kind);
+    const char *name = key_of(step->kind);
     auto_free char *what = text_format("%s %s step", strchr("aen", *name) ? "an" : "a", name);
     read_mapping(source, node, what, keys_of[step->kind]);
     read_subject(source, node, step);

@@ -156,3 +156,33 @@ END
     echo 'COPY --from=tools /absent /' >>Dockerfile
     build_fails 1 'has no /absent'
 }
+
+@test "sources in an archive keep their modes and links, and the image its folders" {
+    put root/etc/key
+    put other
+    chmod 700 root/etc
+    chmod 600 root/etc/key
+    ln -s etc root/link
+    tar -czf files.tgz root other
+    busybox_template . <<'END'
+steps:
+  - add_user: app
+  - {copy: root, archive: files.tgz, to: /, owner: app}
+  - {copy: root/link, archive: files.tgz, to: /renamed}
+  - {run: od -An -N8 /dev/urandom >/chance, cache: false}
+END
+    build
+    assert_equal "$(disk_stat /etc/key)" 'regular 0600 1001:1001'
+    assert_equal "$(disk_stat /etc)" 'directory 0755 0:0'
+    assert_equal "$(disk_field /link Type) $(disk_field /renamed Type)" 'symlink symlink'
+    refute disk_has /other
+    local chance
+    chance=$(disk_cat /chance)
+    build
+    assert_cached 'copy root to /'
+    refute test "$(disk_cat /chance)" = "$chance"
+    put root/etc/key changed
+    tar -czf files.tgz root
+    build
+    assert_missed 'copy root to /' 'its archive changed'
+}

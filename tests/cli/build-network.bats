@@ -66,6 +66,15 @@ assert_fetched() {
     refute grep -rq CANARY-42 "$HARDTACK_HOME"
 }
 
+@test "with --anonymous, a step gets the proxy and the mirrors without their passwords" {
+    SETTINGS=(https_proxy=http://me:CANARY-42@192.168.7.2:81
+        'PIP_EXTRA_INDEX_URL=http://CANARY@one.example/a http://me:CANARY@one.example/@b')
+    # shellcheck disable=SC2016
+    fetch 'http://192.168.7.2:81/ && echo $https_proxy $PIP_EXTRA_INDEX_URL' '' --anonymous
+    assert_fetched
+    assert_output_contains '| http://192.168.7.2:81 http://one.example/a http://one.example/@b'
+}
+
 @test "in a guest, the internet and a mirror on the host's loopback are open, and no more" {
     SETTINGS=(PIP_INDEX_URL=http://127.0.0.1:8000/)
     # shellcheck disable=SC2016

@@ -63,7 +63,7 @@ same_keys() {
         same_keys "{from: a, $key: {qqqqqq: 1}}" ".properties.$key"
     done
     same_keys '{from: a, tests: [{qqqqqq: 1}]}' '.properties.tests.anyOf[0].anyOf[]'
-    for kind in run copy write mkdir apt apk pip npm; do
+    for kind in run copy write mkdir add_user apt apk pip npm; do
         same_keys "{from: a, steps: [{$kind: a, qqqqqq: 1}]}" \
             '.["$defs"].step.anyOf[] | select(.required[0] == "'$kind'")'
     done
