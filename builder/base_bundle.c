@@ -3,6 +3,7 @@
 #include "builder/laying.h"
 #include "bundle/archive.h"
 #include "bundle/registry/pull.h"
+#include "bundle/trust.h"
 
 static bool read_disk(const struct laying *laying, void *source, struct error *error)
 {
@@ -41,6 +42,8 @@ static bool open_remote_bundle(const struct laying *laying, struct bundle *bundl
     bool offline = build->workshop.offline;
     bool opened =
         (remote.has_digest || offline) && bundle_open(build->workshop.store, name, bundle, error);
+    if (opened && !trust_check(build->workshop.store, name, NULL, bundle, error))
+        return false;
     if (!opened && !offline) {
         error_clear(error);
         struct pull pull = {&remote, &(struct list){0}, want_no_snapshot};

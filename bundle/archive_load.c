@@ -1,7 +1,10 @@
 #include "bundle/archive.h"
 
+#include <string.h>
+
 #include "bundle/oci_layout.h"
 #include "bundle/parts.h"
+#include "bundle/tags.h"
 #include "bundle/trust.h"
 #include "common/parallel.h"
 #include "common/text.h"
@@ -120,12 +123,22 @@ bool archive_load(struct store *store, const char *path, const struct list *key_
     return true;
 }
 
+/* Or the file would answer for whichever bundle the user knows by those digits. */
+static bool check_no_disguise(const struct reference *name, struct error *error)
+{
+    auto_free char *text = reference_text(name);
+    if (text_equal(name->tag, "latest"))
+        text[strlen(text) - strlen(":latest")] = '\0';
+    return !name->name || !reads_as_digest(text) ||
+           fail(error, "the name %s could be taken for a digest", text);
+}
+
 static bool choose_name(struct oci_layout *layout, char **name, struct error *error)
 {
     if (*name || !layout->name)
         return true;
     auto_reference struct reference parsed = {0};
-    if (!reference_parse(layout->name, &parsed, error)) {
+    if (!reference_parse(layout->name, &parsed, error) || !check_no_disguise(&parsed, error)) {
         error->kind = ERROR_FAILURE;
         return fail_hint(error, "that name is the file's; give another with --tag");
     }

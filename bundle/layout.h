@@ -29,6 +29,8 @@ struct store {
     struct cache_observer observer;
 };
 
+bool store_open_at(const char *path, struct store **store, struct error *error);
+
 /* Returned by value, so that `entry_path(...).text` can be an argument. */
 struct entry_path {
     char text[160];

@@ -14,8 +14,8 @@
 #define SCOPE_ANY "*"
 #define SCOPE_FILE "file"
 
-/* host/name/ in the one spelling that its registry has, so that no other slips past a rule. */
-static char *place_of(const struct reference *reference)
+/* host:port in the one spelling that its registry has, so that no other slips past a rule. */
+static char *registry_of(const struct reference *reference)
 {
     auto_free char *host = text_copy(reference->host);
     for (char *next = host; *next; next++)
@@ -29,7 +29,15 @@ static char *place_of(const struct reference *reference)
     if (text_ends_with(host, "."))
         host[strlen(host) - 1] = '\0';
     bool is_hub = text_equal(host, "index.docker.io") || text_equal(host, "registry-1.docker.io");
-    return text_format("%s:%ld/%s/", is_hub ? "docker.io" : host, port, reference->name);
+    return text_format("%s:%ld", is_hub ? "docker.io" : host, port);
+}
+
+/* host:port/name/, where a Docker Hub name of one word stands for library/NAME. */
+static char *place_of(const struct reference *reference)
+{
+    auto_free char *registry = registry_of(reference);
+    bool is_official = text_starts_with(registry, "docker.io:") && !strchr(reference->name, '/');
+    return text_format("%s/%s%s/", registry, is_official ? "library/" : "", reference->name);
 }
 
 /* How well a scope fits a place, which is NULL for a file: 0 for not at all. */
@@ -43,9 +51,18 @@ static bool measure_fit(const char *scope, const char *place, size_t *fit, struc
     auto_reference struct reference parsed = {0};
     if (!reference_parse(inside, &parsed, error) || !parsed.host)
         return fail(error, "the scope '%.300s' is not HOST, HOST/NAME, file or *", scope);
-    auto_free char *prefix = place_of(&parsed);
-    prefix[strlen(prefix) - strlen("x/")] = '\0';
+    parsed.name[strlen(parsed.name) - strlen("x")] = '\0';
+    auto_free char *registry = registry_of(&parsed);
+    auto_free char *prefix = text_format("%s/%s", registry, parsed.name);
     *fit = place && text_starts_with(place, prefix) ? strlen(prefix) : 0;
+
+    /* docker.io/NAME is an account there, and also the repository library/NAME. */
+    if (place && parsed.name[0]) {
+        parsed.name[strlen(parsed.name) - strlen("/")] = '\0';
+        auto_free char *repository = place_of(&parsed);
+        if (text_equal(place, repository))
+            *fit = strlen(repository);
+    }
     return true;
 }
 

@@ -13,6 +13,7 @@
 #include "common/text.h"
 
 #define FORMAT_FILE "format"
+#define HINT_WRITABLE "set HARDTACK_HOME to a folder that you can write to"
 #define BLOB_LINK_PREFIX "../" FOLDER_BLOBS "/"
 
 static const char *variable(const char *name)
@@ -89,19 +90,25 @@ static bool open_folder(struct store *store, const char *path, struct error *err
     return store->fd >= 0 || fail_errno(error, "cannot open the store %s", path);
 }
 
-bool store_open(struct store **store, struct error *error)
+bool store_open_at(const char *path, struct store **store, struct error *error)
 {
-    auto_free char *path = choose_path();
     auto_store struct store *opened = allocate(sizeof *opened);
     opened->fd = -1;
-    if (!path)
-        error_set(error, ERROR_FAILURE, "this user has no home folder for the store");
-    if (!path || !open_folder(opened, path, error))
-        return fail_hint(error, "set HARDTACK_HOME to a folder that you can write to");
+    if (!open_folder(opened, path, error))
+        return fail_hint(error, HINT_WRITABLE);
     if (!check_format(opened, error))
         return false;
     *store = take_pointer(opened);
     return true;
+}
+
+bool store_open(struct store **store, struct error *error)
+{
+    auto_free char *path = choose_path();
+    if (path)
+        return store_open_at(path, store, error);
+    error_set(error, ERROR_FAILURE, "this user has no home folder for the store");
+    return fail_hint(error, HINT_WRITABLE);
 }
 
 void store_close(struct store *store)
@@ -130,7 +137,7 @@ bool fail_store_write(const struct store *store, struct error *error)
     if (code == ENOSPC || code == EDQUOT)
         error_set_hint(error, "free some space, with `hardtack gc --all` for one, and try again");
     else if (code == EACCES || code == EROFS)
-        error_set_hint(error, "set HARDTACK_HOME to a folder that you can write to");
+        error_set_hint(error, HINT_WRITABLE);
     return false;
 }
 

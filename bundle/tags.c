@@ -62,20 +62,25 @@ bool fail_no_bundle(struct store *store, const char *reference, struct error *er
     return fail_hint(error, "`hardtack ls` shows what it has, and `hardtack build` makes one");
 }
 
-static bool resolve_prefix(struct store *store, const char *reference, struct digest *bundle,
-                           struct error *error)
+bool reads_as_digest(const char *reference)
+{
+    const char *digits = text_after(reference, "sha256:") ?: reference;
+    return strlen(digits) >= DIGEST_PREFIX_MIN && digits[strspn(digits, HEX_DIGITS)] == '\0';
+}
+
+/* Counts the bundles whose digests start so. `*bundle` becomes one of them, if there is any. */
+static bool match_prefix(struct store *store, const char *reference, size_t *matches,
+                         struct digest *bundle, struct error *error)
 {
     const char *prefix = text_after(reference, "sha256:") ?: reference;
     auto_list struct list names = {0};
-    if (strlen(prefix) >= DIGEST_PREFIX_MIN && prefix[strspn(prefix, HEX_DIGITS)] == '\0' &&
-        !folder_list(store_fd(store), FOLDER_BUNDLES, &names, error))
+    if (reads_as_digest(reference) && !folder_list(store_fd(store), FOLDER_BUNDLES, &names, error))
         return false;
-    size_t matches = 0;
     for (size_t i = 0; i < names.count; i++)
-        matches += text_starts_with(names.items[i], prefix) && entry_digest(names.items[i], bundle);
-    if (matches > 1)
-        return fail(error, "%zu bundles' digests start with %s; give more of it", matches, prefix);
-    return matches == 1 || fail_no_bundle(store, reference, error);
+        *matches +=
+            text_starts_with(names.items[i], prefix) && entry_digest(names.items[i], bundle);
+    return *matches <= 1 ||
+           fail(error, "%zu bundles' digests start with %s; give more of it", *matches, prefix);
 }
 
 bool tag_resolve(struct store *store, const char *reference, struct digest *bundle,
@@ -88,18 +93,27 @@ bool tag_resolve(struct store *store, const char *reference, struct digest *bund
     if (parsed.has_digest)
         return true;
 
+    size_t matches = 0;
+    if (!match_prefix(store, reference, &matches, bundle, error))
+        return false;
     auto_free char *name = reference_text(&parsed);
     struct digest key = key_of(name);
     struct tag tag = {0};
-    if (read_tag(store, &key, &tag, error)) {
-        *bundle = tag.bundle;
-        free(tag.name);
-        return true;
+    if (!read_tag(store, &key, &tag, error)) {
+        if (error->code != ENOENT)
+            return fail_hint(error, HINT_REPAIR);
+        error_clear(error);
+        return matches == 1 || fail_no_bundle(store, reference, error);
     }
-    if (error->code != ENOENT)
-        return fail_hint(error, HINT_REPAIR);
-    error_clear(error);
-    return resolve_prefix(store, reference, bundle, error);
+    free(tag.name);
+    if (matches == 1 && !digest_equal(bundle, &tag.bundle)) {
+        error_set(error, ERROR_FAILURE, "%s is the name of one bundle, and starts another's digest",
+                  reference);
+        return fail_hint(error, "write %s for the first, or %s for the second",
+                         digest_name(&tag.bundle).text, digest_name(bundle).text);
+    }
+    *bundle = tag.bundle;
+    return true;
 }
 
 bool tag_set(struct store *store, const char *name, const struct digest *bundle,

@@ -21,6 +21,8 @@ struct tags {
 /* The bundle that a reference stands for. The start of a digest will do, if only one has it. */
 bool tag_resolve(struct store *store, const char *reference, struct digest *bundle,
                  struct error *error);
+/* Whether tag_resolve() would try it as the start of a digest. */
+bool reads_as_digest(const char *reference);
 /* Fails with ERROR_NOT_FOUND, and suggests the nearest name. */
 bool fail_no_bundle(struct store *store, const char *reference, struct error *error);
 

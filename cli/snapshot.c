@@ -1,6 +1,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "bundle/trust.h"
 #include "cli/verbs.h"
 #include "common/options.h"
 #include "common/progress.h"
@@ -12,9 +13,12 @@ bool verb_snapshot(int argc, char **argv, struct error *error)
     struct snapshot_request request = {0};
     const char *name = NULL;
     bool json = false;
+    auto_list struct list keys = {0};
     const struct option_row rows[] = {
         {"tag", 't', "NAME[:TAG]", "name the result this, and not REF", .text = &name},
         {"accel", 0, "auto|kvm|tcg", "choose KVM or emulation", .text = &request.accelerator},
+        {"verify-key", 0, "FILE", "require a signature by this key; may be repeated",
+         .list = &keys},
         {"json", 0, NULL, "print JSON", .flag = &json},
         {0},
     };
@@ -35,6 +39,7 @@ bool verb_snapshot(int argc, char **argv, struct error *error)
     auto_bundle struct bundle bundle = {0};
     bool fits = false;
     if (!bundle_open(store, reference, &bundle, error) ||
+        !trust_check(store, reference, &keys, &bundle, error) ||
         !snapshot_fits_host(store, &bundle, request.accelerator, &fits, error))
         return false;
     if (!fits)

@@ -1,8 +1,10 @@
 #include "bundle/registry/push.h"
 
+#include "bundle/layout.h"
 #include "bundle/registry/fetch.h"
 #include "bundle/registry/send.h"
 #include "bundle/registry/sightings.h"
+#include "bundle/transaction.h"
 #include "common/text.h"
 
 /*
@@ -54,23 +56,33 @@ static struct part *counterpart(const struct index *index, const struct part *pa
     return NULL;
 }
 
-/* Brings a snapshot that was never pulled from where the bundle came from. */
-static bool fetch_from_source(struct store *store, const struct push *push,
-                              const struct index *index, size_t place, struct error *error)
+/*
+ * Copies a snapshot that was never pulled from where the bundle came from. It passes through a
+ * store of its own: the pull may have refused it, and `run` and `sign` take all that the user's
+ * has.
+ */
+static bool relay_snapshot(struct send send, const struct push *push, const struct index *index,
+                           size_t place, struct error *error)
 {
-    auto_free bool *wanted = allocate_array(index->part_count, sizeof *wanted);
-    wanted[place] = true;
+    auto_scratch struct scratch scratch = {0};
+    auto_store struct store *passage = NULL;
     auto_repository struct repository *source = NULL;
     auto_transaction struct transaction *transaction = NULL;
-    if (!repository_open(push->source, ACCESS_PULL, &source, error) ||
-        !transaction_begin(store, &transaction, error))
+    if (!store_scratch(send.store, &scratch, error) ||
+        !store_open_at(scratch.path, &passage, error) ||
+        !repository_open(push->source, ACCESS_PULL, &source, error) ||
+        !transaction_begin(passage, &transaction, error))
         return false;
+    auto_free bool *wanted = allocate_array(index->part_count, sizeof *wanted);
+    wanted[place] = true;
     struct traffic uncounted = {0};
-    struct fetch fetch = {store, transaction, source, &uncounted,
+    struct fetch fetch = {passage, transaction, source, &uncounted,
                           "Pulling another host's snapshot"};
-    auto_bundle struct bundle bundle = {0};
+    auto_close int lock = -1;
+    send.store = passage;
     return fetch_parts(&fetch, index, wanted, error) &&
-           transaction_commit(transaction, &push->bundle->digest, &bundle, error);
+           transaction_settle(transaction, &lock, error) &&
+           send_part(&send, &index->parts[place], error);
 }
 
 /* Makes sure that the repository has the part, or clears `*is_there` if it can be had nowhere. */
@@ -83,19 +95,17 @@ static bool provide_part(struct send send, const struct push *push, const struct
         return false;
     if (*is_there)
         return true;
-    if (part->is_snapshot && !bundle_find_snapshot(push->bundle, &part->manifest.digest)) {
-        if (!push->source)
-            return true;
-        if (!fetch_from_source(send.store, push, index, place, error))
-            return false;
-    }
+    bool is_held = !part->is_snapshot || bundle_find_snapshot(push->bundle, &part->manifest.digest);
+    if (!is_held && !push->source)
+        return true;
     auto_blob_set struct blob_set known = {0};
     const struct part *earlier = counterpart(published, part);
     if (earlier)
         learn_blobs(send.repository, earlier, &known);
     send.known = &known;
     *is_there = true;
-    return send_part(&send, part, error);
+    return is_held ? send_part(&send, part, error)
+                   : relay_snapshot(send, push, index, place, error);
 }
 
 static bool is_same_disk(const struct index *index, const struct index *published)

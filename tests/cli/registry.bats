@@ -119,6 +119,9 @@ build_edited() {
 
     start_registry SECOND
     assert_equal "$(hardtack push "$REGISTRY/busybox" "$SECOND/whole")" "$BUSYBOX_DIGEST"
+    # What a pull left out may be unsigned, so neither a run nor a later pull may find it here.
+    hardtack pull --no-snapshot "$REGISTRY/busybox"
+    assert_json "$(hardtack inspect --json "$REGISTRY/busybox")" '.snapshots == []'
     rm -rf "$HARDTACK_HOME"
     assert_json "$(moved pull "$SECOND/whole")" '.snapshot > 0'
 }

@@ -106,3 +106,31 @@ policy() {
         hardtack-run --verify-key "$FORMAT_1/signer.pub" ./busybox.tar -- true
     assert_equal "$(hardtack ls -q)" ""
 }
+
+@test "the policy guards a stored bundle that is booted for a snapshot, or built on" {
+    hardtack keygen -o config/hardtack/team
+    hardtack tag sample:1 localhost:1/app
+    assert_fails 1 "other keys only" hardtack snapshot --verify-key config/hardtack/team.pub sample:1
+    policy '"localhost:1": ["team.pub"]'
+    assert_fails 1 "trust.json requires" hardtack snapshot localhost:1/app
+    echo 'from: {template: "localhost:1/app"}' >hardtack.yaml
+    assert_fails 1 "trust.json requires" hardtack build --offline --no-snapshot
+}
+
+@test "a name cannot pass for another bundle's digest" {
+    local first second
+    first=$(hardtack inspect --json sample:1 | jq -r .digest)
+    hardtack keygen -o mine
+    second=$(hardtack sign --key mine.key sample:1)
+    for disguise in "${first:7:12}" "${first:0:19}" "${first:7}"; do
+        hardtack tag "$second" "$disguise"
+        assert_fails 1 "starts another's digest" hardtack inspect "$disguise"
+    done
+
+    hardtack save "${first:7:12}:latest" disguised.tar
+    export HARDTACK_HOME=$PWD/second
+    assert_fails 1 "could be taken for a digest" hardtack load disguised.tar
+    assert_equal "$(hardtack ls -q)" ""
+    hardtack load --tag deadbeef disguised.tar
+    assert_equal "$(hardtack inspect --json deadbeef | jq -r .digest)" "$second"
+}

@@ -66,6 +66,15 @@ static void a_signature_fits_its_own_part_alone(void **state)
     assert_fails_with(trust_check_index(NULL, &keys, &index, &error), error, "does not match");
 }
 
+static void assert_keys(json_t *policy, const char *reference, const char *expected)
+{
+    auto_error struct error error = {0};
+    auto_list struct list keys = {0};
+    assert_succeeds(policy_match(policy, reference, &keys, &error), error);
+    auto_free char *joined = list_join(&keys, ",");
+    assert_string_equal(joined, expected);
+}
+
 static void the_closest_rule_applies(void **state)
 {
     (void)state;
@@ -86,13 +95,24 @@ static void the_closest_rule_applies(void **state)
         {"example.com/open/app", ""},
         {"index.docker.io/team/app", "hub"},
     };
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        auto_error struct error error = {0};
-        auto_list struct list keys = {0};
-        assert_succeeds(policy_match(policy, cases[i][0], &keys, &error), error);
-        auto_free char *joined = list_join(&keys, ",");
-        assert_string_equal(joined, cases[i][1]);
-    }
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_keys(policy, cases[i][0], cases[i][1]);
+}
+
+static void a_rule_fits_both_spellings_of_an_official_image(void **state)
+{
+    (void)state;
+    json_auto_t *policy = json_pack("{s:i, s:{s:[s], s:[s], s:[s], s:[s]}}", "version", 1,
+                                    "require", "docker.io", "hub", "docker.io/library", "library",
+                                    "docker.io/short", "short", "docker.io/library/long", "long");
+    static const char *const cases[][2] = {
+        {"docker.io/app", "library"},     {"index.docker.io/library/app", "library"},
+        {"docker.io/short:1", "short"},   {"docker.io/library/short", "short"},
+        {"docker.io/short/app", "short"}, {"docker.io/long", "long"},
+        {"docker.io/long/app", "hub"},    {"example.com/app", ""},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_keys(policy, cases[i][0], cases[i][1]);
 }
 
 static void a_mistake_in_a_policy_lets_nothing_through(void **state)
@@ -122,6 +142,7 @@ int main(void)
         STORE_TEST(another_hosts_snapshot_is_passed_over_until_it_is_signed),
         STORE_TEST(a_signature_fits_its_own_part_alone),
         cmocka_unit_test(the_closest_rule_applies),
+        cmocka_unit_test(a_rule_fits_both_spellings_of_an_official_image),
         cmocka_unit_test(a_mistake_in_a_policy_lets_nothing_through),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
