@@ -36,13 +36,10 @@ include bundle/local.mk
 include bundle/registry/local.mk
 include network/local.mk
 include runtime-min/local.mk
-include runtime-min/files.mk
-include runtime-min/jail/limits.mk
 include builder/image/local.mk
 include builder/packages/local.mk
 include builder/local.mk
 include builder/oci/local.mk
 include snapshotter/local.mk
-include snapshotter/commit.mk
 include cli/local.mk
 include tests/local.mk

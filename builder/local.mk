@@ -1,5 +1,4 @@
 noinst_LIBRARIES += libbuilder.a libsteps.a
-libcommon_a_SOURCES += common/user_namespace.c common/user_namespace.h
 
 libbuilder_a_SOURCES = \
 	builder/base.c builder/base.h \

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "bundle/layout.h"
+#include "common/fd.h"
 #include "common/file.h"
 #include "common/io.h"
 #include "common/text.h"
@@ -89,11 +90,8 @@ static bool make_area(struct store *store, const char *area, struct error *error
 /* The lease comes before the name, so that `gc` never sees the file unused. */
 static bool give_name(struct store *store, int fd, const char *path)
 {
-    char source[32];
-    snprintf(source, sizeof source, "/proc/self/fd/%d", fd);
     return fsync(fd) == 0 && lease_take(fd) &&
-           (linkat(AT_FDCWD, source, store_fd(store), path, AT_SYMLINK_FOLLOW) == 0 ||
-            errno == EEXIST);
+           (fd_link(fd, store_fd(store), path) || errno == EEXIST);
 }
 
 /* A file system without O_TMPFILE cannot give a name back to a file that has lost it. */

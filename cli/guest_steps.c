@@ -5,6 +5,7 @@
 
 #include "builder/steps/guest_disk.h"
 #include "common/clock.h"
+#include "common/fd.h"
 #include "common/io.h"
 #include "common/text.h"
 #include "runtime-min/client/foreground.h"
@@ -62,8 +63,7 @@ static bool boot(struct guest_steps *steps, const struct guest_disk *disk, struc
     launch->hostname = "localhost";
     engine->saveable = true;
     /* The monitor gets a descriptor that it cannot write through. */
-    auto_free char *path = text_format("/proc/self/fd/%d", disk->fd);
-    engine->disks[engine->disk_count++] = open(path, O_RDONLY | O_CLOEXEC);
+    engine->disks[engine->disk_count++] = reopen(disk->fd, O_RDONLY);
     if (engine->disks[0] < 0)
         return fail_errno(error, "cannot open the step's disk");
     auto_close int kernel = -1;

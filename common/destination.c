@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "common/fd.h"
 #include "common/file.h"
 #include "common/text.h"
 
@@ -42,10 +43,8 @@ bool destination_finish(struct destination *destination, struct error *error)
 {
     if (!destination->temporary)
         return true;
-    auto_free char *unnamed = text_format("/proc/self/fd/%d", destination->fd);
     if (fsync(destination->fd) < 0 ||
-        (linkat(AT_FDCWD, unnamed, AT_FDCWD, destination->temporary, AT_SYMLINK_FOLLOW) < 0 &&
-         errno != EEXIST) ||
+        (!fd_link(destination->fd, AT_FDCWD, destination->temporary) && errno != EEXIST) ||
         rename(destination->temporary, destination->path) < 0)
         return fail_errno(error, "cannot write %s", destination->path);
     return true;

@@ -4,15 +4,21 @@ libcommon_a_SOURCES = \
 	common/buffer.c common/buffer.h \
 	common/cleanup.h \
 	common/clock.h \
+	common/destination.c common/destination.h \
 	common/digest.c common/digest.h \
 	common/error.c common/error.h \
+	common/escape.c common/escape.h \
+	common/fd.c common/fd.h \
 	common/file.c common/file.h \
 	common/hex.h \
 	common/io.c common/io.h \
 	common/json.c common/json.h \
+	common/landlock.c common/landlock.h \
 	common/list.c common/list.h \
 	common/memory.c common/memory.h \
+	common/network_rule.c common/network_rule.h \
 	common/options.c common/options.h \
+	common/parallel.c common/parallel.h \
 	common/program.c common/program.h \
 	common/progress.c common/progress.h \
 	common/random.h \
@@ -21,4 +27,5 @@ libcommon_a_SOURCES = \
 	common/spawn.c common/spawn.h \
 	common/subprocess.c common/subprocess.h \
 	common/text.c common/text.h \
-	common/units.c common/units.h
+	common/units.c common/units.h \
+	common/user_namespace.c common/user_namespace.h

@@ -7,6 +7,7 @@
 #include <sys/un.h>
 
 #include "common/cleanup.h"
+#include "common/fd.h"
 #include "common/file.h"
 #include "network/address.h"
 #include "network/network.h"
@@ -19,18 +20,10 @@
 /* Members that leave remove the folder, even as one joins. */
 #define JOIN_TRIES 100
 
-/* By way of the descriptor, as a socket's path is limited to about a hundred bytes. */
-static struct sockaddr_un socket_in(int folder, const char *name)
-{
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/%s", folder, name);
-    return address;
-}
-
 static void remove_if_dead(int folder, const char *name)
 {
     struct stat status;
-    struct sockaddr_un address = socket_in(folder, name);
+    struct sockaddr_un address = socket_address_in(folder, name);
     auto_close int probe = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISSOCK(status.st_mode) &&
         probe >= 0 && connect(probe, &address, sizeof address) < 0 && errno == ECONNREFUSED)
@@ -59,7 +52,7 @@ bool group_join(struct group *group, const char *folder, const char *name, struc
         return fail_errno(error, "cannot open the group's folder %s", folder);
 
     struct address_text member = address_show(peer_address(name));
-    struct sockaddr_un address = socket_in(group->folder, member.text);
+    struct sockaddr_un address = socket_address_in(group->folder, member.text);
     remove_if_dead(group->folder, member.text);
     group->socket = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     bool joined = (group->socket >= 0 && bind(group->socket, &address, sizeof address) == 0) ||

@@ -2,7 +2,6 @@
 
 #include <grp.h>
 #include <linux/capability.h>
-#include <linux/landlock.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <signal.h>
@@ -15,7 +14,9 @@
 #include <sys/syscall.h>
 
 #include "common/cleanup.h"
+#include "common/fd.h"
 #include "common/file.h"
+#include "common/landlock.h"
 #include "common/memory.h"
 
 #define NOBODY 65534
@@ -93,39 +94,21 @@ bool jail_detach(const char *name, pid_t parent)
     return die_with(parent);
 }
 
-static void close_between(unsigned first, unsigned last)
-{
-    if (first > last || close_range(first, last, 0) == 0)
-        return;
-    /* Linux before 5.9. */
-    for (uint64_t fd = first, end = smaller(last, (uint64_t)getdtablesize()); fd <= end; fd++)
-        close((int)fd);
-}
-
 bool jail_keep_descriptors(int *const *kept, size_t count)
 {
-    unsigned next = STDERR_FILENO + 1;
+    auto_free int *numbers = allocate_array(count + 1, sizeof *numbers);
     for (size_t i = 0; i < count; i++) {
-        /* Each copy lies above the one before, so the gaps are easy to name. */
-        if (*kept[i] < 0)
-            continue;
-        if ((*kept[i] = fcntl(*kept[i], F_DUPFD, next)) < 0)
+        /* The standard three are about to be replaced. */
+        if (*kept[i] >= 0 && (*kept[i] = fcntl(*kept[i], F_DUPFD, STDERR_FILENO + 1)) < 0)
             return false;
-        next = (unsigned)*kept[i] + 1;
+        numbers[i] = *kept[i];
     }
     int null = open("/dev/null", O_RDWR);
     for (int fd = 0; fd <= STDERR_FILENO; fd++) {
         if (dup2(null, fd) < 0)
             return false;
     }
-    next = STDERR_FILENO + 1;
-    for (size_t i = 0; i < count; i++) {
-        if (*kept[i] >= 0) {
-            close_between(next, (unsigned)*kept[i] - 1);
-            next = (unsigned)*kept[i] + 1;
-        }
-    }
-    close_between(next, UINT32_MAX);
+    close_all_but(numbers, count);
     return true;
 }
 
@@ -165,20 +148,13 @@ static bool drop_privileges(pid_t parent, struct error *error)
 /* Where the kernel has Landlock, leaves only `readable`, which ends with NULL. */
 static bool restrict_files(const char *const *readable, struct error *error)
 {
-    long version = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
-    if (version < 1)
+    if (landlock_version() == 0)
         return true;
-    /* All rights of the first version; and from the sixth, abstract sockets and signals. */
-    const uint64_t handled[] = {(LANDLOCK_ACCESS_FS_MAKE_SYM << 1) - 1, 0, version >= 6 ? 3 : 0};
-    auto_close int rules = (int)syscall(SYS_landlock_create_ruleset, handled, sizeof handled, 0);
-    for (; *readable; readable++) {
-        auto_close int folder = open(*readable, O_PATH | O_DIRECTORY);
-        struct landlock_path_beneath_attr rule = {LANDLOCK_ACCESS_FS_READ_FILE, folder};
-        if (folder >= 0)
-            syscall(SYS_landlock_add_rule, rules, LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
-    }
-    return syscall(SYS_landlock_restrict_self, rules, 0) == 0 ||
-           fail_errno(error, "cannot apply Landlock");
+    auto_close int rules =
+        landlock_begin((struct landlock_plan){.files = LANDLOCK_FILES_ALL, .outsiders = true});
+    for (; *readable; readable++)
+        landlock_allow(rules, *readable, LANDLOCK_ACCESS_FS_READ_FILE);
+    return landlock_enforce(rules) || fail_errno(error, "cannot apply Landlock");
 }
 
 static int allow_calls(scmp_filter_ctx rules, const struct allowed_call *calls, size_t count)

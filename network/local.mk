@@ -21,8 +21,6 @@ libnetwork_a_SOURCES = \
 	network/stack.c network/stack.h \
 	network/waits.h
 
-libcommon_a_SOURCES += common/network_rule.c common/network_rule.h
-
 check_PROGRAMS += tests/support/networked
 tests_support_networked_LDADD = libnetwork.a libcommon.a $(RUNTIME_LIBS)
 UNIT_TESTS += tests/unit/network_filter tests/unit/network_jail tests/unit/network_policy

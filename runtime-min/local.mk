@@ -1,10 +1,19 @@
+# The code for trees of files is both the agent's and the host's.
+tree_sources = \
+	runtime-min/wire/tree_place.c \
+	runtime-min/wire/tree_receive.c \
+	runtime-min/wire/tree_send.c \
+	runtime-min/wire/walk.c
+
 include runtime-min/guest/local.mk
 
 noinst_LIBRARIES += libruntime.a
-libruntime_a_SOURCES = \
+libruntime_a_SOURCES = $(tree_sources) \
 	runtime-min/bake.c runtime-min/bake.h \
 	runtime-min/client/call.c runtime-min/client/call.h \
 	runtime-min/client/command.c runtime-min/client/command.h \
+	runtime-min/client/copy.c runtime-min/client/copy.h \
+	runtime-min/client/files.c runtime-min/client/files.h \
 	runtime-min/client/foreground.c runtime-min/client/foreground.h \
 	runtime-min/client/tty.c runtime-min/client/tty.h \
 	runtime-min/engine/arguments.c runtime-min/engine/arguments.h \
@@ -16,6 +25,7 @@ libruntime_a_SOURCES = \
 	runtime-min/engine/x86.c runtime-min/engine/x86.h \
 	runtime-min/jail/filter.c \
 	runtime-min/jail/jail.c runtime-min/jail/jail.h \
+	runtime-min/jail/limits.c runtime-min/jail/limits.h \
 	runtime-min/jail/stages.h \
 	runtime-min/jail/view.c \
 	runtime-min/describe.c runtime-min/describe.h \
@@ -40,17 +50,31 @@ libruntime_a_SOURCES = \
 	runtime-min/timings.c runtime-min/timings.h \
 	runtime-min/wire/descriptors.c runtime-min/wire/descriptors.h \
 	runtime-min/wire/fields.c runtime-min/wire/fields.h \
+	runtime-min/wire/files.h \
 	runtime-min/wire/loop.c runtime-min/wire/loop.h \
 	runtime-min/wire/protocol.h \
-	runtime-min/wire/queue.c runtime-min/wire/queue.h
+	runtime-min/wire/queue.c runtime-min/wire/queue.h \
+	runtime-min/wire/tree.h runtime-min/wire/tree_receiver.h \
+	runtime-min/wire/walk.h
 
 bin_PROGRAMS += hardtack-run
 hardtack_run_SOURCES = runtime-min/main.c
 hardtack_run_LDADD = $(runtime_archives) $(RUNTIME_LIBS)
 
-RUNTIME_VERBS += cli/attach.c cli/create.c cli/doctor.c cli/exec.c cli/fetch.c cli/fetch.h cli/fork.c \
-	cli/kill.c cli/logs.c cli/pause.c cli/port.c cli/ps.c cli/resume.c cli/run.c cli/shell.c \
-	cli/target.c cli/target.h
+RUNTIME_VERBS += cli/attach.c cli/cp.c cli/create.c cli/doctor.c cli/exec.c cli/fetch.c \
+	cli/fetch.h cli/fork.c cli/kill.c cli/logs.c cli/pause.c cli/port.c cli/ps.c cli/resume.c \
+	cli/run.c cli/shell.c cli/target.c cli/target.h
 
-UNIT_TESTS += tests/unit/overlay tests/unit/profile tests/unit/relay
-FUZZ_TARGETS += tests/fuzz/channel tests/fuzz/checkpoint
+UNIT_TESTS += tests/unit/copy_out tests/unit/overlay tests/unit/profile tests/unit/relay
+FUZZ_TARGETS += tests/fuzz/channel tests/fuzz/checkpoint tests/fuzz/copy_out
+
+check_PROGRAMS += tests/support/file_calls
+tests_support_file_calls_LDADD = $(runtime_archives) $(RUNTIME_LIBS)
+
+# Static and without sanitizers, as the tests run it in a guest.
+check_DATA = limited
+CLEANFILES += limited
+limited: tests/support/limited.c runtime-min/jail/limits.c common/buffer.c common/error.c \
+		common/file.c common/io.c common/list.c common/memory.c common/subprocess.c common/text.c
+	$(AM_V_CCLD)$(CC) -std=gnu11 -D_GNU_SOURCE -I$(srcdir) $(RUNTIME_CFLAGS) $(WARNINGS) -Os \
+		-ffunction-sections -static -Wl,--gc-sections -o $@ $^

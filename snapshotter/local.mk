@@ -2,11 +2,12 @@ noinst_LIBRARIES += libsnapshotter.a
 libsnapshotter_a_SOURCES = \
 	snapshotter/agent.S \
 	snapshotter/boot_files.c \
+	snapshotter/capture.c snapshotter/capture.h \
 	snapshotter/free_pages.c snapshotter/free_pages.h \
 	snapshotter/kernel.c snapshotter/kernel.h \
 	snapshotter/snapshot.c snapshotter/snapshotter.h
 
 snapshotter/agent.$(OBJEXT): hardtack-agent
 
-TOOL_VERBS += cli/snapshot.c
+TOOL_VERBS += cli/commit.c cli/snapshot.c
 FUZZ_TARGETS += tests/fuzz/kernel

@@ -14,6 +14,7 @@ libspec_a_SOURCES = \
 	spec/inherit.c spec/inherit.h \
 	spec/load.c spec/load.h \
 	spec/locate.c spec/locate.h \
+	spec/lock.c spec/lock.h spec/lock_entry.c spec/lock_private.h spec/lock_report.c \
 	spec/path.c spec/path.h \
 	spec/planner.c spec/planner.h \
 	spec/review.c spec/review.h \
@@ -32,5 +33,5 @@ libspec_a_SOURCES = \
 
 TOOL_VERBS += cli/check.c cli/init.c
 dist_pkgdata_DATA += spec/hardtack.schema.json
-UNIT_TESTS += tests/unit/ignore tests/unit/plans
-FUZZ_TARGETS += tests/fuzz/dockerfile tests/fuzz/ignore tests/fuzz/template
+UNIT_TESTS += tests/unit/ignore tests/unit/lock tests/unit/plans
+FUZZ_TARGETS += tests/fuzz/dockerfile tests/fuzz/ignore tests/fuzz/lock tests/fuzz/template

@@ -49,7 +49,6 @@ EXTRA_PROGRAMS += bench/programs/disks
 CLEANFILES += bench/programs/disks
 bench_programs_disks_LDADD = libimage.a libcommon.a $(TOOLS_LIBS) $(RUNTIME_LIBS)
 
-libcommon_a_SOURCES += common/destination.c common/destination.h common/escape.c common/escape.h
 TOOL_VERBS += cli/diff.c cli/export.c cli/inspect.c cli/show.c cli/show.h
 
 UNIT_TESTS += \

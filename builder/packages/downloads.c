@@ -7,6 +7,7 @@
 #include "builder/packages/mirrors.h"
 #include "bundle/cache.h"
 #include "common/clock.h"
+#include "common/fd.h"
 #include "common/file.h"
 #include "common/io.h"
 #include "common/memory.h"
@@ -35,9 +36,8 @@ static void share(const struct digest *key, int fd)
     auto_error struct error ignored = {0};
     folder_make(AT_FDCWD, folder, 0755, &ignored);
     auto_close int copy = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0644);
-    auto_free char *unnamed = text_format("/proc/self/fd/%d", copy);
     if (copy >= 0 && fchmod(copy, 0644) == 0 && copy_sparse(fd, copy))
-        linkat(AT_FDCWD, unnamed, AT_FDCWD, path, AT_SYMLINK_FOLLOW);
+        fd_link(copy, AT_FDCWD, path);
 }
 
 static bool copy_in(struct store *store, const char *path, int *fd, struct digest *digest,

@@ -24,11 +24,10 @@ libpackages_a_SOURCES = \
 	builder/packages/sbom.c \
 	builder/packages/step.c \
 	builder/packages/url.c builder/packages/url.h
-libspec_a_SOURCES += \
-	spec/lock.c spec/lock.h spec/lock_entry.c spec/lock_private.h spec/lock_report.c
+
 EXTRA_DIST += builder/packages/bootstrap.sh
 builder/packages/bootstrap.$(OBJEXT): builder/packages/bootstrap.sh
 
 TOOL_VERBS += cli/lock.c
-UNIT_TESTS += tests/unit/lock tests/unit/packages
-FUZZ_TARGETS += tests/fuzz/lock tests/fuzz/package_text
+UNIT_TESTS += tests/unit/packages
+FUZZ_TARGETS += tests/fuzz/package_text

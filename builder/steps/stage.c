@@ -20,11 +20,6 @@ const struct list *stage_env(const struct build_stage *stage)
     return stage->env ? stage->env : &none;
 }
 
-uint64_t stage_epoch(const struct build_stage *stage)
-{
-    return stage->epoch;
-}
-
 bool stage_add_layer(struct build_stage *stage, const struct digest *digest, int *fd,
                      struct error *error)
 {

@@ -52,5 +52,3 @@ bool stage_has(struct build_stage *stage, const char *path, bool *present, struc
 
 /* The environment that commands get, as NAME=VALUE. */
 const struct list *stage_env(const struct build_stage *stage);
-/* SOURCE_DATE_EPOCH, to which newer times are clamped. */
-uint64_t stage_epoch(const struct build_stage *stage);

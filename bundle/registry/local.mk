@@ -50,8 +50,6 @@ libregistry_a_SOURCES = \
 	bundle/registry/url.c \
 	bundle/registry/url.h
 
-libcommon_a_SOURCES += common/parallel.c common/parallel.h
-
 TOOL_VERBS += cli/login.c cli/pull.c cli/push.c cli/registry_options.c cli/registry_options.h
 
 UNIT_TESTS += tests/unit/registry

@@ -1,13 +1,18 @@
 # The agent goes into every bundle, so its bytes follow from its sources and the toolchain alone:
 # it is static, and takes neither the user's flags nor the sanitizers.
 
-agent_sources = $(agent_file_sources) \
+agent_sources = \
 	runtime-min/guest/boot.c runtime-min/guest/boot.h \
 	runtime-min/guest/cgroup.c runtime-min/guest/cgroup.h \
 	runtime-min/guest/channel.c runtime-min/guest/channel.h \
 	runtime-min/guest/child.c runtime-min/guest/child.h \
 	runtime-min/guest/connect.c \
 	runtime-min/guest/exec.c \
+	runtime-min/guest/files.c runtime-min/guest/files.h \
+	runtime-min/guest/files_bytes.c \
+	runtime-min/guest/files_entry.c \
+	runtime-min/guest/files_names.c \
+	runtime-min/guest/files_watch.c \
 	runtime-min/guest/identity.c runtime-min/guest/identity.h \
 	runtime-min/guest/interfaces.c runtime-min/guest/interfaces.h \
 	runtime-min/guest/main.c \

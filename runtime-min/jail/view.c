@@ -1,6 +1,5 @@
 /* What the monitor can see of the host's files: its program, its libraries and its firmware. */
 #include <limits.h>
-#include <linux/landlock.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
@@ -10,6 +9,7 @@
 #include "common/cleanup.h"
 #include "common/file.h"
 #include "common/io.h"
+#include "common/landlock.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "runtime-min/engine/x86.h"
@@ -21,10 +21,6 @@
 
 #define READING                                                                                    \
     (LANDLOCK_ACCESS_FS_EXECUTE | LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR)
-/* Later than the oldest headers that this builds with. */
-#define ACCESS_DEVICE_CONTROL (UINT64_C(1) << 15)
-#define ACCESS_ALL_TCP 3
-#define SCOPE_SOCKETS_AND_SIGNALS 3
 
 static const char *const in_each_prefix[] = {"lib", "lib64", "share/qemu", "share/seabios"};
 static const char *const in_root[] = {"/lib", "/lib64", "/etc/ld.so.cache"};
@@ -147,29 +143,13 @@ bool view_name_files_in_proc(const struct jail_plan *plan, struct error *error)
     return chdir("/") == 0 || fail_errno(error, "cannot leave the working folder");
 }
 
-static void allow(int rules, const char *path, uint64_t access)
-{
-    auto_close int fd = open(path, O_PATH | O_CLOEXEC);
-    struct stat status;
-    if (fd < 0 || fstat(fd, &status) < 0)
-        return;
-    struct landlock_path_beneath_attr rule = {
-        .allowed_access = S_ISDIR(status.st_mode) ? access : access & ~LANDLOCK_ACCESS_FS_READ_DIR,
-        .parent_fd = fd};
-    syscall(SYS_landlock_add_rule, rules, LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
-}
-
 bool view_restrict(const struct jail_plan *plan, int *landlock, struct error *error)
 {
-    long version = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
-    if (version < 1)
+    int version = landlock_version();
+    if (version == 0)
         return true;
-    /* How many kinds of access to files each version knows. */
-    static const int kinds[] = {0, 13, 14, 15, 15, 16};
-    uint64_t files = (UINT64_C(1) << kinds[smaller((uint64_t)version, COUNT_OF(kinds) - 1)]) - 1;
-    const uint64_t handled[] = {files, version >= 4 ? ACCESS_ALL_TCP : 0,
-                                version >= 6 ? SCOPE_SOCKETS_AND_SIGNALS : 0};
-    auto_close int rules = (int)syscall(SYS_landlock_create_ruleset, handled, sizeof handled, 0);
+    auto_close int rules = landlock_begin(
+        (struct landlock_plan){.files = LANDLOCK_FILES_ALL, .tcp = true, .outsiders = true});
     if (rules < 0)
         return fail_errno(error, "cannot use Landlock");
 
@@ -180,12 +160,11 @@ bool view_restrict(const struct jail_plan *plan, int *landlock, struct error *er
             list_add_format(&paths, NAMED_FOLDER "/%zu", fd);
     }
     for (size_t i = 0; i < paths.count; i++)
-        allow(rules, paths.items[i], READING);
+        landlock_allow(rules, paths.items[i], READING);
     if (plan->kvm)
-        allow(rules, KVM_DEVICE,
-              files & (LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_WRITE_FILE |
-                       ACCESS_DEVICE_CONTROL));
-    *landlock = (int)version;
-    return syscall(SYS_landlock_restrict_self, rules, 0) == 0 ||
-           fail_errno(error, "cannot use Landlock");
+        landlock_allow(rules, KVM_DEVICE,
+                       LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_WRITE_FILE |
+                           LANDLOCK_FILES_DEVICE_CONTROL);
+    *landlock = version;
+    return landlock_enforce(rules) || fail_errno(error, "cannot use Landlock");
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
+#include "common/fd.h"
 #include "common/file.h"
 #include "common/io.h"
 #include "common/text.h"
@@ -29,9 +30,8 @@ static bool create(int folder, const char *name, int *fd, struct error *error)
 /* A file that has lost all its names cannot be given another. */
 static bool link_or_copy(int fd, int folder, const char *name, struct error *error)
 {
-    auto_free char *path = text_format("/proc/self/fd/%d", fd);
     auto_close int copy = -1;
-    return linkat(AT_FDCWD, path, folder, name, AT_SYMLINK_FOLLOW) == 0 ||
+    return fd_link(fd, folder, name) ||
            (create(folder, name, &copy, error) &&
             (copy_sparse(fd, copy) || fail_errno(error, "cannot write the sandbox's %s", name)));
 }

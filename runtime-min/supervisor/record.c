@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "common/clock.h"
+#include "common/fd.h"
 #include "common/file.h"
 #include "common/hex.h"
 #include "common/random.h"
@@ -181,13 +182,9 @@ bool record_names_generation(const struct record *record, uint64_t generation)
     return load(&stored, &ignored) && stored.generation == generation;
 }
 
-/* Through the descriptor, as the store's own path may be too long for a socket. */
 struct sockaddr_un record_socket_address(const struct record *record)
 {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/" RECORD_SOCKET,
-             record->folder);
-    return address;
+    return socket_address_in(record->folder, RECORD_SOCKET);
 }
 
 bool record_remove(const struct record *record, struct error *error)

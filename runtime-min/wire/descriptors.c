@@ -1,9 +1,6 @@
 #include "runtime-min/wire/descriptors.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -56,27 +53,4 @@ bool socket_pair(int *first, int *second)
     *first = ends[0];
     *second = ends[1];
     return true;
-}
-
-int reopen(int fd, int flags)
-{
-    char path[32];
-    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
-    return open(path, flags | O_CLOEXEC);
-}
-
-void close_all_but(const int *kept, size_t count)
-{
-    for (int from = STDERR_FILENO + 1;;) {
-        int next = INT_MAX;
-        for (size_t i = 0; i < count; i++) {
-            if (kept[i] >= from && kept[i] < next)
-                next = kept[i];
-        }
-        if (next > from)
-            close_range((unsigned)from, (unsigned)next - 1, 0);
-        if (next == INT_MAX)
-            return;
-        from = next + 1;
-    }
 }

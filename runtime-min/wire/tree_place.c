@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "common/cleanup.h"
+#include "common/fd.h"
 #include "common/file.h"
 #include "common/random.h"
 #include "common/text.h"
@@ -173,8 +174,7 @@ bool finish_file(struct tree_receiver *receiver, struct error *error)
     if ((receiver->ends_in_hole && ftruncate(file->fd, (off_t)receiver->offset) < 0) ||
         !set_metadata(file))
         return fail_entry(receiver, file, error);
-    auto_free char *self = receiver->is_unnamed ? text_format("/proc/self/fd/%d", file->fd) : NULL;
-    if (self && !place_link(receiver, file, self, error))
+    if (receiver->is_unnamed && !place_link(receiver, file, fd_path(file->fd).text, error))
         return false;
     if (close(take_fd(&file->fd)) < 0 ||
         (replaces && renameat(at, receiver->made_as, at, file->name) < 0))

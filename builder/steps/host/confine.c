@@ -1,5 +1,4 @@
 #include <linux/capability.h>
-#include <linux/landlock.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/ioctl.h>
@@ -9,11 +8,9 @@
 
 #include "builder/steps/host/job.h"
 #include "common/file.h"
+#include "common/landlock.h"
 #include "common/memory.h"
 
-#ifndef LANDLOCK_ACCESS_FS_REFER
-#define LANDLOCK_ACCESS_FS_REFER (1ULL << 13)
-#endif
 /* Before this version, Landlock forbids moving a file to another folder. */
 #define LANDLOCK_VERSION_MIN 2
 
@@ -81,16 +78,11 @@ static bool filter_system_calls(struct error *error)
  */
 static bool execute_image_alone(struct error *error)
 {
-    if (syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION) <
-        LANDLOCK_VERSION_MIN)
+    if (landlock_version() < LANDLOCK_VERSION_MIN)
         return true;
-    uint64_t access = LANDLOCK_ACCESS_FS_EXECUTE | LANDLOCK_ACCESS_FS_REFER;
-    struct landlock_ruleset_attr handled = {.handled_access_fs = access};
-    auto_close int rules = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
-    auto_close int root = open("/", O_PATH | O_CLOEXEC);
-    struct landlock_path_beneath_attr image = {.allowed_access = access, .parent_fd = root};
-    return (syscall(SYS_landlock_add_rule, rules, LANDLOCK_RULE_PATH_BENEATH, &image, 0) == 0 &&
-            syscall(SYS_landlock_restrict_self, rules, 0) == 0) ||
+    uint64_t access = LANDLOCK_ACCESS_FS_EXECUTE | LANDLOCK_FILES_MOVE;
+    auto_close int rules = landlock_begin((struct landlock_plan){.files = access});
+    return (landlock_allow(rules, "/", access) && landlock_enforce(rules)) ||
            fail_errno(error, "cannot confine the step with Landlock");
 }
 

@@ -12,6 +12,7 @@
 #include "builder/steps/host/unpacker.h"
 #include "builder/steps/records.h"
 #include "bundle/cache.h"
+#include "common/fd.h"
 #include "common/file.h"
 #include "common/memory.h"
 #include "common/text.h"
@@ -90,8 +91,7 @@ static bool make_lower(struct store *store, struct unpacking *unpacking, const s
 
 static bool add_lower(struct lowers *lowers, int *lease, struct error *error)
 {
-    auto_free char *link = text_format("/proc/self/fd/%d", *lease);
-    char *path = realpath(link, NULL);
+    char *path = realpath(fd_path(*lease).text, NULL);
     if (!path)
         return fail_errno(error, "cannot find an unpacked layer");
     list_add_owned(&lowers->paths, path);
