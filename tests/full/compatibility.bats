@@ -1,0 +1,89 @@
+# What the earliest supported commit made still opens, runs and resumes. docs/formats.md promises it.
+# shellcheck disable=SC2016,SC2154 # commands for the guest's shell; `create` sets $id
+
+load ../support/common
+load ../support/sandboxes
+
+EARLIEST=41a473b
+EARLIEST_BUILD=$TEST_CACHE/earliest-$EARLIEST
+
+build_earliest() {
+    [[ ! -x $EARLIEST_BUILD/hardtack ]] || return 0
+    local source=$BATS_FILE_TMPDIR/earliest
+    mkdir -p "$source/build" "$EARLIEST_BUILD" &&
+        git -C "$SOURCE_ROOT" archive "$EARLIEST" | tar -x -C "$source" &&
+        (cd "$source/build" && autoreconf --install .. && ../configure --quiet CFLAGS=-O1) &&
+        make --silent --jobs="$(nproc)" --directory "$source/build" &&
+        cp "$source"/build/hardtack{-tools,-run,} "$EARLIEST_BUILD/"
+}
+
+earliest() {
+    "$EARLIEST_BUILD/hardtack" "$@"
+}
+
+setup_file() {
+    git -C "$SOURCE_ROOT" cat-file -e "$EARLIEST^{commit}" 2>/dev/null ||
+        skip "this is not a git checkout with the commit $EARLIEST"
+    once earliest build_earliest
+    busybox_template "$BATS_FILE_TMPDIR/old" <<'END'
+user: user
+workdir: /home/user
+machine: {memory: 256M, disk: 40M}
+start: echo page >index.html; exec httpd -f -p 8000
+ready: {port: 8000}
+END
+    earliest build -t old "$BATS_FILE_TMPDIR/old"
+}
+
+# A sandbox of the earliest programs, with a file on disk, one in memory, and a busy process.
+create_with_earliest() {
+    defer kill_all_sandboxes
+    id=$(earliest create -u root -e V=1 old)
+    earliest exec "$id" -- sh -c 'echo a >/on-disk; echo b >/dev/shm/in-memory'
+    PATH=$EARLIEST_BUILD:$PATH start_writer
+    before=$(earliest exec "$id" -- sh -c "$SHOW")
+}
+
+SHOW='cat /on-disk /dev/shm/in-memory /etc/machine-id; pidof httpd; hostname; echo $V'
+
+@test "its bundle is restored from its own snapshot, in its store and from a saved file" {
+    local ask='id -un; pwd; wget -qO- localhost:8000'
+    run hardtack-run old -- sh -c "$ask"
+    assert_output $'user\n/home/user\npage'
+    [[ $(hardtack-run old -- cat /etc/machine-id) != "$(hardtack-run old -- cat /etc/machine-id)" ]]
+    hardtack verify
+
+    earliest save old old.tar
+    fresh_store
+    run hardtack-run ./old.tar -- sh -c "$ask"
+    assert_output_contains $'user\n/home/user\npage'
+    assert_lacks "$output" booting
+}
+
+@test "its bundle's kernel and agent boot, and are frozen anew" {
+    run hardtack-run --cold old -- wget -qO- localhost:8000
+    assert_equal "${lines[-1]}" page
+    hardtack snapshot -t again old
+    assert_equal "$(hardtack-run again -- id -un)" user
+}
+
+@test "its running sandbox is used, paused, resumed and forked" {
+    create_with_earliest
+    assert_equal "$(in_sandbox "$SHOW")" "$before"
+    hardtack pause "$id"
+    hardtack resume "$id"
+    assert_equal "$(in_sandbox "$SHOW")" "$before"
+    assert_equal "$(hardtack exec "$(hardtack fork "$id")" -- cat /dev/shm/in-memory)" b
+    assert_writer_lost_nothing
+}
+
+@test "its pause is resumed with its processes" {
+    create_with_earliest
+    earliest pause "$id"
+    run hardtack resume "$id"
+    assert_success
+    assert_lacks "$output" 'files are kept'
+    assert_equal "$(in_sandbox "$SHOW")" "$before"
+    assert_equal "$(in_sandbox 'wget -qO- localhost:8000')" page
+    assert_writer_lost_nothing
+}
