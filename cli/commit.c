@@ -103,7 +103,7 @@ static bool boot_afresh(struct store *store, const struct record *record, struct
     static const struct settings without_tests;
     struct snapshot_request request = {.settings = &without_tests};
     /* What boots is the guest's to choose, and must not get the network that it was denied. */
-    if (record->network_trusted && bundle->portable.settings.network.mode != NETWORK_NONE) {
+    if (record_has_own_network(record) && bundle->portable.settings.network.mode != NETWORK_NONE) {
         progress_note("hardtack: booting with the sandbox's --network, and not the bundle's own");
         request.network = &record->network;
     }

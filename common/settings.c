@@ -31,8 +31,12 @@ static json_t *ready_to_json(const struct ready *ready)
 
 json_t *network_setting_to_json(const struct network_setting *network)
 {
+    json_t *deny = network->deny.count > 0 ? json_from_list(&network->deny) : NULL;
     if (network->mode == NETWORK_ALLOW)
-        return json_pack("{so}", "allow", json_from_list(&network->allow));
+        return json_pack("{so so*}", "allow", json_from_list(&network->allow), "deny", deny);
+    if (network->mode == NETWORK_INTERNET && deny)
+        return json_pack("{s[s] so}", "allow", "internet", "deny", deny);
+    json_decref(deny);
     return json_string(network->mode == NETWORK_INTERNET ? "internet" : "none");
 }
 
@@ -131,12 +135,20 @@ bool network_setting_from_json(json_t *json, struct network_setting *network, st
 {
     if (json_object_get(json, "allow")) {
         network->mode = NETWORK_ALLOW;
-        return json_to_list(json_object_get(json, "allow"), "allow", &network->allow, error);
+        return json_to_list(json_object_get(json, "allow"), "allow", &network->allow, error) &&
+               json_to_list(json_object_get(json, "deny"), "deny", &network->deny, error);
     }
     const char *mode = is_absent(json) ? "none" : json_string_value(json);
     network->mode = text_equal(mode, "internet") ? NETWORK_INTERNET : NETWORK_NONE;
     return network->mode == NETWORK_INTERNET || text_equal(mode, "none") ||
            fail(error, "network is not none, internet or an allow list");
+}
+
+void network_setting_clear(struct network_setting *network)
+{
+    list_clear(&network->allow);
+    list_clear(&network->deny);
+    network->mode = NETWORK_NONE;
 }
 
 static bool read_test(const json_t *json, struct template_test *test, struct error *error)
@@ -207,7 +219,7 @@ void settings_clear(struct settings *settings)
     list_clear(&settings->start);
     list_clear(&settings->ready.command);
     list_clear(&settings->on_restore);
-    list_clear(&settings->network.allow);
+    network_setting_clear(&settings->network);
     list_clear(&settings->labels);
     list_clear(&settings->ports);
     *settings = (struct settings){0};

@@ -52,6 +52,7 @@ enum network_mode {
 struct network_setting {
     enum network_mode mode;
     struct list allow; /* names, wildcards, addresses and ranges, each with :PORT if wanted */
+    struct list deny;  /* addresses and ranges that `internet` leaves out; other rules still hold */
 };
 
 struct template_test {
@@ -89,6 +90,8 @@ void settings_clear(struct settings *settings);
 
 json_t *network_setting_to_json(const struct network_setting *network);
 bool network_setting_from_json(json_t *json, struct network_setting *network, struct error *error);
+void network_setting_clear(struct network_setting *network);
+#define auto_network_setting __attribute__((cleanup(network_setting_clear)))
 
 /* A command as a person would type it, for logs and errors. */
 char *command_show(const struct list *command) __attribute__((returns_nonnull));

@@ -20,8 +20,7 @@ struct target filter_target(struct filter *filter, uint32_t address)
     return target;
 }
 
-/* Judges an address as the guest spells it. */
-static enum verdict judge(struct filter *filter, uint32_t address, uint16_t port)
+enum verdict filter_judge(struct filter *filter, uint32_t address, uint16_t port)
 {
     struct target target = filter_target(filter, address == IP_GATEWAY ? IP_LOOPBACK : address);
     if (address == IP_LOOPBACK)
@@ -73,6 +72,14 @@ void filter_release(struct filter *filter)
     }
 }
 
+void filter_change_policy(struct filter *filter, struct policy *policy)
+{
+    policy_inherit(policy, filter->policy);
+    filter->policy = policy;
+    filter_release(filter);
+    filter->names_asked = false;
+}
+
 static bool is_echo(const struct packet *packet)
 {
     return packet->flags == ICMP_ECHO_QUESTION || packet->flags == ICMP_ECHO_ANSWER;
@@ -108,7 +115,7 @@ static void send_outside(struct filter *filter, const struct packet *packet)
             reject(filter, packet);
         return;
     }
-    enum verdict verdict = judge(filter, packet->destination, packet->destination_port);
+    enum verdict verdict = filter_judge(filter, packet->destination, packet->destination_port);
     if (verdict == VERDICT_ALLOWED && is_for_built_in_server(packet))
         verdict = VERDICT_RESERVED;
     if (verdict == VERDICT_ALLOWED) {
@@ -161,7 +168,7 @@ void filter_from_stack(struct filter *filter, const void *frame, size_t size)
         packet.source_port = reader_big_endian(&packet.payload, 2);
     if (is_datagram && !packet.continues)
         filter->datagram_allowed =
-            judge(filter, packet.source, packet.source_port) == VERDICT_ALLOWED;
+            filter_judge(filter, packet.source, packet.source_port) == VERDICT_ALLOWED;
     if (!is_datagram || filter->datagram_allowed)
         filter->outputs->to_guest(filter->context, frame, size);
 }

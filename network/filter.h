@@ -46,6 +46,11 @@ void filter_take_result(struct filter *filter, const struct lookup_result *resul
  */
 void filter_release(struct filter *filter);
 
+/* Of an address as the guest spells it. */
+enum verdict filter_judge(struct filter *filter, uint32_t address, uint16_t port);
+/* The caller frees the old one, and ends the TCP connections that the new one forbids. */
+void filter_change_policy(struct filter *filter, struct policy *policy);
+
 /* Between filter.c and filter_dns.c. */
 struct target filter_target(struct filter *filter, uint32_t address);
 void filter_take_query(struct filter *filter, const struct packet *packet);

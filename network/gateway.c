@@ -103,6 +103,7 @@ static bool serve_once(struct gateway *gateway, struct waits *waits)
     relay_prepare(&gateway->relay, waits);
     size_t resolver = waits_add(waits, gateway->resolver, POLLIN);
     size_t group = waits_add(waits, gateway->group.socket, POLLIN);
+    size_t control = waits_add(waits, gateway->control, POLLIN);
     size_t link = waits_add(waits, gateway->link.fd, link_flush(&gateway->link));
     if (poll(waits->fds, waits->count, watch_held_frames(gateway, timeout)) < 0)
         return errno == EINTR;
@@ -117,15 +118,17 @@ static bool serve_once(struct gateway *gateway, struct waits *waits)
         filter_release(&gateway->filter);
     if (waits->fds[group].revents)
         group_receive(&gateway->group);
+    if (waits->fds[control].revents && !gateway_take_change(gateway))
+        return false;
     return !(waits->fds[link].revents & ~POLLOUT) ||
            link_receive(&gateway->link, from_guest, &gateway->filter);
 }
 
 static bool keep_own_descriptors(struct gateway *gateway)
 {
-    int *kept[4 + RELAY_LISTENERS_MAX] = {&gateway->link.fd, &gateway->log.fd,
+    int *kept[5 + RELAY_LISTENERS_MAX] = {&gateway->link.fd, &gateway->log.fd, &gateway->control,
                                           &gateway->group.folder, &gateway->group.socket};
-    size_t count = 4;
+    size_t count = 5;
     for (size_t i = 0; i < gateway->relay.listener_count; i++)
         kept[count++] = &gateway->relay.listeners[i];
     return jail_keep_descriptors(kept, count);

@@ -17,6 +17,7 @@ struct gateway {
     struct group group;
     uint32_t peer_address;
     struct relay relay;
+    int control; /* see change.c; may be -1 */
 
     struct filter filter;
     struct stack *stack;
@@ -27,3 +28,9 @@ struct gateway {
 
 /* Runs in the forked child, and gives its exit status. */
 int gateway_run(struct gateway *gateway, pid_t parent);
+
+/* Starts the process, with what an earlier one had left on the link, if any. */
+bool gateway_start(const struct network_plan *plan, const struct link *earlier, int control,
+                   pid_t *pid, struct error *error);
+/* Answers what has come on `control`. False if the process is to end. */
+bool gateway_take_change(struct gateway *gateway);

@@ -20,9 +20,7 @@
 #include "common/memory.h"
 
 #define NOBODY 65534
-/* Each connection of the guest's takes one. */
-#define DESCRIPTORS_MAX 1024
-/* Twice the buffers of that many. libslirp itself would hoard segments that come out of order. */
+/* Twice the buffers of all connections. libslirp would hoard segments that come out of order. */
 #ifdef __SANITIZE_ADDRESS__
 #define MEMORY_MAX (4 * GIB)
 #else

@@ -6,6 +6,9 @@
 
 #include "common/error.h"
 
+/* Each connection of the guest's takes one. */
+#define DESCRIPTORS_MAX 1024
+
 /* Leaves the parent's terminal and signal handlers, and dies with it. */
 bool jail_detach(const char *name, pid_t parent);
 /* Closes every other descriptor. Those kept may get new numbers; -1 is passed over. */

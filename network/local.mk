@@ -1,6 +1,7 @@
 noinst_LIBRARIES += libnetwork.a
 libnetwork_a_SOURCES = \
 	network/address.c network/address.h \
+	network/change.c network/change.h \
 	network/dns.c network/dns.h \
 	network/filter.c network/filter.h \
 	network/filter_dns.c \

@@ -6,7 +6,7 @@
 
 bool network_setting_parse(const char *text, struct network_setting *setting, struct error *error)
 {
-    list_clear(&setting->allow);
+    network_setting_clear(setting);
     setting->mode = text_equal(text, "none")       ? NETWORK_NONE
                     : text_equal(text, "internet") ? NETWORK_INTERNET
                                                    : NETWORK_ALLOW;
@@ -15,6 +15,11 @@ bool network_setting_parse(const char *text, struct network_setting *setting, st
     list_add_split(&setting->allow, text, ", ");
     if (setting->allow.count == 0)
         return fail_as(error, ERROR_USAGE, "the network is none, internet or a list of hosts");
+    return network_setting_check(setting, error);
+}
+
+bool network_setting_check(const struct network_setting *setting, struct error *error)
+{
     auto_policy struct policy *policy = NULL;
     return policy_new(setting, true, NULL, &policy, error);
 }
@@ -37,6 +42,7 @@ static struct gateway gateway_for(const struct network_plan *plan)
         .link = {plan->link, plan->link_fd},
         .log = {plan->log_fd},
         .group = {.folder = -1, .socket = -1},
+        .control = -1,
     };
 }
 
@@ -57,10 +63,21 @@ static bool launch(const struct network_plan *plan, struct gateway *gateway, pid
     return *pid > 0 || fail_errno(error, "cannot start the network");
 }
 
-bool network_start(const struct network_plan *plan, pid_t *pid, struct error *error)
+bool gateway_start(const struct network_plan *plan, const struct link *earlier, int control,
+                   pid_t *pid, struct error *error)
 {
     auto_gateway struct gateway gateway = gateway_for(plan);
+    gateway.control = control;
+    if (earlier) {
+        gateway.link.input = earlier->input;
+        gateway.link.output = earlier->output;
+    }
     return launch(plan, &gateway, pid, error);
+}
+
+bool network_start(const struct network_plan *plan, pid_t *pid, struct error *error)
+{
+    return gateway_start(plan, NULL, -1, pid, error);
 }
 
 bool network_attach(const struct network_plan *plan, pid_t process, pid_t *pid, struct error *error)

@@ -20,6 +20,7 @@
 
 /* Reads `none`, `internet`, or a list of rules with commas, as --network takes them. */
 bool network_setting_parse(const char *text, struct network_setting *setting, struct error *error);
+bool network_setting_check(const struct network_setting *setting, struct error *error);
 
 enum network_link {
     NETWORK_LINK_STREAM, /* each frame follows its length, in four big-endian bytes */

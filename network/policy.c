@@ -13,9 +13,20 @@ struct learned {
     uint32_t entry;
 };
 
+/* What the guest was told, which the next policy may want to know. */
+struct answer {
+    char *name;
+    struct target target;
+};
+
 struct policy {
     struct entry *entries;
     size_t entry_count;
+    struct network_rule *denials;
+    size_t denial_count;
+    struct answer *answers;
+    size_t answer_count;
+    size_t oldest_answer;
     struct learned *learned;
     size_t learned_count;
     size_t oldest;
@@ -30,16 +41,29 @@ static bool add_rule(struct policy *policy, const char *text, bool trusted, stru
     return true;
 }
 
+static bool add_denial(struct policy *policy, const char *text, struct error *error)
+{
+    struct network_rule *rule = ARRAY_APPEND(policy->denials, policy->denial_count);
+    /* A guest can reach a name's addresses without ever asking for the name. */
+    return network_rule_parse(text, rule, error) &&
+           (rule->kind == RULE_RANGE ||
+            fail_as(error, ERROR_USAGE, "only addresses and ranges can be denied, not '%s'", text));
+}
+
 bool policy_new(const struct network_setting *setting, bool trusted, const struct list *services,
                 struct policy **policy, struct error *error)
 {
-    if (setting->allow.count > NETWORK_RULES_MAX)
-        return fail(error, "the network has more than %d rules", NETWORK_RULES_MAX);
+    if (setting->allow.count + setting->deny.count > NETWORK_RULES_MAX)
+        return fail_as(error, ERROR_USAGE, "the network has more than %d rules", NETWORK_RULES_MAX);
     auto_policy struct policy *made = allocate(sizeof *made);
     if (setting->mode == NETWORK_INTERNET && !add_rule(made, "internet", trusted, error))
         return false;
     for (size_t i = 0; setting->mode == NETWORK_ALLOW && i < setting->allow.count; i++) {
         if (!add_rule(made, setting->allow.items[i], trusted, error))
+            return false;
+    }
+    for (size_t i = 0; i < setting->deny.count; i++) {
+        if (!add_denial(made, setting->deny.items[i], error))
             return false;
     }
     for (size_t i = 0; services && i < services->count; i++) {
@@ -53,7 +77,11 @@ bool policy_new(const struct network_setting *setting, bool trusted, const struc
 
 void policy_free(struct policy *policy)
 {
+    for (size_t i = 0; i < policy->answer_count; i++)
+        free(policy->answers[i].name);
+    free(policy->answers);
     free(policy->entries);
+    free(policy->denials);
     free(policy->learned);
     free(policy);
 }
@@ -112,11 +140,20 @@ static bool names_closely(const struct network_rule *rule, enum address_kind kin
                                 : range_is_closed(rule->address, rule->mask);
 }
 
+static bool is_denied(const struct policy *policy, uint32_t address, uint16_t port)
+{
+    for (size_t i = 0; i < policy->denial_count; i++) {
+        if (covers_address(&policy->denials[i], address) && covers_port(&policy->denials[i], port))
+            return true;
+    }
+    return false;
+}
+
 /* What an entry says of a target that it covers. */
-static enum verdict entry_verdict(const struct entry *entry, struct target target)
+static enum verdict entry_verdict(const struct entry *entry, struct target target, bool denied)
 {
     if (target.kind == ADDRESS_PUBLIC)
-        return VERDICT_ALLOWED;
+        return denied && entry->rule.kind == RULE_INTERNET ? VERDICT_DENIED : VERDICT_ALLOWED;
     if (target.kind == ADDRESS_RESERVED)
         return VERDICT_RESERVED;
     if (!names_closely(&entry->rule, target.kind))
@@ -152,32 +189,59 @@ static void remember(struct policy *policy, struct learned learned)
         policy->learned[policy->oldest++ % LEARNED_ADDRESSES_MAX] = learned;
 }
 
+static void remember_answer(struct policy *policy, const char *name, struct target target)
+{
+    for (size_t i = 0; i < policy->answer_count; i++) {
+        if (policy->answers[i].target.address == target.address &&
+            text_equal(policy->answers[i].name, name))
+            return;
+    }
+    struct answer *place = policy->answer_count < LEARNED_ADDRESSES_MAX
+                               ? ARRAY_APPEND(policy->answers, policy->answer_count)
+                               : &policy->answers[policy->oldest_answer++ % LEARNED_ADDRESSES_MAX];
+    free(place->name);
+    *place = (struct answer){text_copy(name), target};
+}
+
 enum verdict policy_learn(struct policy *policy, const char *name, struct target target)
 {
+    bool denied = is_denied(policy, target.address, 0);
     enum verdict verdict = default_verdict(policy);
     for (size_t i = 0; i < policy->entry_count; i++) {
         const struct entry *entry = &policy->entries[i];
         bool by_name = covers_name(&entry->rule, name);
         if (by_name || covers_address(&entry->rule, target.address))
-            verdict = larger(verdict, entry_verdict(entry, target));
-        if (by_name && entry_verdict(entry, target) == VERDICT_ALLOWED)
+            verdict = larger(verdict, entry_verdict(entry, target, denied));
+        if (by_name && entry_verdict(entry, target, denied) == VERDICT_ALLOWED)
             remember(policy, (struct learned){target.address, (uint32_t)i});
     }
+    if (verdict == VERDICT_ALLOWED)
+        remember_answer(policy, name, target);
     return verdict;
+}
+
+void policy_inherit(struct policy *policy, const struct policy *earlier)
+{
+    for (size_t i = 0; i < earlier->answer_count; i++) {
+        const struct answer *answer =
+            &earlier->answers[(earlier->oldest_answer + i) % earlier->answer_count];
+        policy_learn(policy, answer->name, answer->target);
+    }
 }
 
 enum verdict policy_judge(const struct policy *policy, struct target target, uint16_t port)
 {
+    bool denied = is_denied(policy, target.address, port);
     enum verdict verdict = default_verdict(policy);
     for (size_t i = 0; i < policy->entry_count; i++) {
         const struct entry *entry = &policy->entries[i];
         if (covers_address(&entry->rule, target.address) && covers_port(&entry->rule, port))
-            verdict = larger(verdict, entry_verdict(entry, target));
+            verdict = larger(verdict, entry_verdict(entry, target, denied));
     }
     for (size_t i = 0; verdict != VERDICT_ALLOWED && i < policy->learned_count; i++) {
         const struct entry *entry = &policy->entries[policy->learned[i].entry];
         if (policy->learned[i].address == target.address && covers_port(&entry->rule, port))
-            verdict = larger(verdict, entry_verdict(entry, target));
+            verdict = larger(verdict, entry_verdict(entry, target, denied));
     }
     return verdict;
 }
@@ -187,6 +251,7 @@ const char *verdict_reason(enum verdict verdict)
     static const char *const reasons[] = {
         [VERDICT_OFF] = "the network is off",
         [VERDICT_UNLISTED] = "not in the allow list",
+        [VERDICT_DENIED] = "in the deny list",
         [VERDICT_CLOSED] = "the host and private addresses are closed unless named",
         [VERDICT_UNTRUSTED] = "a bundle cannot open the host or private addresses; --network can",
         [VERDICT_RESERVED] = "a reserved address",

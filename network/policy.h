@@ -12,6 +12,7 @@
 enum verdict {
     VERDICT_OFF,
     VERDICT_UNLISTED,
+    VERDICT_DENIED,
     VERDICT_CLOSED,    /* a rule covers the address, but does not name it closely enough */
     VERDICT_UNTRUSTED, /* a rule names it, but came from a bundle */
     VERDICT_RESERVED,
@@ -41,6 +42,8 @@ void policy_list_names(const struct policy *policy, struct list *names);
 enum verdict policy_judge_name(const struct policy *policy, const char *name);
 /* Whether the guest may be told that `name` has this address. If so, it may then connect. */
 enum verdict policy_learn(struct policy *policy, const char *name, struct target target);
+/* Learns again what an earlier policy let the guest be told, as far as this one allows it. */
+void policy_inherit(struct policy *policy, const struct policy *earlier);
 /* A ping has port 0, which only rules without a port allow. */
 enum verdict policy_judge(const struct policy *policy, struct target target, uint16_t port);
 

@@ -198,6 +198,19 @@ bool lasting_kill(struct store *store, struct record *record, struct error *erro
     return record_remove(record, error);
 }
 
+bool lasting_set_network(struct record *record, const struct record *wanted, struct error *error)
+{
+    bool locked = false;
+    json_auto_t *change =
+        json_pack("{so sb so}", "network", network_setting_to_json(&wanted->network), "trusted",
+                  wanted->network_trusted, "labels", json_from_pairs(&wanted->labels));
+    bool changed =
+        ask_or_lock(record, OPERATION_SET_NETWORK, json_incref(change), NULL, &locked, error) &&
+        (!locked || record_change_network(record, change, error));
+    close_fd(&record->lock);
+    return changed;
+}
+
 static bool share_pause(const struct record *record, const char *path, struct error *error)
 {
     auto_free char *name = checkpoint_name(record->generation);

@@ -31,6 +31,11 @@ bool lasting_wake(struct store *store, struct record *record, struct resume how,
 /* Pausing one that is paused succeeds. */
 bool lasting_pause(struct record *record, struct error *error);
 bool lasting_kill(struct store *store, struct record *record, struct error *error);
+/*
+ * Gives a running or paused sandbox the network of `wanted`, and in the same step adds its labels.
+ * Connections that it forbids have ended when this returns.
+ */
+bool lasting_set_network(struct record *record, const struct record *wanted, struct error *error);
 
 /*
  * Puts a checkpoint of a running or paused sandbox in an empty folder, and gives the record that

@@ -88,7 +88,7 @@ static bool open_bundle(struct store *store, const char *reference,
 static bool choose_network(const struct settings *settings, struct record *record,
                            struct error *error)
 {
-    if (record->network_trusted || settings->network.mode == NETWORK_NONE)
+    if (record_has_own_network(record) || settings->network.mode == NETWORK_NONE)
         return true;
     network_announce(&settings->network, " (--network overrides that)");
     json_auto_t *json = network_setting_to_json(&settings->network);
@@ -99,7 +99,8 @@ static bool choose_network(const struct settings *settings, struct record *recor
 static bool must_not_bake(const struct origin *origin, const struct record *record)
 {
     auto_free char *why = NULL;
-    if (!record->network_trusted || origin->bundle.portable.settings.network.mode == NETWORK_NONE ||
+    if (!record_has_own_network(record) ||
+        origin->bundle.portable.settings.network.mode == NETWORK_NONE ||
         snapshot_for_host(&origin->bundle, &origin->host, &why))
         return false;
     progress_note("hardtack: booting the bundle, because %s\nhardtack: the result is not kept, as "

@@ -105,11 +105,12 @@ bool sandbox_start(const struct origin *origin, struct record *record, enum star
     launch.env = &env;
     launch.user = record->user ? record->user : settings->user;
     launch.workdir = record->workdir ? record->workdir : settings->workdir;
-    launch.network = (struct network_plan){.setting = record->network_trusted ? &record->network
-                                                                              : &settings->network,
-                                           .trusted = record->network_trusted,
-                                           .group_folder = group,
-                                           .name = name};
+    bool own_network = record_has_own_network(record);
+    launch.network =
+        (struct network_plan){.setting = own_network ? &record->network : &settings->network,
+                              .trusted = record->network_trusted,
+                              .group_folder = group,
+                              .name = name};
     launch.record = record->folder >= 0 ? record : NULL;
     launch.engine.saveable = launch.record;
     launch.has_start = settings->start.count > 0;

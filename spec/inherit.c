@@ -67,6 +67,7 @@ void settings_take(struct settings *to, const struct settings *from, unsigned pa
     if (parts & GIVEN_NETWORK) {
         to->network.mode = from->network.mode;
         replace_list(&to->network.allow, &from->network.allow);
+        replace_list(&to->network.deny, &from->network.deny);
     }
     take_lists(to, from, parts);
 }

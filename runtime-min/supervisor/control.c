@@ -136,6 +136,15 @@ static bool answer_set_timeout(struct supervisor *supervisor, json_t *request, j
            life_set_timeout(supervisor, (uint64_t)timeout_ms, error);
 }
 
+/* As record_change_network() takes it. */
+static bool answer_set_network(struct supervisor *supervisor, json_t *request, json_t *reply,
+                               struct error *error)
+{
+    (void)reply;
+    return record_change_network(supervisor->record, request, error) &&
+           machine_change_network(supervisor, error);
+}
+
 static const struct control_operation {
     enum operation operation;
     control *answer;
@@ -150,6 +159,7 @@ static const struct control_operation {
     {OPERATION_PAUSE, answer_pause, PHASE_FROZEN, true},
     {OPERATION_KILL, answer_kill, PHASE_STARTING, true},
     {OPERATION_SET_TIMEOUT, answer_set_timeout, PHASE_STARTING, true},
+    {OPERATION_SET_NETWORK, answer_set_network, PHASE_STARTING, true},
 };
 
 static bool freeze_has_stalled(const struct supervisor *supervisor)

@@ -5,7 +5,6 @@
 #include "common/clock.h"
 #include "common/hex.h"
 #include "common/random.h"
-#include "common/subprocess.h"
 #include "common/text.h"
 #include "runtime-min/supervisor/state.h"
 #include "runtime-min/wire/loop.h"
@@ -41,7 +40,7 @@ static bool read_console(struct supervisor *supervisor, int *fd)
 static void end_processes(struct supervisor *supervisor)
 {
     engine_end(&supervisor->engine);
-    child_kill(&supervisor->network);
+    network_end(&supervisor->network);
     forwards_close(supervisor);
     while (read_console(supervisor, &supervisor->engine.console))
         continue;
@@ -83,20 +82,41 @@ void machine_crash(struct supervisor *supervisor, const char *reason)
     machine_end(supervisor, &error);
 }
 
+static struct network_plan current_network(const struct supervisor *supervisor)
+{
+    struct network_plan plan = supervisor->launch->network;
+    plan.link = NETWORK_LINK_STREAM;
+    if (supervisor->record && record_has_own_network(supervisor->record)) {
+        plan.setting = &supervisor->record->network;
+        plan.trusted = supervisor->record->network_trusted;
+    }
+    return plan;
+}
+
 static void start_network(struct supervisor *supervisor)
 {
     int log[2] = {-1, -1};
     if (supervisor->record && pipe2(log, O_NONBLOCK | O_CLOEXEC) == 0)
         supervisor->network_log = log[0];
-    struct network_plan plan = supervisor->launch->network;
-    plan.link = NETWORK_LINK_STREAM;
+    struct network_plan plan = current_network(supervisor);
     plan.link_fd = supervisor->engine.network;
     plan.log_fd = log[1];
     auto_error struct error error = {0};
-    if (!network_start(&plan, &supervisor->network, &error))
+    if (!network_begin(&plan, &supervisor->network, &error))
         machine_crash(supervisor, error.message);
     close_fd(&log[1]);
     close_fd(&supervisor->engine.network);
+}
+
+bool machine_change_network(struct supervisor *supervisor, struct error *error)
+{
+    struct network_plan plan = current_network(supervisor);
+    if (supervisor->engine.network >= 0 || network_change(&plan, &supervisor->network, error))
+        return true;
+    network_end(&supervisor->network);
+    log_note(&supervisor->console_log, "lost its network: %s", error->message);
+    error_add_context(error, "the sandbox has lost its network");
+    return fail_hint(error, "a pause and a resume bring it back, with the new rules");
 }
 
 void machine_start(struct supervisor *supervisor)

@@ -48,7 +48,8 @@ struct record {
     char *user;
     char *workdir;
     struct network_setting network;
-    bool network_trusted;
+    bool network_own;     /* it holds in place of the bundle's */
+    bool network_trusted; /* so too, and it may open the host and private addresses */
     char *group;
     struct list ports; /* HOSTPORT:PORT */
 
@@ -70,6 +71,11 @@ struct record {
 void record_clear(struct record *record);
 #define auto_record CLEANUP(record_clear)
 
+static inline bool record_has_own_network(const struct record *record)
+{
+    return record->network_own || record->network_trusted;
+}
+
 const char *sandbox_state_name(enum sandbox_state state);
 json_t *record_to_json(const struct record *record);
 /* Fills in all but the descriptors. */
@@ -86,6 +92,8 @@ bool record_list_ids(struct store *store, struct list *ids, struct error *error)
 bool record_try_lock(struct record *record, bool *locked, struct error *error);
 bool record_save(const struct record *record, struct error *error);
 bool record_remove(const struct record *record, struct error *error);
+/* Takes {network, trusted, labels}, and saves the record. After a failure it is as it was. */
+bool record_change_network(struct record *record, json_t *change, struct error *error);
 
 /* Whether what is stored now has this generation, whatever `record` holds. */
 bool record_names_generation(const struct record *record, uint64_t generation);

@@ -2,6 +2,7 @@
 #include "runtime-min/supervisor/record.h"
 
 #include "common/text.h"
+#include "network/network.h"
 
 #define RECORD_FORMAT 1
 
@@ -37,6 +38,7 @@ static const struct member {
     MEMBER(env, PAIRS),
     MEMBER(user, TEXT),
     MEMBER(workdir, TEXT),
+    MEMBER(network_own, FLAG),
     MEMBER(network_trusted, FLAG),
     MEMBER(group, TEXT),
     MEMBER(ports, LIST),
@@ -111,7 +113,7 @@ static void clear_members(struct record *record)
         else if (member->kind == LIST || member->kind == PAIRS)
             list_clear(place);
     }
-    list_clear(&record->network.allow);
+    network_setting_clear(&record->network);
     *record = (struct record){record->sandboxes, record->folder, record->lock};
 }
 
@@ -138,6 +140,28 @@ bool record_from_json(json_t *json, struct record *record, struct error *error)
     if (!record->id || !record->bundle || !record->reference)
         return fail(error, "a sandbox's record lacks its id or its bundle");
     return network_setting_from_json(json_object_get(json, "network"), &record->network, error);
+}
+
+bool record_change_network(struct record *record, json_t *change, struct error *error)
+{
+    auto_network_setting struct network_setting network = {0};
+    auto_list struct list labels = {0};
+    list_extend(&labels, &record->labels);
+    if (!network_setting_from_json(json_object_get(change, "network"), &network, error) ||
+        !network_setting_check(&network, error) ||
+        !json_to_pairs(json_object_get(change, "labels"), "labels", &labels, error))
+        return false;
+    struct record changed = *record;
+    changed.network = network;
+    changed.labels = labels;
+    changed.network_own = true;
+    changed.network_trusted = json_is_true(json_object_get(change, "trusted"));
+    if (!record_save(&changed, error))
+        return false;
+    network = record->network;
+    labels = record->labels;
+    *record = changed;
+    return true;
 }
 
 void record_clear(struct record *record)

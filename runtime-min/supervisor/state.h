@@ -1,6 +1,7 @@
 /* What the parts of a supervisor share. */
 #pragma once
 
+#include "network/change.h"
 #include "runtime-min/supervisor/relay.h"
 #include "runtime-min/supervisor/supervisor.h"
 
@@ -35,7 +36,7 @@ struct supervisor {
     int listener; /* once it is detached */
     struct forward *forwards;
     size_t forward_count;
-    pid_t network;
+    struct network network;
     int network_log;
 
     struct buffer console_tail;
@@ -61,6 +62,8 @@ void machine_thaw(struct supervisor *supervisor);
 /* Ends the machine, and fails every operation from now on with the error, which it takes over. */
 void machine_end(struct supervisor *supervisor, struct error *farewell);
 void machine_crash(struct supervisor *supervisor, const char *reason);
+/* Makes the record's network the one that holds. After a failure the guest has none. */
+bool machine_change_network(struct supervisor *supervisor, struct error *error);
 
 /* control.c */
 void control_advance(struct supervisor *supervisor);

@@ -93,6 +93,7 @@ static void supervise(const struct launch *launch, int door)
         .relay.holding = true,
         .door = door,
         .listener = -1,
+        .network = NETWORK_INIT,
         .network_log = -1,
         .console_log = {.folder = folder, .name = CONSOLE_LOG, .fd = -1},
         .start_log = {.folder = folder, .name = START_LOG, .fd = -1},

@@ -94,6 +94,7 @@ enum operation {
     OPERATION_KILL,
     OPERATION_FORWARD,
     OPERATION_SET_TIMEOUT,
+    OPERATION_SET_NETWORK,
 };
 
 enum field {

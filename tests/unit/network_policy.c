@@ -199,6 +199,53 @@ static void lists_add_up_and_a_bundle_gets_only_public_addresses(void **state)
     assert_true(closed_opened > 100);
 }
 
+static void denials_narrow_the_internet_and_no_other_rule(void **state)
+{
+    (void)state;
+    auto_error struct error error = {0};
+    auto_network_setting struct network_setting setting = {.mode = NETWORK_ALLOW};
+    list_add_each(&setting.allow, "internet", "198.51.100.1", "one.example", NULL);
+    list_add_each(&setting.deny, "198.51.100.0/24", "203.0.113.1:25", NULL);
+    json_auto_t *json = network_setting_to_json(&setting);
+    auto_network_setting struct network_setting stored = {0};
+    auto_policy struct policy *policy = NULL;
+    assert_succeeds(network_setting_from_json(json, &stored, &error), error);
+    assert_succeeds(policy_new(&stored, false, NULL, &policy, &error), error);
+
+    struct target named = target_of(number_of("198.51.100.2"));
+    struct target mail = target_of(number_of("203.0.113.1"));
+    assert_int_equal(policy_judge(policy, target_of(number_of("198.51.100.1")), 80),
+                     VERDICT_ALLOWED);
+    assert_int_equal(policy_learn(policy, "two.example", named), VERDICT_DENIED);
+    assert_int_equal(policy_judge(policy, named, 80), VERDICT_DENIED);
+    assert_int_equal(policy_learn(policy, "one.example", named), VERDICT_ALLOWED);
+    assert_int_equal(policy_judge(policy, named, 80), VERDICT_ALLOWED);
+    assert_int_equal(policy_learn(policy, "mail.example", mail), VERDICT_ALLOWED);
+    assert_int_equal(policy_judge(policy, mail, 25), VERDICT_DENIED);
+    assert_int_equal(policy_judge(policy, mail, 80), VERDICT_ALLOWED);
+
+    list_add(&setting.deny, "two.example");
+    assert_fails_with(network_setting_check(&setting, &error), error, "only addresses and ranges");
+}
+
+static void a_new_policy_inherits_only_the_answers_that_it_allows(void **state)
+{
+    (void)state;
+    struct target kept = target_of(number_of("198.51.100.1"));
+    struct target other = target_of(number_of("198.51.100.2"));
+    struct target private = target_of(number_of("192.168.7.2"));
+    auto_policy struct policy *earlier = policy_of("internet,db.example", true);
+    policy_learn(earlier, "a.cdn.example", kept);
+    policy_learn(earlier, "two.example", other);
+    assert_int_equal(policy_learn(earlier, "db.example", private), VERDICT_ALLOWED);
+
+    auto_policy struct policy *policy = policy_of("*.cdn.example,db.example", false);
+    policy_inherit(policy, earlier);
+    assert_int_equal(policy_judge(policy, kept, 443), VERDICT_ALLOWED);
+    assert_int_equal(policy_judge(policy, other, 443), VERDICT_UNLISTED);
+    assert_int_equal(policy_judge(policy, private, 443), VERDICT_UNLISTED);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -208,6 +255,8 @@ int main(void)
         cmocka_unit_test(rules_open_what_they_name),
         cmocka_unit_test(the_oldest_addresses_are_forgotten),
         cmocka_unit_test(lists_add_up_and_a_bundle_gets_only_public_addresses),
+        cmocka_unit_test(denials_narrow_the_internet_and_no_other_rule),
+        cmocka_unit_test(a_new_policy_inherits_only_the_answers_that_it_allows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

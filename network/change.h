@@ -1,0 +1,26 @@
+/* A guest's network whose policy can be changed while it runs. */
+#pragma once
+
+#include "network/network.h"
+
+struct network {
+    pid_t pid;
+    int control;
+    /* A process that began with no network is jailed for that, so its successor will need these. */
+    int link;
+    int log;
+};
+
+#define NETWORK_INIT                                                                               \
+    {                                                                                              \
+        .control = -1, .link = -1, .log = -1                                                       \
+    }
+
+/* As network_start(). */
+bool network_begin(const struct network_plan *plan, struct network *network, struct error *error);
+/*
+ * Returns once the plan's setting holds, also for open connections. Its descriptors and services
+ * are not read. After a failure the old setting may still hold, so the caller ends the network.
+ */
+bool network_change(const struct network_plan *plan, struct network *network, struct error *error);
+void network_end(struct network *network);
