@@ -23,7 +23,7 @@ FUZZ_TARGETS =
 # What the programs that restore and exec may link, and then everything. Each library comes
 # before those that it uses.
 runtime_archives = libruntime.a libnetwork.a libbundle.a libcommon.a
-tools_archives = libsnapshotter.a libbuilder.a libpackages.a libsteps.a libimage.a \
+tools_archives = libserver.a libsnapshotter.a libbuilder.a libpackages.a libsteps.a libimage.a \
 	libregistry.a libspec.a $(runtime_archives)
 
 # Tests link with this unless they say otherwise.
@@ -41,5 +41,6 @@ include builder/packages/local.mk
 include builder/local.mk
 include builder/oci/local.mk
 include snapshotter/local.mk
+include server/local.mk
 include cli/local.mk
 include tests/local.mk

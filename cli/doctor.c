@@ -1,9 +1,9 @@
 #include <stdio.h>
 #include <sys/statvfs.h>
 
-#include "cli/helper.h"
 #include "cli/verbs.h"
 #include "common/file.h"
+#include "common/helper.h"
 #include "common/options.h"
 #include "common/subprocess.h"
 #include "common/text.h"

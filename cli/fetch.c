@@ -3,8 +3,8 @@
 #include <signal.h>
 #include <sys/prctl.h>
 
-#include "cli/helper.h"
 #include "common/file.h"
+#include "common/helper.h"
 #include "common/subprocess.h"
 
 bool fetch_bundle(const char *reference, const struct start_options *options, struct error *error)

@@ -1,9 +1,9 @@
 /* `hardtack`: picks the verb, and runs it or hands it over. */
 #include <stdio.h>
 
-#include "cli/helper.h"
 #include "cli/verbs.h"
 #include "common/cleanup.h"
+#include "common/helper.h"
 #include "common/list.h"
 #include "common/memory.h"
 #include "common/program.h"

@@ -3,9 +3,9 @@
 AM_CPPFLAGS += -DPKGLIBEXECDIR='"$(pkglibexecdir)"'
 
 bin_PROGRAMS += hardtack
-hardtack_SOURCES = cli/hardtack.c cli/helper.c cli/helper.h cli/verbs.h $(RUNTIME_VERBS)
+hardtack_SOURCES = cli/hardtack.c cli/verbs.h $(RUNTIME_VERBS)
 hardtack_LDADD = $(runtime_archives) $(RUNTIME_LIBS)
 
 pkglibexec_PROGRAMS += hardtack-tools
-hardtack_tools_SOURCES = cli/hardtack-tools.c cli/helper.c $(TOOL_VERBS)
+hardtack_tools_SOURCES = cli/hardtack-tools.c $(TOOL_VERBS)
 hardtack_tools_LDADD = $(tools_archives) $(TOOLS_LIBS) $(RUNTIME_LIBS)

@@ -46,6 +46,8 @@
     TOOL(login, "store a registry's credentials")                                                  \
     TOOL(keygen, "make a signing key")                                                             \
     TOOL(sign, "sign a bundle")                                                                    \
+    HEADING("Serving")                                                                             \
+    TOOL(serve, "offer sandboxes and builds to the E2B SDKs")                                      \
     HEADING("This host")                                                                           \
     RUNTIME(doctor, "show what this host can do, and how to get what is missing")
 

@@ -1,6 +1,7 @@
 noinst_LIBRARIES += libcommon.a
 libcommon_a_SOURCES = \
 	common/account.c \
+	common/base64.c common/base64.h \
 	common/buffer.c common/buffer.h \
 	common/cleanup.h \
 	common/clock.h \
@@ -10,6 +11,7 @@ libcommon_a_SOURCES = \
 	common/escape.c common/escape.h \
 	common/fd.c common/fd.h \
 	common/file.c common/file.h \
+	common/helper.c common/helper.h \
 	common/hex.h \
 	common/io.c common/io.h \
 	common/json.c common/json.h \

@@ -166,6 +166,8 @@ bool lasting_wake(struct store *store, struct record *record, struct resume how,
     if (crashed && resumable)
         progress_note("hardtack: the sandbox had crashed; going back to its pause of %s",
                       show_time(record->paused_ms).text);
+    if (how.timeout_ms > 0)
+        record->timeout_ms = record->remaining_ms = how.timeout_ms;
     bool resumed =
         resumable ? resume_locked(store, record, how.cold, error) : fail_crashed(record, error);
     close_fd(&record->lock);
@@ -178,6 +180,20 @@ bool lasting_pause(struct record *record, struct error *error)
     bool asked = ask_or_lock(record, OPERATION_PAUSE, NULL, NULL, &locked, error);
     close_fd(&record->lock);
     return asked && (!locked || record->state == SANDBOX_PAUSED || fail_crashed(record, error));
+}
+
+bool lasting_forget_memory(struct record *record, struct error *error)
+{
+    bool locked = false;
+    if (!ask_or_lock(record, OPERATION_STATUS, NULL, NULL, &locked, error))
+        return false;
+    bool paused = locked && record->state == SANDBOX_PAUSED;
+    list_clear(&record->profile);
+    bool saved = paused ? record_save(record, error) : fail(error, "the sandbox is not paused");
+    if (saved)
+        checkpoint_drop_memory(record->folder, record->generation);
+    close_fd(&record->lock);
+    return saved;
 }
 
 bool lasting_kill(struct store *store, struct record *record, struct error *error)

@@ -139,3 +139,11 @@ bool checkpoint_open(int folder, bool with_memory, struct engine_plan *plan, str
     return (plan->devices >= 0 && plan->pages >= 0) ||
            fail_errno(error, "cannot open the sandbox's memory");
 }
+
+void checkpoint_drop_memory(int sandbox, uint64_t generation)
+{
+    auto_free char *name = checkpoint_name(generation);
+    auto_close int folder = openat(sandbox, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    unlinkat(folder, DEVICES, 0);
+    unlinkat(folder, PAGES, 0);
+}

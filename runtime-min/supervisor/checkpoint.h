@@ -18,6 +18,8 @@ bool checkpoint_write(struct engine *engine, const struct engine_plan *plan, boo
                       int folder, struct error *error);
 bool checkpoint_sync(int folder, struct error *error);
 bool checkpoint_share(int from, int to, struct error *error);
+/* Leaves only the disk of a sandbox's checkpoint. */
+void checkpoint_drop_memory(int sandbox, uint64_t generation);
 
 /* Adds the overlays to a plan that has its raw disk, and if asked sets its devices and pages. */
 bool checkpoint_open(int folder, bool with_memory, struct engine_plan *plan, struct error *error);

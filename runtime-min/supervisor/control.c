@@ -126,13 +126,17 @@ static bool answer_forward(struct supervisor *supervisor, json_t *request, json_
     return record_save(supervisor->record, error);
 }
 
-/* {timeout_ms}, counted from now. */
+/* {timeout_ms}, counted from now. With {at_least}, a later deadline stays. */
 static bool answer_set_timeout(struct supervisor *supervisor, json_t *request, json_t *reply,
                                struct error *error)
 {
     (void)reply;
     json_int_t timeout_ms = 0;
-    return json_take_apart(request, "the request", error, "{sI}", "timeout_ms", &timeout_ms) &&
+    int at_least = false;
+    if (!json_take_apart(request, "the request", error, "{sI s?b}", "timeout_ms", &timeout_ms,
+                         "at_least", &at_least))
+        return false;
+    return (at_least && supervisor->deadline_ms >= monotonic_ms() + (uint64_t)timeout_ms) ||
            life_set_timeout(supervisor, (uint64_t)timeout_ms, error);
 }
 

@@ -6,8 +6,9 @@
  *     socket          its supervisor's
  *     console.log     with start.log, and their older halves as NAME.old
  *     pause-N/        see checkpoint.h
+ *     samples         what a server has measured of it
  *
- * sandboxes/names/NAME is a link to the id. Only the holder of the lock writes to the folder.
+ * sandboxes/names/NAME is a link to the id. Only the holder of the lock writes the others.
  */
 #pragma once
 

@@ -20,6 +20,7 @@ includes_only() {
     includes_only runtime-min common bundle network
     includes_only builder common spec bundle network
     includes_only snapshotter common bundle network runtime-min
+    includes_only server common spec bundle network runtime-min builder snapshotter
 }
 
 @test "the runtime and the store know nothing of registries" {
@@ -31,6 +32,6 @@ includes_only() {
 @test "the product includes nothing of the tests" {
     cd "$SOURCE_ROOT"
     run grep -rn --include='*.[ch]' '#include "tests/' builder bundle cli common network \
-        runtime-min snapshotter spec
+        runtime-min server snapshotter spec
     assert_output ""
 }

@@ -1,4 +1,4 @@
-#include "cli/helper.h"
+#include "common/helper.h"
 
 #include "common/cleanup.h"
 #include "common/file.h"

@@ -1,0 +1,192 @@
+#include <semaphore.h>
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "cli/verbs.h"
+#include "common/file.h"
+#include "common/options.h"
+#include "common/progress.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "server/access.h"
+#include "server/address.h"
+#include "server/gate.h"
+#include "server/http/daemon.h"
+#include "server/monitoring.h"
+#include "server/notice.h"
+
+#define DESCRIPTION                                                                                \
+    "Serves the API of E2B's SDKs from this store, and prints the variables that point them at "   \
+    "it.\nThe key is $E2B_API_KEY, or one that is made on first use. Sandboxes outlive the "       \
+    "server."
+
+#define COUNT_MAX 100000
+/* A request may be waiting for a guest that has hung. */
+#define STOP_SECONDS_MAX 10
+
+struct serve_options {
+    const char *listen;
+    const char *url;
+    const char *domain;
+    const char *certificate;
+    const char *private_key;
+    const char *network;
+    const char *steps_in;
+    const char *sandboxes;
+    const char *memory;
+    const char *connections;
+    const char *upload;
+    const char *builds;
+    bool insecure;
+    bool print_env;
+};
+
+static bool read_count(const char *name, const char *text, uint64_t *count, struct error *error)
+{
+    return !text || parse_number(text, 0, COUNT_MAX, count, error) ||
+           fail_context(error, "--max-%s", name);
+}
+
+static bool read_size(const char *name, const char *text, uint64_t *size, struct error *error)
+{
+    return !text || parse_size(text, size, error) || fail_context(error, "--max-%s", name);
+}
+
+static bool read_rules(const struct serve_options *options, struct server *server,
+                       struct error *error)
+{
+    if (!reach_parse(options->network, &server->reach, error))
+        return false;
+    server->builds_on_host = text_equal(options->steps_in, "host");
+    if (options->steps_in && !server->builds_on_host && !text_equal(options->steps_in, "guest"))
+        return fail_as(error, ERROR_USAGE, "--steps-in is guest or host, not '%s'",
+                       options->steps_in);
+    struct limits *limits = &server->limits;
+    *limits = limits_default();
+    return read_count("sandboxes", options->sandboxes, &limits->sandboxes, error) &&
+           read_size("memory", options->memory, &limits->memory, error) &&
+           read_count("connections", options->connections, &limits->connections, error) &&
+           read_size("upload", options->upload, &limits->upload, error) &&
+           read_count("builds", options->builds, &limits->builds, error);
+}
+
+static bool read_address(const struct serve_options *options, struct address *address,
+                         struct error *error)
+{
+    if (!options->certificate != !options->private_key)
+        return fail_as(error, ERROR_USAGE, "--tls-cert and --tls-key go together");
+    if (!address_parse(options->listen ? options->listen : LISTEN_DEFAULT, address, error))
+        return false;
+    if (address->is_loopback || options->certificate || options->insecure)
+        return true;
+    error_set(error, ERROR_USAGE, "%s is not loopback, and the key would travel in the clear",
+              options->listen);
+    return fail_hint(error, "give --tls-cert and --tls-key, or --insecure on a trusted network");
+}
+
+static bool read_pem(const char *path, struct buffer *text, struct error *error)
+{
+    return !path || (file_read(AT_FDCWD, path, MIB, text, error) &&
+                     (text->size > 0 || fail(error, "%s is empty", path)));
+}
+
+static sem_t stop_asked;
+
+static void ask_to_stop(int number)
+{
+    (void)number;
+    sem_post(&stop_asked);
+}
+
+static void prepare_process(void)
+{
+    sem_init(&stop_asked, 0, 0);
+    signal(SIGINT, ask_to_stop);
+    signal(SIGTERM, ask_to_stop);
+    signal(SIGPIPE, SIG_IGN);
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+}
+
+static bool serve(const struct serve_options *options, struct address *address,
+                  struct server *server, struct error *error)
+{
+    auto_buffer struct buffer certificate = {0};
+    auto_buffer struct buffer private_key = {0};
+    auto_close int listener = -1;
+    auto_close int notice = -1;
+    prepare_process();
+    if (!read_pem(options->certificate, &certificate, error) ||
+        !read_pem(options->private_key, &private_key, error) ||
+        !address_listen(address, &listener, error) ||
+        !address_name(address, options->certificate, options->url, options->domain, server, error))
+        return false;
+    server->on_loopback = address->is_loopback;
+    notice_post(server, &notice);
+    struct daemon daemon = {server, gate_admit, monitoring_note, certificate.data,
+                            private_key.data};
+    if (!daemon_start(&daemon, take_fd(&listener), error))
+        return false;
+    progress_note("hardtack: serving %s", server->url);
+    notice_print(server);
+
+    TEMP_FAILURE_RETRY(sem_wait(&stop_asked));
+    alarm(STOP_SECONDS_MAX);
+    daemon_stop(&daemon);
+    progress_note("hardtack: stopped");
+    return true;
+}
+
+static bool print_env(const struct serve_options *options, const struct address *address,
+                      struct server *server, struct error *error)
+{
+    if (!address_name(address, options->certificate, options->url, options->domain, server,
+                      error) ||
+        (!options->url && (!options->listen || address->port == 0) && !notice_read(server, error)))
+        return false;
+    notice_print(server);
+    return true;
+}
+
+bool verb_serve(int argc, char **argv, struct error *error)
+{
+    struct serve_options options = {0};
+    auto_server struct server server = {0};
+    const struct option_row rows[] = {
+        {"listen", 0, "[HOST:]PORT", "listen here (default: " LISTEN_DEFAULT ")",
+         .text = &options.listen},
+        {"print-env", 0, NULL, "print only the variables, and exit", .flag = &options.print_env},
+        {"tls-cert", 0, "FILE", "serve HTTPS with this chain, in PEM",
+         .text = &options.certificate},
+        {"tls-key", 0, "FILE", "its private key", .text = &options.private_key},
+        {"insecure", 0, NULL, "allow plain HTTP beyond loopback", .flag = &options.insecure},
+        {"url", 0, "URL", "where clients find the server, if not where it listens",
+         .text = &options.url},
+        {"domain", 0, "HOST[:PORT]", "what ends sandboxes' host names (default: the URL's)",
+         .text = &options.domain},
+        {"public-ports", 0, NULL, "let a sandbox's id alone open its ports",
+         .flag = &server.public_ports},
+        {"network", 0, "none|internet|private", "the most that is reached (default: internet)",
+         .text = &options.network},
+        {"steps-in", 0, "guest|host", "where builds run their steps (default: guest)",
+         .text = &options.steps_in},
+        {"max-sandboxes", 0, "N", "running and paused (default: 1000)", .text = &options.sandboxes},
+        {"max-memory", 0, "SIZE", "of those that run (default: 4 times the host's)",
+         .text = &options.memory},
+        {"max-connections", 0, "N", "requests at once (default: 1024)",
+         .text = &options.connections},
+        {"max-upload", 0, "SIZE", "of one request's files (default: 16G)", .text = &options.upload},
+        {"max-builds", 0, "N", "builds at once (default: 4)", .text = &options.builds},
+        {"quiet", 'q', NULL, "log no requests", .flag = &server.quiet},
+        {0},
+    };
+    const struct usage usage = {"hardtack serve [OPTIONS]", DESCRIPTION, rows};
+    auto_arguments struct arguments arguments = {0};
+    struct address address = {0};
+    return options_parse(&usage, argc, argv, &arguments, error) &&
+           read_rules(&options, &server, error) && read_address(&options, &address, error) &&
+           store_open(&server.store, error) && access_prepare(&server, error) &&
+           (options.print_env ? print_env(&options, &address, &server, error)
+                              : serve(&options, &address, &server, error));
+}

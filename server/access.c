@@ -1,0 +1,95 @@
+#include "server/access.h"
+
+#include <openssl/crypto.h>
+#include <openssl/hmac.h>
+#include <string.h>
+#include <sys/file.h>
+
+#include "common/file.h"
+#include "common/hex.h"
+#include "common/random.h"
+#include "common/text.h"
+
+#define KEY_VARIABLE "E2B_API_KEY"
+#define KEY_PREFIX "e2b_"
+#define KEY_BYTES 20
+
+/* Reads the file, which is first given a prefix and random digits if it is not there. */
+static bool read_or_make(const struct server *server, const char *name, const char *prefix,
+                         size_t size, char **text, struct error *error)
+{
+    auto_free char *path = text_format("%s/" SERVER_FOLDER "/%s", store_path(server->store), name);
+    if (access(path, F_OK) < 0) {
+        unsigned char random[DIGEST_SIZE];
+        char digits[2 * sizeof random + 1];
+        random_fill(random, size);
+        hex_encode(random, size, digits);
+        auto_free char *line = text_format("%s%s\n", prefix, digits);
+        if (!file_replace(AT_FDCWD, path, line, strlen(line), 0600, error))
+            return false;
+    }
+    auto_buffer struct buffer contents = {0};
+    if (!file_read(AT_FDCWD, path, 4 * KIB, &contents, error))
+        return false;
+    *text = text_copy_span(buffer_text(&contents), strcspn(buffer_text(&contents), "\r\n"));
+    if (**text)
+        return true;
+    error_set(error, ERROR_FAILURE, "%s is empty", path);
+    return fail_hint(error, "remove it, and a new one is made");
+}
+
+static bool check_key(const char *key, struct error *error)
+{
+    for (const char *letter = key; *letter; letter++) {
+        if (*letter <= ' ' || *letter > '~')
+            return fail_as(error, ERROR_USAGE,
+                           "the API key has a space, or a character that is not ASCII");
+    }
+    return true;
+}
+
+bool access_prepare(struct server *server, struct error *error)
+{
+    if (!folder_make(store_fd(server->store), SERVER_FOLDER, 0700, error))
+        return false;
+    /* A server and its --print-env may well start together, and must agree. */
+    auto_close int folder =
+        openat(store_fd(server->store), SERVER_FOLDER, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0 || flock(folder, LOCK_EX) < 0)
+        return fail_errno(error, "cannot lock %s/" SERVER_FOLDER, store_path(server->store));
+
+    auto_free char *secret = NULL;
+    if (!read_or_make(server, "secret", "", DIGEST_SIZE, &secret, error))
+        return false;
+    server->secret = digest_of(secret, strlen(secret));
+    const char *given = getenv(KEY_VARIABLE);
+    if (given && *given)
+        server->key = text_copy(given);
+    else if (!read_or_make(server, "key", KEY_PREFIX, KEY_BYTES, &server->key, error))
+        return false;
+    /* No child has any use for it. */
+    unsetenv(KEY_VARIABLE);
+    return check_key(server->key, error);
+}
+
+struct token access_token(const struct server *server, enum token_kind kind, const char *subject)
+{
+    /* The key is part of it, so that a new key shuts out all that the old one was given. */
+    auto_free char *message = text_format("%d %s %s", kind, server->key, subject);
+    unsigned char hash[DIGEST_SIZE];
+    if (!HMAC(EVP_sha256(), server->secret.bytes, sizeof server->secret.bytes,
+              (const unsigned char *)message, strlen(message), hash, NULL))
+        abort();
+    struct token token;
+    hex_encode(hash, sizeof token.text / 2, token.text);
+    return token;
+}
+
+bool secret_matches(const char *given, const char *expected)
+{
+    if (!given || !expected)
+        return false;
+    struct digest first = digest_of(given, strlen(given));
+    struct digest second = digest_of(expected, strlen(expected));
+    return CRYPTO_memcmp(first.bytes, second.bytes, sizeof first.bytes) == 0;
+}

@@ -1,0 +1,29 @@
+/*
+ * The API key, and the tokens. A token is a keyed hash of what it opens, so none is stored, and all
+ * outlive a restart of the server.
+ */
+#pragma once
+
+#include "server/server.h"
+
+/* Takes $E2B_API_KEY, or else the store's own key. That and the secret are made on first use. */
+bool access_prepare(struct server *server, struct error *error);
+
+enum token_kind {
+    TOKEN_ENVD,    /* all of one sandbox */
+    TOKEN_TRAFFIC, /* its ports */
+    TOKEN_HOST,    /* part of its host names; opens the ports that are public */
+    TOKEN_UPLOAD,  /* one file of a build */
+    TOKEN_NOTICE,  /* nothing; see notice.h */
+};
+
+/* Returned by value, so that `access_token(...).text` can be an argument. */
+struct token {
+    char text[33];
+};
+
+/* `subject` is the sandbox's id, or whatever else is opened. */
+struct token access_token(const struct server *server, enum token_kind kind, const char *subject);
+
+/* Its time says nothing of `expected`, not even its length. NULL matches nothing. */
+bool secret_matches(const char *given, const char *expected);

@@ -1,0 +1,137 @@
+/* A sandbox's deadline, pauses and end. Its supervisor keeps all of those, and not the server. */
+#include "common/text.h"
+#include "server/api/sandboxes.h"
+#include "server/api/views.h"
+#include "server/http/members.h"
+#include "server/sandboxes/start.h"
+
+#define TIMEOUT_SECONDS_MAX INT32_MAX
+#define TIMEOUT_SECONDS_V1 15
+#define TIMEOUT_SECONDS_V2 300
+/* It may pause or resume between the reading of its state and the acting on it. */
+#define CONNECT_TRIES 3
+
+bool sandboxes_open(struct request *request, json_t **body, struct error *error)
+{
+    return (!body || request_json(request, body, error)) &&
+           hosted_open(request->server, request->parameters.items[0], &request->hosted, error);
+}
+
+bool sandboxes_read_timeout(const struct request *request, json_t *body, uint64_t *ms,
+                            struct error *error)
+{
+    uint64_t seconds =
+        text_starts_with(request->path, "/v2/") ? TIMEOUT_SECONDS_V2 : TIMEOUT_SECONDS_V1;
+    if (!member_number(body, "timeout", 0, TIMEOUT_SECONDS_MAX, &seconds, error))
+        return false;
+    /* To the runtime, 0 is for ever. */
+    *ms = larger(seconds, 1) * 1000;
+    return true;
+}
+
+static bool set_timeout(struct hosted *hosted, uint64_t ms, bool at_least, struct error *error)
+{
+    return sandbox_control(&hosted->sandbox, OPERATION_SET_TIMEOUT,
+                           json_pack("{sI sb}", "timeout_ms", (json_int_t)ms, "at_least", at_least),
+                           NULL, error);
+}
+
+static bool move_deadline(struct request *request, uint64_t ms, bool at_least, struct error *error)
+{
+    if (set_timeout(&request->hosted, ms, at_least, error))
+        return reply_empty(request, 204);
+    return error->code == EAGAIN &&
+           fail_as(error, ERROR_NOT_FOUND, "the sandbox '%s' was not found running",
+                   request->hosted.record.id);
+}
+
+bool sandboxes_set_timeout(struct request *request, struct error *error)
+{
+    json_auto_t *body = NULL;
+    uint64_t ms = 0;
+    return sandboxes_open(request, &body, error) &&
+           (json_object_get(body, "timeout") ||
+            fail_as(error, ERROR_USAGE, "timeout is missing")) &&
+           sandboxes_read_timeout(request, body, &ms, error) &&
+           move_deadline(request, ms, false, error);
+}
+
+bool sandboxes_refresh(struct request *request, struct error *error)
+{
+    json_auto_t *body = NULL;
+    uint64_t seconds = 0;
+    return sandboxes_open(request, &body, error) &&
+           member_number(body, "duration", 0, TIMEOUT_SECONDS_MAX, &seconds, error) &&
+           move_deadline(request, larger(seconds, TIMEOUT_SECONDS_V1) * 1000, true, error);
+}
+
+/* The supervisor always keeps memory, so the wish not to is granted on waking. */
+static bool expired_without_memory(const struct hosted *hosted)
+{
+    return hosted->record.remaining_ms == 0 &&
+           json_is_false(json_object_get(hosted->details, "autoPauseMemory"));
+}
+
+static bool connect_once(struct request *request, struct resume how, bool *resumed,
+                         struct error *error)
+{
+    struct hosted *hosted = &request->hosted;
+    hosted_close(hosted);
+    if (!sandboxes_open(request, NULL, error))
+        return false;
+    *resumed = hosted->record.state == SANDBOX_PAUSED;
+    how.cold |= expired_without_memory(hosted);
+    return *resumed ? hosted_wake(request->server, hosted, how, error)
+                    : set_timeout(hosted, how.timeout_ms, true, error);
+}
+
+static bool connect_to(struct request *request, bool *resumed, struct error *error)
+{
+    json_auto_t *body = NULL;
+    struct resume how = {0};
+    bool with_memory = true;
+    if (!request_json(request, &body, error) ||
+        !sandboxes_read_timeout(request, body, &how.timeout_ms, error) ||
+        !member_flag(body, "memory", &with_memory, error))
+        return false;
+    how.cold = !with_memory;
+    for (int tries = 1; !connect_once(request, how, resumed, error); tries++) {
+        if (error->code != EAGAIN || tries == CONNECT_TRIES)
+            return false;
+    }
+    return true;
+}
+
+bool sandboxes_connect(struct request *request, struct error *error)
+{
+    bool resumed = false;
+    return connect_to(request, &resumed, error) &&
+           reply_json(request, resumed ? 201 : 200, view_access(request->server, &request->hosted));
+}
+
+bool sandboxes_resume(struct request *request, struct error *error)
+{
+    bool resumed = false;
+    return connect_to(request, &resumed, error) &&
+           (resumed || fail_status(error, 409, "the sandbox is running already")) &&
+           reply_json(request, 201, view_access(request->server, &request->hosted));
+}
+
+bool sandboxes_pause(struct request *request, struct error *error)
+{
+    json_auto_t *body = NULL;
+    struct record *record = &request->hosted.record;
+    bool with_memory = true;
+    return sandboxes_open(request, &body, error) &&
+           member_flag(body, "memory", &with_memory, error) &&
+           (record->state != SANDBOX_PAUSED ||
+            fail_status(error, 409, "the sandbox is paused already")) &&
+           lasting_pause(record, error) && (with_memory || lasting_forget_memory(record, error)) &&
+           reply_empty(request, 204);
+}
+
+bool sandboxes_kill(struct request *request, struct error *error)
+{
+    return hosted_kill(request->server, request->parameters.items[0], error) &&
+           reply_empty(request, 204);
+}

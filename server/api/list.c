@@ -1,0 +1,92 @@
+/* Showing sandboxes. */
+#include "common/text.h"
+#include "server/api/filter.h"
+#include "server/api/page.h"
+#include "server/api/sandboxes.h"
+#include "server/api/views.h"
+#include "server/templates/names.h"
+
+struct listing {
+    struct filter filter;
+    char *template; /* an id, or NULL for any */
+    json_t *entries;
+};
+
+static void listing_clear(struct listing *listing)
+{
+    filter_clear(&listing->filter);
+    free(listing->template);
+    json_decref(listing->entries);
+}
+
+static bool is_wanted(const struct listing *listing, const struct hosted *hosted)
+{
+    const struct filter *filter = &listing->filter;
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach(filter->metadata, key, value) {
+        if (!json_equal(value, json_object_get(json_object_get(hosted->details, "metadata"), key)))
+            return false;
+    }
+    const char *template = json_string_value(json_object_get(hosted->details, "template"));
+    return (hosted->record.state == SANDBOX_PAUSED ? filter->paused : filter->running) &&
+           hosted->record.created_ms >= filter->started_after_ms &&
+           (!listing->template || text_equal(template, listing->template));
+}
+
+static bool collect(void *context, struct hosted *hosted, struct error *error)
+{
+    (void)error;
+    struct listing *listing = context;
+    if (is_wanted(listing, hosted))
+        page_add(listing->entries, hosted->record.created_ms, hosted->record.id,
+                 view_listed(hosted));
+    return true;
+}
+
+/* A template may have been removed since, and its sandboxes are then found by its id. */
+static char *template_id(const struct request *request)
+{
+    const char *name = request_query(request, "template");
+    auto_template_names struct template_names names = {0};
+    auto_error struct error ignored = {0};
+    return text_copy(name && template_resolve(request->server, name, &names, &ignored) ? names.id
+                                                                                       : name);
+}
+
+static bool gather(const struct request *request, const char *states, struct listing *listing,
+                   struct error *error)
+{
+    listing->template = template_id(request);
+    listing->entries = json_object();
+    return filter_parse(request_query(request, "metadata"), states,
+                        request_query(request, "startedAfter"), &listing->filter, error) &&
+           hosted_each(request->server, collect, listing, error);
+}
+
+bool sandboxes_list(struct request *request, struct error *error)
+{
+    CLEANUP(listing_clear) struct listing listing = {0};
+    auto_free char *states = request_query_all(request, "state");
+    return gather(request, states, &listing, error) && reply_page(request, listing.entries, error);
+}
+
+bool sandboxes_list_running(struct request *request, struct error *error)
+{
+    CLEANUP(listing_clear) struct listing listing = {0};
+    if (!gather(request, "running", &listing, error))
+        return false;
+    json_t *all = json_array();
+    const char *key = NULL;
+    json_t *entry = NULL;
+    json_object_foreach(listing.entries, key, entry) {
+        json_array_append(all, entry);
+    }
+    return reply_json(request, 200, all);
+}
+
+bool sandboxes_show(struct request *request, struct error *error)
+{
+    return sandboxes_open(request, NULL, error) &&
+           reply_json(request, 200, view_detail(request->server, &request->hosted));
+}

@@ -1,0 +1,10 @@
+/* E2B's network settings, as a sandbox's policy. */
+#pragma once
+
+#include "server/http/route.h"
+
+/* Reads allow_internet_access and network from a request to create a sandbox. */
+bool network_from_request(const struct server *server, json_t *body, struct record *record,
+                          struct error *error);
+/* Adds allowInternetAccess and network to a sandbox's description. */
+void network_describe(const struct hosted *hosted, json_t *view);

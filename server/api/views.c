@@ -1,0 +1,65 @@
+#include "server/api/views.h"
+
+#include "common/text.h"
+#include "server/access.h"
+#include "server/api/network.h"
+#include "server/timestamp.h"
+
+/* The SDKs choose what to send by this. */
+#define ENVD_VERSION "0.6.4"
+
+static json_t *detail(const struct hosted *hosted, const char *key)
+{
+    return json_object_get(hosted->details, key);
+}
+
+static json_t *view_identity(const struct hosted *hosted)
+{
+    return json_pack("{ss sO sO* ss ss}", "sandboxID", hosted->record.id, "templateID",
+                     detail(hosted, "template"), "alias", detail(hosted, "alias"), "clientID",
+                     "hardtack", "envdVersion", ENVD_VERSION);
+}
+
+json_t *view_access(const struct server *server, const struct hosted *hosted)
+{
+    const char *id = hosted->record.id;
+    /* getHost() puts PORT-ID. before this, so its caller has the ticket with no change of code. */
+    auto_free char *domain =
+        server->public_ports
+            ? text_copy(server->domain)
+            : text_format("%s.%s", access_token(server, TOKEN_HOST, id).text, server->domain);
+    json_t *view = view_identity(hosted);
+    json_object_update_new(view, json_pack("{ss ss ss}", "domain", domain, "envdAccessToken",
+                                           access_token(server, TOKEN_ENVD, id).text,
+                                           "trafficAccessToken",
+                                           access_token(server, TOKEN_TRAFFIC, id).text));
+    return view;
+}
+
+json_t *view_listed(const struct hosted *hosted)
+{
+    const struct record *record = &hosted->record;
+    uint64_t end_ms = record->state == SANDBOX_PAUSED ? record->paused_ms : record->deadline_ms;
+    json_t *view = view_identity(hosted);
+    json_object_update_new(
+        view,
+        json_pack("{so so ss sI sI sI sO* s[]}", "startedAt", timestamp_json(record->created_ms),
+                  "endAt", timestamp_json(end_ms), "state", sandbox_state_name(record->state),
+                  "cpuCount", (json_int_t)hosted_number(hosted, "cpus"), "memoryMB",
+                  (json_int_t)(hosted_number(hosted, "memory") / MIB), "diskSizeMB",
+                  (json_int_t)(hosted_number(hosted, "disk") / MIB), "metadata",
+                  detail(hosted, "metadata"), "volumeMounts"));
+    return view;
+}
+
+json_t *view_detail(const struct server *server, const struct hosted *hosted)
+{
+    json_t *view = view_listed(hosted);
+    json_object_update_new(view, view_access(server, hosted));
+    json_object_set_new(view, "lifecycle",
+                        json_pack("{ss sb}", "onTimeout",
+                                  hosted->record.pause_on_expiry ? "pause" : "kill", "autoResume",
+                                  json_is_true(detail(hosted, "autoResume"))));
+    network_describe(hosted, view);
+    return view;
+}

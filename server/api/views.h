@@ -1,0 +1,11 @@
+/* A sandbox as the API shows it. The Python SDK fails on a reply that lacks any required field. */
+#pragma once
+
+#include "server/sandboxes/hosted.h"
+
+/* What a client needs to use it, with its tokens. */
+json_t *view_access(const struct server *server, const struct hosted *hosted);
+/* Its entry in a list. */
+json_t *view_listed(const struct hosted *hosted);
+/* Both, with its life cycle and network. */
+json_t *view_detail(const struct server *server, const struct hosted *hosted);

@@ -1,0 +1,162 @@
+#include "server/gate.h"
+
+#include <string.h>
+
+#include "common/text.h"
+#include "server/access.h"
+#include "server/http/addressee.h"
+#include "server/routes.h"
+#include "server/sandboxes/start.h"
+
+/* What a sandbox gets at least when traffic wakes it, as on E2B. */
+#define WOKEN_TIMEOUT_MS 300000
+
+static bool has_key(const struct request *request)
+{
+    const char *authorization = request_header(request, "Authorization");
+    const char *bearer = authorization ? text_after(authorization, "Bearer ") : NULL;
+    return secret_matches(request_header(request, "X-API-Key"), request->server->key) ||
+           secret_matches(bearer, request->server->key);
+}
+
+static bool has_token(const struct request *request, const char *header, enum token_kind kind)
+{
+    const char *given = request_header(request, header);
+    return given && request->sandbox_id &&
+           secret_matches(given, access_token(request->server, kind, request->sandbox_id).text);
+}
+
+/* A page has no key. This is for one that has somehow got it, or has rebound its own name. */
+static bool check_not_from_page(const struct request *request, struct error *error)
+{
+    if (request_header(request, "Origin"))
+        return fail_status(error, 403, "a web page cannot use this server");
+    const struct server *server = request->server;
+    const char *header = request_header(request, "Host");
+    if (!server->on_loopback || !header || request->sandbox_id)
+        return true;
+    auto_free char *host = host_without_port(header);
+    auto_free char *own = host_without_port(strstr(server->url, "://") + strlen("://"));
+    if (name_is_loopback(host) || text_equal(host, own))
+        return true;
+    error_set(error, ERROR_FAILURE, "this server is not %s", host);
+    error_set_hint(error, "behind a proxy, start it with --url");
+    return fail_with_status(error, 403);
+}
+
+static bool fail_gone(const struct request *request, struct error *error)
+{
+    bool paused = request->hosted.record.state == SANDBOX_PAUSED;
+    /* The SDKs look for these first words. */
+    return fail_status(error, 502, "The sandbox was not found%s",
+                       paused ? " running: it is paused, and Sandbox.connect() resumes it" : "");
+}
+
+static bool open_sandbox(struct request *request, struct error *error)
+{
+    return hosted_open(request->server, request->sandbox_id, &request->hosted, error) ||
+           (error->kind == ERROR_NOT_FOUND && fail_gone(request, error));
+}
+
+static bool wake_sandbox(struct request *request, struct error *error)
+{
+    struct hosted *hosted = &request->hosted;
+    const struct record *record = &hosted->record;
+    if (record->state == SANDBOX_RUNNING)
+        return true;
+    /* Traffic never causes a boot. */
+    if (!json_is_true(json_object_get(hosted->details, "autoResume")) || record->profile.count == 0)
+        return fail_gone(request, error);
+    struct resume how = {.timeout_ms = larger(record->timeout_ms, WOKEN_TIMEOUT_MS)};
+    return hosted_wake(request->server, hosted, how, error) ||
+           (error->kind == ERROR_NOT_FOUND && fail_gone(request, error));
+}
+
+static bool fail_closed(const struct request *request, struct error *error)
+{
+    return fail_status(error, request->port == INTERPRETER_PORT ? 401 : 403,
+                       "this port needs the sandbox's token in E2B-Traffic-Access-Token");
+}
+
+/* With no token, a port is open to its ticket, or to anyone, unless the sandbox's maker said no. */
+static bool open_public_port(struct request *request, const char *ticket, struct error *error)
+{
+    const struct server *server = request->server;
+    bool has_ticket =
+        secret_matches(ticket, access_token(server, TOKEN_HOST, request->sandbox_id).text);
+    if (request->port == INTERPRETER_PORT)
+        return fail_closed(request, error);
+    if (!open_sandbox(request, error))
+        return !has_ticket && !server->public_ports && fail_closed(request, error);
+    json_t *wish = json_object_get(request->hosted.details, "allowPublicTraffic");
+    return (wish ? json_is_true(wish) : has_ticket || server->public_ports) ||
+           fail_closed(request, error);
+}
+
+static bool admit_to_port(struct request *request, const char *ticket, struct error *error)
+{
+    bool known = has_token(request, "E2B-Traffic-Access-Token", TOKEN_TRAFFIC) ||
+                 has_token(request, "X-Access-Token", TOKEN_ENVD) ||
+                 secret_matches(request_header(request, "X-API-Key"), request->server->key);
+    return (known ? open_sandbox(request, error) : open_public_port(request, ticket, error)) &&
+           route_find(port_routes, request->method, request->path, &request->route,
+                      &request->parameters, error) &&
+           wake_sandbox(request, error);
+}
+
+static bool admit_signed(struct request *request, struct error *error)
+{
+    auto_free char *id = NULL;
+    if (!request->route->check_signature(request, &id, error))
+        return false;
+    if (request->sandbox_id && !text_equal(id, request->sandbox_id))
+        return fail_status(error, 401, "the signature is another sandbox's");
+    free(request->sandbox_id);
+    request->sandbox_id = take_pointer(id);
+    return true;
+}
+
+static bool fail_stranger(const struct request *request, struct error *error)
+{
+    if (request->sandbox_id)
+        return fail_status(error, 401, "the sandbox's token in X-Access-Token is missing or wrong");
+    error_set(error, ERROR_FAILURE, "the API key in X-API-Key is missing or wrong");
+    error_set_hint(error, "`hardtack serve --print-env` shows it");
+    return fail_with_status(error, 401);
+}
+
+static bool admit_to_service(struct request *request, struct error *error)
+{
+    /* A signed URL of a sandbox's file does not say whose it is. */
+    bool for_envd = request->sandbox_id || text_equal(request->path, "/files");
+    bool found = route_find(for_envd ? envd_routes : api_routes, request->method, request->path,
+                            &request->route, &request->parameters, error);
+    bool known = has_token(request, "X-Access-Token", TOKEN_ENVD) || has_key(request);
+    if (strstr(request->target, "%00"))
+        return fail_as(error, ERROR_USAGE, "the URL holds a NUL");
+    if (found && request->route->check_signature &&
+        (!known || (for_envd && !request->sandbox_id))) {
+        if (!admit_signed(request, error))
+            return false;
+    } else if (!known && !(found && request->route->is_open)) {
+        return fail_stranger(request, error);
+    } else if (!check_not_from_page(request, error) || !found) {
+        return false;
+    }
+    if (for_envd && !request->sandbox_id)
+        return fail_as(error, ERROR_USAGE, "the request has no E2b-Sandbox-Id");
+    return !for_envd || (open_sandbox(request, error) && wake_sandbox(request, error));
+}
+
+bool gate_admit(struct request *request, struct error *error)
+{
+    auto_addressee struct addressee addressee = {0};
+    if (!addressee_parse(request_header(request, "Host"), request_header(request, "E2b-Sandbox-Id"),
+                         request_header(request, "E2b-Sandbox-Port"), &addressee, error))
+        return false;
+    request->sandbox_id = take_pointer(addressee.id);
+    request->port = addressee.port;
+    if (request->sandbox_id && request->port != ENVD_PORT)
+        return admit_to_port(request, addressee.ticket, error);
+    return admit_to_service(request, error);
+}

@@ -1,0 +1,139 @@
+#include "server/http/connect.h"
+
+#include <string.h>
+
+#include "common/text.h"
+#include "common/units.h"
+#include "server/http/route.h"
+
+#define STREAM_TYPE "application/connect+json"
+#define FLAG_END 2
+#define LENGTH_SIZE 4
+#define KEEPALIVE_DEFAULT_SECONDS 50
+
+bool connect_parse(const void *data, size_t size, json_t **message, struct error *error)
+{
+    const unsigned char *bytes = data;
+    size_t length = 0;
+    for (size_t i = 1; i <= LENGTH_SIZE && i < size; i++)
+        length = length << 8 | bytes[i];
+    if (size != 1 + LENGTH_SIZE + length)
+        return fail_as(error, ERROR_USAGE, "the body is not one message of " STREAM_TYPE);
+    if (bytes[0] != 0)
+        return fail_unsupported(error, "compressed messages");
+    if (!json_parse(bytes + 1 + LENGTH_SIZE, length, "the message", message, error))
+        return fail_with_status(error, 400);
+    return json_is_object(*message) || fail_as(error, ERROR_USAGE, "the message is not an object");
+}
+
+static void add_message(struct buffer *bytes, unsigned flags, json_t *message)
+{
+    auto_free char *text = json_canonical(message);
+    json_decref(message);
+    size_t length = strlen(text);
+    buffer_add_number(bytes, flags, 1);
+    for (size_t i = LENGTH_SIZE; i-- > 0;)
+        buffer_add_number(bytes, length >> 8 * i, 1);
+    buffer_add(bytes, text, length);
+}
+
+static const char *code_name(unsigned status)
+{
+    static const struct {
+        unsigned status;
+        const char *name;
+    } names[] = {
+        {400, "invalid_argument"},   {401, "unauthenticated"},    {403, "permission_denied"},
+        {404, "not_found"},          {409, "already_exists"},     {412, "failed_precondition"},
+        {413, "resource_exhausted"}, {415, "unimplemented"},      {429, "resource_exhausted"},
+        {501, "unimplemented"},      {502, "unavailable"},        {503, "unavailable"},
+        {504, "deadline_exceeded"},  {507, "resource_exhausted"},
+    };
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (names[i].status == status)
+            return names[i].name;
+    }
+    return "internal";
+}
+
+json_t *failure_to_json(const struct error *error, enum dialect dialect)
+{
+    unsigned status = status_of(error);
+    auto_free char *message = error->hint ? text_format("%s; %s", error->message, error->hint)
+                                          : text_copy(error->message);
+    return json_pack("{so so}", "code",
+                     dialect == DIALECT_PLAIN ? json_integer(status)
+                                              : json_string(code_name(status)),
+                     "message", json_from_text(message));
+}
+
+static json_t *last_message(const struct error *error)
+{
+    return json_pack("{so}", "error", failure_to_json(error, DIALECT_STREAM));
+}
+
+struct messages {
+    struct message_source source;
+    bool ended;
+};
+
+static bool next_bytes(void *context, struct buffer *bytes, struct error *error)
+{
+    struct messages *messages = context;
+    json_t *message = NULL;
+    if (messages->ended)
+        return true;
+    bool failed = !messages->source.next(messages->source.context, &message, error);
+    messages->ended = failed || !message;
+    if (!messages->ended) {
+        add_message(bytes, 0, message);
+        return true;
+    }
+    json_decref(message);
+    if (failed && error->code == ECONNABORTED)
+        return false;
+    add_message(bytes, FLAG_END, failed ? last_message(error) : json_object());
+    return true;
+}
+
+static void close_messages(void *context)
+{
+    auto_free struct messages *messages = context;
+    messages->source.close(messages->source.context);
+}
+
+bool reply_messages(struct request *request, struct message_source source)
+{
+    struct messages *messages = allocate(sizeof *messages);
+    messages->source = source;
+    return reply_stream(request, 200, STREAM_TYPE, SIZE_UNKNOWN,
+                        (struct reply_source){messages, next_bytes, close_messages});
+}
+
+uint64_t connect_keepalive_ms(const struct request *request)
+{
+    const char *asked = request_header(request, "Keepalive-Ping-Interval");
+    auto_error struct error ignored = {0};
+    uint64_t seconds = 0;
+    if (!asked || !parse_number(asked, 1, UINT16_MAX, &seconds, &ignored))
+        seconds = KEEPALIVE_DEFAULT_SECONDS;
+    return seconds * 1000;
+}
+
+void reply_failure(struct request *request, const struct error *error)
+{
+    unsigned status = status_of(error);
+    /* That a sandbox is gone is news from before its services, and is told alike for all. */
+    enum dialect dialect =
+        request->route && status != 502 ? request->route->dialect : DIALECT_PLAIN;
+    if (dialect == DIALECT_STREAM && request->admitted) {
+        auto_buffer struct buffer bytes = {0};
+        add_message(&bytes, FLAG_END, last_message(error));
+        reply_bytes(request, 200, STREAM_TYPE, bytes.data, bytes.size);
+        return;
+    }
+    json_t *body = failure_to_json(error, dialect);
+    if (status == 502 && request->sandbox_id)
+        json_object_set_new(body, "sandboxId", json_from_text(request->sandbox_id));
+    reply_json(request, status, body);
+}

@@ -1,0 +1,27 @@
+/*
+ * The Connect protocol with JSON messages. A unary call is request_json() and reply_json(). In a
+ * stream each message has a flag byte and a 4-byte length before it, and the last tells the
+ * outcome.
+ */
+#pragma once
+
+#include "server/http/route.h"
+
+/* The one message that a streaming call's body holds. */
+bool connect_parse(const void *data, size_t size, json_t **message, struct error *error);
+
+/* `next` blocks until it has a message, and leaves NULL at the end. A failure is the last word. */
+struct message_source {
+    void *context;
+    bool (*next)(void *context, json_t **message, struct error *error);
+    void (*close)(void *context);
+};
+
+bool reply_messages(struct request *request, struct message_source source);
+/* How often the client wants to hear that a silent stream is alive. */
+uint64_t connect_keepalive_ms(const struct request *request);
+
+/* {code, message} */
+json_t *failure_to_json(const struct error *error, enum dialect dialect);
+/* Tells a failure in the dialect of the request's route. */
+void reply_failure(struct request *request, const struct error *error);

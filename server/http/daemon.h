@@ -1,0 +1,24 @@
+/* libmicrohttpd, turned into the requests of request.h. */
+#pragma once
+
+#include "server/http/route.h"
+
+struct daemon {
+    const struct server *server;
+    /* Sets the request's route, once its headers are there, or turns it away. */
+    handler *admit;
+    /* Hears of each request at its end. */
+    void (*note)(const struct request *request, uint64_t nanoseconds);
+    /* In PEM, or both NULL. */
+    const char *certificate;
+    const char *private_key;
+
+    struct MHD_Daemon *library;
+};
+
+/* Takes over the listening socket. */
+bool daemon_start(struct daemon *daemon, int listener, struct error *error);
+/* Lets short requests finish, and cuts the rest. */
+void daemon_stop(struct daemon *daemon);
+
+uint64_t daemon_requests_under_way(void);

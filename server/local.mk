@@ -1,0 +1,50 @@
+noinst_LIBRARIES += libserver.a
+libserver_a_SOURCES = \
+	server/access.c server/access.h \
+	server/address.c server/address.h \
+	server/gate.c server/gate.h \
+	server/limits.h \
+	server/monitoring.c server/monitoring.h \
+	server/notice.c server/notice.h \
+	server/routes.c server/routes.h \
+	server/server.c server/server.h \
+	server/status.h \
+	server/timestamp.c server/timestamp.h
+
+libserver_a_SOURCES += \
+	server/http/addressee.c server/http/addressee.h \
+	server/http/connect.c server/http/connect.h \
+	server/http/daemon.c server/http/daemon.h \
+	server/http/members.c server/http/members.h \
+	server/http/patience.h \
+	server/http/reply.c \
+	server/http/request.c server/http/request.h \
+	server/http/route.c server/http/route.h
+
+libserver_a_SOURCES += \
+	server/sandboxes/admission.c server/sandboxes/admission.h \
+	server/sandboxes/hosted.c server/sandboxes/hosted.h \
+	server/sandboxes/start.c server/sandboxes/start.h
+
+libserver_a_SOURCES += \
+	server/api/create.c \
+	server/api/filter.c server/api/filter.h \
+	server/api/life.c \
+	server/api/list.c \
+	server/api/metrics.c \
+	server/api/network.c server/api/network.h \
+	server/api/page.c server/api/page.h \
+	server/api/sandboxes.h \
+	server/api/views.c server/api/views.h
+
+libserver_a_SOURCES += \
+	server/envd/user.c server/envd/user.h
+
+libserver_a_SOURCES += \
+	server/templates/names.c server/templates/names.h
+
+pkglibexec_PROGRAMS += hardtack-start
+hardtack_start_SOURCES = server/sandboxes/start_main.c
+hardtack_start_LDADD = $(runtime_archives) $(RUNTIME_LIBS)
+
+TOOL_VERBS += cli/serve.c

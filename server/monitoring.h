@@ -1,0 +1,7 @@
+/* What an operator sees: a log line for each request, and Prometheus metrics. */
+#pragma once
+
+#include "server/http/route.h"
+
+void monitoring_note(const struct request *request, uint64_t nanoseconds);
+handler monitoring_show;

@@ -1,0 +1,95 @@
+#include "server/sandboxes/hosted.h"
+
+#include <string.h>
+
+#include "common/clock.h"
+#include "common/hex.h"
+#include "common/text.h"
+
+static bool fail_unknown(const char *id, struct error *error)
+{
+    return fail_as(error, ERROR_NOT_FOUND, "the sandbox '%s' was not found", id);
+}
+
+/* By its whole id alone: the runtime would also take a name, or a guess at its first digits. */
+static bool open_in_any_state(const struct server *server, const char *id, struct hosted *hosted,
+                              struct error *error)
+{
+    unsigned char bytes[SANDBOX_ID_LENGTH / 2];
+    if (!hex_decode(id, bytes, sizeof bytes))
+        return fail_unknown(id, error);
+    if (!record_open(server->store, id, &hosted->record, error))
+        return error->kind == ERROR_NOT_FOUND ? fail_unknown(id, error) : false;
+    const char *label = pairs_get(&hosted->record.labels, HOSTED_LABEL);
+    hosted->sandbox = lasting_sandbox(&hosted->record);
+    hosted->details = label ? json_loads(label, 0, NULL) : NULL;
+    return json_is_string(json_object_get(hosted->details, "template")) || fail_unknown(id, error);
+}
+
+static bool is_usable(const struct record *record)
+{
+    return record->state == SANDBOX_RUNNING || record->state == SANDBOX_PAUSED;
+}
+
+bool hosted_open(const struct server *server, const char *id, struct hosted *hosted,
+                 struct error *error)
+{
+    if (!open_in_any_state(server, id, hosted, error))
+        return false;
+    const struct record *record = &hosted->record;
+    if (record->state == SANDBOX_CRASHED)
+        return fail_as(error, ERROR_NOT_FOUND, "the sandbox '%s' was not found: it crashed, as %s",
+                       id, record->reason ? record->reason : "far as is known");
+    return is_usable(record) || fail_unknown(id, error);
+}
+
+void hosted_close(struct hosted *hosted)
+{
+    record_clear(&hosted->record);
+    json_decref(take_pointer(hosted->details));
+}
+
+bool hosted_kill(const struct server *server, const char *id, struct error *error)
+{
+    auto_hosted struct hosted hosted = HOSTED_INIT;
+    return open_in_any_state(server, id, &hosted, error) &&
+           lasting_kill(server->store, &hosted.record, error);
+}
+
+/* Its supervisor would have removed it by now, and no client can find it any more. */
+static bool is_forgotten(const struct record *record)
+{
+    if (record->state != SANDBOX_CRASHED || (record->pause_on_expiry && record->paused_ms > 0))
+        return false;
+    return larger(record->deadline_ms, record->created_ms + record->timeout_ms) < unix_ms();
+}
+
+bool hosted_each(const struct server *server, hosted_visitor *visit, void *context,
+                 struct error *error)
+{
+    auto_list struct list ids = {0};
+    if (!record_list_ids(server->store, &ids, error))
+        return false;
+    for (size_t i = 0; i < ids.count; i++) {
+        auto_hosted struct hosted hosted = HOSTED_INIT;
+        auto_error struct error failure = {0};
+        if (!open_in_any_state(server, ids.items[i], &hosted, &failure)) {
+            /* One that is gone or damaged is passed over, but a host in trouble must not pass for
+               one with fewer sandboxes. */
+            if (failure.code == 0 || failure.code == ENOENT)
+                continue;
+            error_move(error, &failure);
+            return false;
+        }
+        if (is_forgotten(&hosted.record))
+            lasting_kill(server->store, &hosted.record, &failure);
+        else if (is_usable(&hosted.record) && !visit(context, &hosted, error))
+            return false;
+    }
+    return true;
+}
+
+uint64_t hosted_number(const struct hosted *hosted, const char *key)
+{
+    return (uint64_t)json_integer_value(json_object_get(hosted->details, key));
+}

@@ -1,0 +1,42 @@
+/*
+ * The sandboxes that a server has made. It keeps nothing of them itself: each is an ordinary one of
+ * the store, with one label that holds what the runtime does not know. It sees no others.
+ */
+#pragma once
+
+#include "runtime-min/lasting.h"
+#include "server/server.h"
+
+#define HOSTED_LABEL "e2b"
+
+struct hosted {
+    struct record record;
+    struct sandbox sandbox; /* for calls to it */
+    /*
+     * The label: cpus, memory and disk of its machine; template and alias; and, as the request gave
+     * them, metadata, autoResume, autoPauseMemory, allowPublicTraffic and maskRequestHost.
+     */
+    json_t *details;
+};
+
+#define HOSTED_INIT                                                                                \
+    {                                                                                              \
+        RECORD_INIT, SANDBOX_INIT                                                                  \
+    }
+
+/* ERROR_NOT_FOUND unless it is running or paused. It must not be moved once it is open. */
+bool hosted_open(const struct server *server, const char *id, struct hosted *hosted,
+                 struct error *error);
+void hosted_close(struct hosted *hosted);
+#define auto_hosted CLEANUP(hosted_close)
+
+/* Also clears away one that has crashed. */
+bool hosted_kill(const struct server *server, const char *id, struct error *error);
+
+/* Returning false ends the walk with that error. */
+typedef bool hosted_visitor(void *context, struct hosted *hosted, struct error *error);
+bool hosted_each(const struct server *server, hosted_visitor *visit, void *context,
+                 struct error *error);
+
+/* One of the details that is a number. */
+uint64_t hosted_number(const struct hosted *hosted, const char *key);

@@ -1,0 +1,99 @@
+#include "server/sandboxes/start.h"
+
+#include <string.h>
+
+#include "common/base64.h"
+#include "common/helper.h"
+#include "common/subprocess.h"
+#include "common/text.h"
+#include "server/sandboxes/admission.h"
+
+/* Takes over `order`; start_main.c tells its form. Then opens the sandbox that was started. */
+static bool run_starter(const struct server *server, json_t *order, struct hosted *hosted,
+                        struct error *error)
+{
+    auto_free char *text = json_canonical(order);
+    json_decref(order);
+    auto_free char *program = NULL;
+    if (!helper_find("hardtack-start", &program, error))
+        return false;
+    auto_list struct list argv = {0};
+    list_add(&argv, program);
+    auto_buffer struct buffer output = {0};
+    const struct subprocess starter = {
+        .argv = &argv, .input = &(struct buffer){text, strlen(text)}, .output = &output};
+    json_auto_t *result = NULL;
+    if (!subprocess_run(&starter, error) ||
+        !json_parse(output.data, output.size, "the starter's answer", &result, error))
+        return false;
+
+    const char *id = NULL;
+    const char *message = "";
+    const char *hint = NULL;
+    int kind = ERROR_FAILURE;
+    json_unpack(result, "{s?s s?s s?s s?i}", "id", &id, "message", &message, "hint", &hint, "kind",
+                &kind);
+    if (id) {
+        hosted_close(hosted);
+        return hosted_open(server, id, hosted, error);
+    }
+    error_set(error, (enum error_kind)kind, "%s", message);
+    return hint && fail_hint(error, "%s", hint);
+}
+
+bool hosted_create(const struct server *server, struct record *wanted, json_t *details,
+                   struct hosted *hosted, struct error *error)
+{
+    auto_bundle struct bundle bundle = {0};
+    auto_admission struct load room = {0};
+    const struct machine *machine = &bundle.portable.settings.machine;
+    if (!bundle_open(server->store, wanted->reference, &bundle, error) ||
+        !admission_ask(server, (struct load){1, machine->memory}, &room, error))
+        return false;
+    json_object_update_new(details, json_pack("{sI sI sI}", "cpus", (json_int_t)machine->cpus,
+                                              "memory", (json_int_t)machine->memory, "disk",
+                                              (json_int_t)bundle.portable.disk.size));
+    auto_free char *label = json_canonical(details);
+    pairs_set(&wanted->labels, HOSTED_LABEL, label);
+    /* A record is not read without these, and the starter gives it its own. */
+    json_t *record = record_to_json(wanted);
+    json_object_update_new(record, json_pack("{ss ss}", "id", "", "bundle", ""));
+    return run_starter(server, json_pack("{so}", "create", record), hosted, error);
+}
+
+bool hosted_wake(const struct server *server, struct hosted *hosted, struct resume how,
+                 struct error *error)
+{
+    auto_admission struct load room = {0};
+    return admission_ask(server, (struct load){0, hosted_number(hosted, "memory")}, &room, error) &&
+           run_starter(server,
+                       json_pack("{ss sb sI}", "resume", hosted->record.id, "cold", how.cold,
+                                 "timeout_ms", (json_int_t)how.timeout_ms),
+                       hosted, error);
+}
+
+bool fork_point_make(const struct server *server, struct hosted *hosted, struct fork_point *point,
+                     struct error *error)
+{
+    point->memory = hosted_number(hosted, "memory");
+    return store_scratch(server->store, &point->folder, error) &&
+           lasting_checkpoint(&hosted->record, true, point->folder.path, &point->record, error);
+}
+
+bool hosted_fork(const struct server *server, const struct fork_point *point, struct hosted *copy,
+                 struct error *error)
+{
+    auto_admission struct load room = {0};
+    auto_free char *folder = base64_encode(point->folder.path, strlen(point->folder.path));
+    return admission_ask(server, (struct load){1, point->memory}, &room, error) &&
+           run_starter(
+               server,
+               json_pack("{so ss}", "fork", record_to_json(&point->record), "folder", folder), copy,
+               error);
+}
+
+void fork_point_clear(struct fork_point *point)
+{
+    record_clear(&point->record);
+    scratch_remove(&point->folder);
+}

@@ -1,0 +1,92 @@
+/*
+ * `hardtack-start`: starts one machine for a server. The order comes on standard input, where no
+ * other user can see its variables, as one of
+ *
+ *     {create: RECORD}    {resume: ID, cold, timeout_ms}    {fork: RECORD, folder: BASE64}
+ *
+ * The answer is {id}, or the error as {kind, message, hint}.
+ */
+#include <stdio.h>
+
+#include "bundle/trust.h"
+#include "common/base64.h"
+#include "common/io.h"
+#include "common/program.h"
+#include "runtime-min/lasting.h"
+
+#define ORDER_MAX (64 * MIB)
+
+static bool create(struct store *store, json_t *order, struct record *record, struct error *error)
+{
+    auto_origin struct origin origin = {.store = store};
+    auto_sandbox struct sandbox sandbox = SANDBOX_INIT;
+    if (!record_from_json(json_object_get(order, "create"), record, error))
+        return false;
+    free(take_pointer(record->bundle));
+    if (!host_probe(store, NULL, &origin.host, error) ||
+        !bundle_open(store, record->reference, &origin.bundle, error) ||
+        !trust_check(store, record->reference, &(struct list){0}, &origin.bundle, error) ||
+        !sandbox_choose_snapshot(&origin, false, record, error) ||
+        !lasting_begin(&origin, record, START_NEW, -1, &sandbox, error))
+        return false;
+    if (lasting_detach(record, &sandbox, error))
+        return true;
+    lasting_abandon(record, &sandbox);
+    return false;
+}
+
+static bool resume(struct store *store, json_t *order, struct record *record, struct error *error)
+{
+    const char *id = NULL;
+    int cold = false;
+    json_int_t timeout_ms = 0;
+    return json_take_apart(order, "the order", error, "{ss sb sI}", "resume", &id, "cold", &cold,
+                           "timeout_ms", &timeout_ms) &&
+           record_open(store, id, record, error) &&
+           lasting_wake(store, record,
+                        (struct resume){.cold = cold && record->state == SANDBOX_PAUSED,
+                                        .timeout_ms = (uint64_t)timeout_ms},
+                        error);
+}
+
+static bool copy(struct store *store, json_t *order, struct record *record, struct error *error)
+{
+    json_t *parent = NULL;
+    const char *encoded = NULL;
+    auto_record struct record saved = RECORD_INIT;
+    auto_buffer struct buffer folder = {0};
+    return json_take_apart(order, "the order", error, "{so ss}", "fork", &parent, "folder",
+                           &encoded) &&
+           record_from_json(parent, &saved, error) && base64_decode(encoded, &folder, error) &&
+           lasting_fork(store, &saved, buffer_text(&folder), record, error);
+}
+
+static bool obey(struct record *record, struct error *error)
+{
+    auto_buffer struct buffer input = {0};
+    json_auto_t *order = NULL;
+    auto_store struct store *store = NULL;
+    if (!read_to_end(STDIN_FILENO, ORDER_MAX, &input))
+        return fail_errno(error, "cannot read the order");
+    if (!json_parse(input.data, input.size, "the order", &order, error) ||
+        !store_open(&store, error))
+        return false;
+    if (json_object_get(order, "create"))
+        return create(store, order, record, error);
+    return (json_object_get(order, "resume") ? resume : copy)(store, order, record, error);
+}
+
+int main(void)
+{
+    program_begin();
+    auto_record struct record record = RECORD_INIT;
+    auto_error struct error error = {0};
+    json_auto_t *answer =
+        obey(&record, &error)
+            ? json_pack("{ss}", "id", record.id)
+            : json_pack("{si so so*}", "kind", error.kind, "message", json_from_text(error.message),
+                        "hint", error.hint ? json_from_text(error.hint) : NULL);
+    json_print(answer);
+    error_clear(&error);
+    return program_finish(true, &error);
+}

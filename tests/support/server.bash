@@ -1,0 +1,64 @@
+# `hardtack serve`, and the real SDKs as its clients. Load it after common.
+
+make_shell_template() {
+    local folder=$TEST_SHARED/shell
+    busybox_template "$folder" <<'YAML' && cp /bin/bash-static "$folder/bash"
+steps:
+  - {copy: bash, to: /bin/bash, mode: 0755}
+user: user
+workdir: /home/user
+machine: {memory: 256M}
+YAML
+}
+
+# Puts a small `base` in the store: busybox with bash, and `user` as its user.
+use_small_base() {
+    need bash-static
+    once shell-template make_shell_template && use_template base "$TEST_SHARED/shell"
+}
+
+server_has_settled() {
+    grep -qs E2B_DOMAIN "$1" || process_is_gone "$SERVER_PID"
+}
+
+# start_server [OPTION...]: serves the current store on a free port of loopback, and exports its
+# variables, SERVER_PID and SERVER_LOG. It is stopped at clean-up.
+start_server() {
+    local variables
+    variables=$(mktemp -p "${BATS_TEST_TMPDIR:-$BATS_FILE_TMPDIR}" server.XXXXXX)
+    export SERVER_LOG=$variables.log
+    background hardtack serve --listen 127.0.0.1:0 "$@" >"$variables" 2>"$SERVER_LOG"
+    export SERVER_PID=$!
+    wait_until server_has_settled "$variables"
+    grep -q E2B_DOMAIN "$variables" || fail "the server did not start: $(<"$SERVER_LOG")" || return
+    # shellcheck source=/dev/null
+    source "$variables"
+}
+
+# Stops it as an operator would, and fails if it crashed or a sanitizer spoke. Call it last.
+stop_server() {
+    kill -TERM "$SERVER_PID" && wait_until process_is_gone "$SERVER_PID" &&
+        grep -q '^hardtack: stopped$' "$SERVER_LOG" &&
+        ! grep -q 'Sanitizer\|runtime error' "$SERVER_LOG" ||
+        fail "the server did not stop cleanly: $(grep -v '^time=' "$SERVER_LOG")"
+}
+
+# Prints a folder with the files of tests/sdk, and their packages.
+sdk_folder() {
+    local folder=$BATS_FILE_TMPDIR/sdk packages
+    if [[ ! -d $folder ]]; then
+        packages=$("$SOURCE_ROOT/scripts/node-packages" "$SOURCE_ROOT/tests/sdk") &&
+            cp -r --no-preserve=mode "$SOURCE_ROOT/tests/sdk" "$folder" &&
+            ln -s "$packages/node_modules" "$folder/" || return
+    fi
+    echo "$folder"
+}
+
+# sdk_test NAME [NODE OPTION...]: runs tests/sdk/NAME.test.mjs against the server.
+sdk_test() {
+    local folder name=$1
+    shift
+    folder=$(sdk_folder) || return
+    timeout "$((5 * HANG_SECONDS))" node --test-reporter=spec "$@" "$folder/$name.test.mjs" 3>&- ||
+        fail "the server's log ends: $(tail -n 20 "$SERVER_LOG")"
+}
