@@ -43,4 +43,6 @@ include builder/oci/local.mk
 include snapshotter/local.mk
 include server/local.mk
 include cli/local.mk
+include completions/local.mk
+include man/local.mk
 include tests/local.mk

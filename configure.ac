@@ -19,6 +19,9 @@ PKG_CHECK_MODULES([TOOLS], [yaml-0.1 libarchive zlib ext2fs com_err libcurl libm
 PKG_CHECK_MODULES([SLIRP], [slirp])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes],
     [AC_MSG_WARN([cmocka is missing, so make check will not work])])
+AC_CHECK_PROG([have_scdoc], [scdoc], [yes], [no])
+AS_IF([test "$have_scdoc" = no], [AC_MSG_WARN([scdoc is missing, so no manual pages are made])])
+AM_CONDITIONAL([MANUAL_PAGES], [test "$have_scdoc" = yes])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan])])

@@ -1,0 +1,39 @@
+# THE RUNTIME ALONE
+
+*hardtack-run* is a program of its own, for machines that only run bundles. It takes a bundle of the
+store, or a _FILE_ that *hardtack save* wrote, and never speaks to a registry. *hardtack run* also
+pulls a remote _REF_ that the store lacks.
+
+Where no snapshot fits the host, both boot the bundle once and keep the result.
+
+# EXIT STATUS
+
+The command's own, or:
+
+*124*
+	The command timed out.
+
+*125*
+	hardtack itself failed.
+
+*126*, *127*
+	The command is not executable; or was not found.
+
+*128*+_N_
+	Signal _N_ ended the command.
+
+# ENVIRONMENT
+
+*HARDTACK_HOME*
+	The store. The default is $XDG_DATA_HOME/hardtack, or else ~/.local/share/hardtack.
+
+*HARDTACK_ACCEL*, *HARDTACK_QEMU*
+	The default of *--accel*, and the QEMU binary to use.
+
+# EXAMPLES
+
+```
+hardtack run python -- python3 -c 'print(6 * 7)'
+hardtack run --timeout 30s --network pypi.org python -- python3 - <job.py
+hardtack-run --verify-key release.pub ./python.tar -- python3 --version
+```
