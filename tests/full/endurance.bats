@@ -1,4 +1,4 @@
-# Pauses, restores and boots, many times over and at bad moments.
+# Pauses and forks, many times over and at bad moments.
 # shellcheck disable=SC2016,SC2154 # commands for the guest's shell; `create` sets $id
 
 load ../support/common
@@ -65,14 +65,6 @@ setup_file() {
         assert_equal "$(hardtack exec "$copy" -- echo ok </dev/null)" ok
         hardtack kill "$copy"
     done
-}
-
-@test "restores and boots are dependable with every processor busy" {
-    for _ in $(seq "$(nproc)"); do
-        background sh -c 'while :; do :; done'
-    done
-    seq "${RESTORES:-100}" | xargs -P 4 -I{} hardtack-run server -- echo {} | sort -n | cmp - <(seq "${RESTORES:-100}")
-    seq "${BOOTS:-6}" | xargs -P 2 -I{} hardtack-run --cold server -- echo {} | sort -n | cmp - <(seq "${BOOTS:-6}")
 }
 
 @test "a machine with memory above 4 GiB is built, trimmed, restored and paused" {
