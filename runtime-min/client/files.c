@@ -52,12 +52,9 @@ static void renew_deadline(struct call *call)
     call->deadline_ms = monotonic_ms() + SILENCE_MAX_MS;
 }
 
-/* Gives a frame of the wanted type, or a RESULT that holds no error. */
-static bool expect(struct call *call, enum frame_type type, struct frame *frame,
-                   struct error *error)
+/* Passes a frame of the wanted type, or a RESULT that holds no error. */
+static bool expect(const struct frame *frame, enum frame_type type, struct error *error)
 {
-    if (!call_receive(call, frame, error))
-        return false;
     if (frame->type == FRAME_RESULT)
         return fields_hold_no_error(frame->payload, error);
     return (frame->type == type && frame->payload.left > 0) ||
@@ -68,7 +65,7 @@ static bool receive(struct call *call, enum frame_type type, struct frame *frame
                     struct error *error)
 {
     renew_deadline(call);
-    return expect(call, type, frame, error);
+    return call_receive(call, frame, error) && expect(frame, type, error);
 }
 
 bool files_call(const struct remote_file *file, enum file_operation operation,
@@ -192,8 +189,10 @@ bool files_write_open(const struct remote_file *file, const struct file_metadata
         fields_add_number(&more, FIELD_MODE, metadata->mode);
     if (metadata && metadata->modified)
         fields_add_time(&more, *metadata->modified);
-    if (metadata)
+    if (metadata) {
         fields_add_list(&more, FIELD_ATTRIBUTE, metadata->attributes);
+        fields_add_text(&more, FIELD_NAME, metadata->dropped_prefix);
+    }
     return files_call(file, OPERATION_WRITE_FILE, &more, call, error);
 }
 
@@ -257,19 +256,24 @@ bool files_watch_open(const struct remote_file *folder, struct call *call, struc
     return true;
 }
 
-bool files_watch_next(struct call *call, struct file_event *event, struct error *error)
+bool files_watch_event(const struct frame *frame, struct file_event *event, struct error *error)
 {
-    struct frame frame;
-    if (!expect(call, FRAME_EVENT, &frame, error))
+    if (!expect(frame, FRAME_EVENT, error))
         return false;
-    *event = (struct file_event){.ended = frame.type == FRAME_RESULT};
+    *event = (struct file_event){.ended = frame->type == FRAME_RESULT};
     if (event->ended)
         return true;
-    uint64_t change = field_number(frame.payload, FIELD_CHANGE, WATCH_LOST);
-    const char *name = field_text(frame.payload, FIELD_NAME);
+    uint64_t change = field_number(frame->payload, FIELD_CHANGE, WATCH_LOST);
+    const char *name = field_text(frame->payload, FIELD_NAME);
     bool known = name && change > WATCH_BEGUN && change < WATCH_LOST;
     event->change = known ? (enum file_change)change : WATCH_LOST;
     event->name = known ? text_copy(name) : NULL;
-    return !field_text(frame.payload, FIELD_PATH) ||
-           read_entry(frame.payload, &event->entry, error);
+    return !field_text(frame->payload, FIELD_PATH) ||
+           read_entry(frame->payload, &event->entry, error);
+}
+
+bool files_watch_next(struct call *call, struct file_event *event, struct error *error)
+{
+    struct frame frame;
+    return call_receive(call, &frame, error) && files_watch_event(&frame, event, error);
 }

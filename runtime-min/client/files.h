@@ -65,6 +65,7 @@ struct file_metadata {
     mode_t mode;
     const struct timespec *modified;
     const struct list *attributes; /* user.NAME=VALUE */
+    const char *dropped_prefix;    /* old attributes whose names start so are removed */
 };
 
 /* Writing is in place, as a shell's > does. `metadata` may be NULL. */
@@ -96,6 +97,8 @@ void file_event_clear(struct file_event *event);
 bool files_watch_open(const struct remote_file *folder, struct call *call, struct error *error);
 /* Waits until `call->deadline_ms`, if that is set. After ETIMEDOUT the watch goes on. */
 bool files_watch_next(struct call *call, struct file_event *event, struct error *error);
+/* The same, for a caller that has its own way to wait for a frame. */
+bool files_watch_event(const struct frame *frame, struct file_event *event, struct error *error);
 
 /* Opens any file operation. `more` holds its other fields, or is NULL. */
 bool files_call(const struct remote_file *file, enum file_operation operation,

@@ -1,7 +1,9 @@
 #include "runtime-min/guest/files.h"
 
 #include <grp.h>
+#include <linux/capability.h>
 #include <string.h>
+#include <sys/syscall.h>
 
 #include "common/cleanup.h"
 #include "common/clock.h"
@@ -44,11 +46,25 @@ static bool is_plain_root(const struct account *account)
     return account->uid == 0 && account->gid == 0;
 }
 
-/* The effective id, and not setfsuid(): that keeps some capabilities, and /proc/sys ignores it. */
-static bool become(const struct account *account)
+static bool raise_file_capabilities(void)
 {
-    return is_plain_root(account) || (setgroups(account->group_count, account->groups) == 0 &&
-                                      setegid(account->gid) == 0 && seteuid(account->uid) == 0);
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct sets[2] = {0};
+    if (syscall(SYS_capget, &header, sets) < 0)
+        return false;
+    sets[0].effective |=
+        CAP_TO_MASK(CAP_DAC_OVERRIDE) | CAP_TO_MASK(CAP_FOWNER) | CAP_TO_MASK(CAP_CHOWN);
+    return syscall(SYS_capset, &header, sets) == 0;
+}
+
+/* The effective id, and not setfsuid(): that keeps some capabilities, and /proc/sys ignores it. */
+static bool become(const struct file_job *job)
+{
+    const struct account *account = &job->account;
+    return is_plain_root(account) ||
+           (setgroups(account->group_count, account->groups) == 0 && setegid(account->gid) == 0 &&
+            seteuid(account->uid) == 0 &&
+            (!(job->flags & FILE_UNRESTRICTED) || raise_file_capabilities()));
 }
 
 static void come_back(const struct account *account)
@@ -59,13 +75,18 @@ static void come_back(const struct account *account)
 
 static void job_free(struct file_job *job)
 {
+    if (job->unfinished.st_ino != 0) {
+        if (become(job))
+            file_remove_unfinished(job);
+        come_back(&job->account);
+    }
     close_fd(&job->fd);
     walk_clear(&job->walk);
     queue_clear(&job->tree);
     tree_sender_free(job->sender);
     /* This tidies what a copy has left half done, which takes no more rights than the copy. */
     if (job->receiver) {
-        become(&job->account);
+        become(job);
         tree_receiver_free(job->receiver);
         come_back(&job->account);
     }
@@ -124,9 +145,8 @@ static void advance(struct stream *stream)
     if (thaw_disk || !can_step(job))
         return;
     auto_error struct error error = {0};
-    bool stepped = become(&job->account)
-                       ? take_turn(job, &error)
-                       : fail_errno(&error, "cannot become user %u", job->account.uid);
+    bool stepped = become(job) ? take_turn(job, &error)
+                               : fail_errno(&error, "cannot become user %u", job->account.uid);
     come_back(&job->account);
     if (!stepped)
         stream_fail(stream, &error);

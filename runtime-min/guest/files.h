@@ -43,6 +43,7 @@ struct file_job {
     struct tree_sender *sender;
     struct tree_receiver *receiver;
     struct watch *watch;
+    struct stat unfinished; /* with FILE_WHOLE, the file as the last step left it; else zero */
 
     struct file_job *next_abandoned;
 };
@@ -62,6 +63,7 @@ file_step file_remove_begin;
 file_step file_watch_begin;
 
 void watch_free(struct watch *watch);
+void file_remove_unfinished(const struct file_job *job);
 
 /* One of the request's paths, made absolute. */
 bool job_path(const struct file_job *job, int field, char **path, struct error *error);

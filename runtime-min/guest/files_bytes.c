@@ -64,6 +64,18 @@ bool file_read_begin(struct file_job *job, struct error *error)
     return true;
 }
 
+static bool drop_attributes(const struct file_job *job, struct error *error)
+{
+    static char names[ATTRIBUTES_SIZE_MAX];
+    const char *prefix = field_text(fields_of(&job->request), FIELD_NAME);
+    ssize_t size = prefix ? flistxattr(job->fd, names, sizeof names) : 0;
+    for (ssize_t i = 0; i < size; i += (ssize_t)strlen(names + i) + 1) {
+        if (text_starts_with(names + i, prefix) && fremovexattr(job->fd, names + i) < 0)
+            return fail_errno(error, "cannot take the attribute %s from %s", names + i, job->path);
+    }
+    return true;
+}
+
 static bool set_attributes(const struct file_job *job, struct error *error)
 {
     auto_list struct list pairs = {0};
@@ -79,6 +91,24 @@ static bool set_attributes(const struct file_job *job, struct error *error)
     return true;
 }
 
+static void note_unfinished(struct file_job *job)
+{
+    if (job->flags & FILE_WHOLE)
+        fstat(job->fd, &job->unfinished);
+}
+
+/* Not if another has written it since: a client may try again before its first try is cancelled. */
+void file_remove_unfinished(const struct file_job *job)
+{
+    const struct stat *left = &job->unfinished;
+    auto_free char *path = realpath(job->path, NULL);
+    struct stat now;
+    if (path && stat(path, &now) == 0 && now.st_dev == left->st_dev && now.st_ino == left->st_ino &&
+        now.st_size == left->st_size && now.st_mtim.tv_sec == left->st_mtim.tv_sec &&
+        now.st_mtim.tv_nsec == left->st_mtim.tv_nsec)
+        unlink(path);
+}
+
 static bool write_piece(struct file_job *job, struct error *error)
 {
     struct stream *stream = job->stream;
@@ -86,13 +116,17 @@ static bool write_piece(struct file_job *job, struct error *error)
         size_t before = queue_size(&stream->input);
         /* Some of the kernel's files take nothing, and would be asked for ever. */
         errno = EIO;
-        return (stream_pass_input(stream, job->fd) && queue_size(&stream->input) < before) ||
-               fail_errno(error, "cannot write %s", job->path);
+        bool written =
+            (stream_pass_input(stream, job->fd) && queue_size(&stream->input) < before) ||
+            fail_errno(error, "cannot write %s", job->path);
+        note_unfinished(job);
+        return written;
     }
+    job->unfinished = (struct stat){0};
     struct reader request = fields_of(&job->request);
     uint64_t mode = field_number(request, FIELD_MODE, UINT64_MAX);
     const struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, field_time(request)};
-    if (!set_attributes(job, error))
+    if (!drop_attributes(job, error) || !set_attributes(job, error))
         return false;
     if ((mode != UINT64_MAX && fchmod(job->fd, mode & ALLPERMS) < 0) ||
         futimens(job->fd, times) < 0)
@@ -109,8 +143,13 @@ bool file_write_begin(struct file_job *job, struct error *error)
     struct stat status;
     job->step = write_piece;
     job->awaits = AWAITS_INPUT;
-    return job_make_parents(job, job->path, error) &&
-           open_regular(job, flags, mode, &status, error);
+    if (!job_make_parents(job, job->path, error) || !open_regular(job, flags, mode, &status, error))
+        return false;
+    note_unfinished(job);
+    /* Some of the kernel's files can be written and not owned. */
+    return !(job->flags & FILE_UNRESTRICTED) || status.st_uid == job->account.uid ||
+           fchown(job->fd, job->account.uid, job->account.gid) == 0 || errno == EPERM ||
+           fail_errno(error, "cannot change the owner of %s", job->path);
 }
 
 /* Small files share frames: under emulation, each frame costs far more than its bytes. */

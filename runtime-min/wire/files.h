@@ -21,7 +21,7 @@ enum file_operation {
     /* OFFSET, SIZE. An EVENT has the entry, and DATA follows. Only for regular files. */
     OPERATION_READ_FILE = OPERATION_FIRST_FILE,
     /* MODE, SECONDS, NANOSECONDS, ATTRIBUTE... DATA is its bytes. After END, the RESULT is its
-       entry. */
+       entry. It first loses the attributes whose names start with NAME, if that is given. */
     OPERATION_WRITE_FILE,
     OPERATION_STAT,        /* the RESULT is its entry */
     OPERATION_LIST,        /* DEPTH; an EVENT for each entry, a folder before what it holds */
@@ -65,6 +65,10 @@ enum file_flag {
     FILE_DETAILS = 1 << 4,   /* entries have names of owners, and attributes */
     FILE_APPEND = 1 << 5,    /* WRITE_FILE */
     FILE_EXCLUSIVE = 1 << 6, /* WRITE_FILE, MOVE: fail with EEXIST rather than replace */
+    /* No file is closed to the user, and what is written becomes theirs. Old agents ignore it. */
+    FILE_UNRESTRICTED = 1 << 7,
+    /* WRITE_FILE: remove the file if the write is cancelled or fails. Old agents ignore it. */
+    FILE_WHOLE = 1 << 8,
 };
 
 enum file_change {

@@ -185,7 +185,7 @@ static bool call(int argc, char **argv, struct error *error)
         file.flags |= (uint64_t)list_contains(&flags, flag_names[i]) << i;
     const struct timespec modified = {seconds ? strtol(seconds, NULL, 10) : 0};
     const struct file_metadata metadata = {mode, mode ? (mode_t)strtoul(mode, NULL, 8) : 0,
-                                           seconds ? &modified : NULL, &attributes};
+                                           seconds ? &modified : NULL, &attributes, NULL};
     return perform(&file, operands[1], operands[3] ? operands[3] : "", &metadata, error) ||
            fail_context(error, "%s", error->code ? strerrorname_np(error->code) : "failed");
 }
