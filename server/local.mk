@@ -38,6 +38,23 @@ libserver_a_SOURCES += \
 	server/api/views.c server/api/views.h
 
 libserver_a_SOURCES += \
+	server/envd/files/download.c \
+	server/envd/files/entry.c server/envd/files/entry.h \
+	server/envd/files/files.h \
+	server/envd/files/list.c \
+	server/envd/files/metadata.c server/envd/files/metadata.h \
+	server/envd/files/names.c \
+	server/envd/files/signature.c \
+	server/envd/files/target.c server/envd/files/target.h \
+	server/envd/files/upload.c \
+	server/envd/files/watch.c server/envd/files/watch.h \
+	server/envd/files/watchers.c \
+	server/http/gzip.c server/http/gzip.h \
+	server/http/multipart.c server/http/multipart.h \
+	server/http/range.c server/http/range.h
+FUZZ_TARGETS += tests/fuzz/multipart tests/fuzz/transfer
+
+libserver_a_SOURCES += \
 	server/envd/user.c server/envd/user.h
 
 libserver_a_SOURCES += \

@@ -2,6 +2,7 @@
 #include "server/routes.h"
 
 #include "server/api/sandboxes.h"
+#include "server/envd/files/files.h"
 #include "server/monitoring.h"
 
 static bool answer_health(struct request *request, struct error *error)
@@ -41,6 +42,21 @@ const struct route api_routes[] = {
 
 const struct route envd_routes[] = {
     {"GET", "/health", answer_running},
+
+    {"GET", "/files", file_download, .check_signature = file_check_signature},
+    {"POST", "/files", file_upload, .streams_body = true, .check_signature = file_check_signature},
+    {"POST", "/filesystem.Filesystem/Stat", filesystem_stat, .dialect = DIALECT_UNARY},
+    {"POST", "/filesystem.Filesystem/MakeDir", filesystem_make_dir, .dialect = DIALECT_UNARY},
+    {"POST", "/filesystem.Filesystem/Move", filesystem_move, .dialect = DIALECT_UNARY},
+    {"POST", "/filesystem.Filesystem/Remove", filesystem_remove, .dialect = DIALECT_UNARY},
+    {"POST", "/filesystem.Filesystem/ListDir", filesystem_list_dir, .dialect = DIALECT_UNARY},
+    {"POST", "/filesystem.Filesystem/WatchDir", filesystem_watch_dir, .dialect = DIALECT_STREAM},
+    {"POST", "/filesystem.Filesystem/CreateWatcher", filesystem_create_watcher,
+     .dialect = DIALECT_UNARY},
+    {"POST", "/filesystem.Filesystem/GetWatcherEvents", filesystem_get_watcher_events,
+     .dialect = DIALECT_UNARY},
+    {"POST", "/filesystem.Filesystem/RemoveWatcher", filesystem_remove_watcher,
+     .dialect = DIALECT_UNARY},
 
     {0},
 };

@@ -66,8 +66,12 @@ static bool add_folder(struct file_job *job, const char *path, struct error *err
     struct watch *watch = job->watch;
     int number =
         inotify_add_watch(job->fd, path, WATCHED_EVENTS | (watch->count ? IN_DONT_FOLLOW : 0));
-    if (number < 0 && errno == ENOSPC)
-        return fail(error, "cannot watch %s: fs.inotify.max_user_watches is reached", path);
+    if (number < 0 && errno == ENOSPC) {
+        error_set(error, ERROR_FAILURE, "cannot watch %s: fs.inotify.max_user_watches is reached",
+                  path);
+        error->code = EMFILE;
+        return false;
+    }
     if (number < 0)
         return fail_errno(error, "cannot watch %s", path);
     if (!find_folder(watch, number)) {

@@ -1,7 +1,9 @@
 // What the tests with E2B's SDKs share. tests/support/server.bash starts the server and runs them.
 import assert from 'node:assert/strict'
+import { execFile } from 'node:child_process'
 import http from 'node:http'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { promisify } from 'node:util'
 
 // Nothing may ever be sent to E2B's cloud.
 for (const name of ['E2B_API_URL', 'E2B_SANDBOX_URL']) {
@@ -19,6 +21,14 @@ export async function until(probe) {
     if (result) return result
   }
   assert.fail(`still false: ${probe}`)
+}
+
+/** Runs a script in a sandbox by the command line, past the server, and gives its output. */
+export async function shell(sandbox, script, user = 'user') {
+  const command = ['exec', '-u', user, sandbox.sandboxId, '--', 'sh', '-ec', script]
+  const run = promisify(execFile)('hardtack', command, { timeout: HANG_MS })
+  run.child.stdin.end()
+  return (await run).stdout
 }
 
 /** One request with exactly these headers. A body that is an object goes as JSON. */

@@ -1,0 +1,35 @@
+/*
+ * multipart/form-data, a piece at a time. libmicrohttpd's reader will not do: it tells neither
+ * where a part ends nor whether it ended.
+ */
+#pragma once
+
+#include "common/buffer.h"
+#include "common/error.h"
+
+struct part_visitor {
+    void *context;
+    /* `filename` may be NULL. */
+    bool (*begin)(void *context, const char *name, const char *filename, struct error *error);
+    bool (*write)(void *context, const char *data, size_t size, struct error *error);
+    /* Only for a part that is whole. */
+    bool (*end)(void *context, struct error *error);
+};
+
+struct multipart {
+    struct part_visitor visitor;
+    struct buffer delimiter;
+    struct buffer pending;
+    enum {
+        MULTIPART_PREAMBLE,
+        MULTIPART_HEADERS,
+        MULTIPART_CONTENT,
+        MULTIPART_EPILOGUE
+    } state;
+};
+
+bool multipart_begin(const char *content_type, struct part_visitor visitor, struct multipart *form,
+                     struct error *error);
+bool multipart_add(struct multipart *form, const char *data, size_t size, struct error *error);
+bool multipart_finish(struct multipart *form, struct error *error);
+void multipart_clear(struct multipart *form);
