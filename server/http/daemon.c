@@ -50,6 +50,8 @@ static void *begin(void *context, const char *target, struct MHD_Connection *con
 static bool take_place(struct exchange *exchange, struct error *error)
 {
     uint64_t limit = exchange->request.server->limits.connections;
+    if (exchange->request.route->is_open)
+        return true;
     exchange->has_place = atomic_fetch_add(&under_way, 1) < limit;
     if (exchange->has_place)
         return true;
@@ -62,7 +64,9 @@ static bool take_place(struct exchange *exchange, struct error *error)
 static bool check_size(const struct request *request, uint64_t size, struct error *error)
 {
     bool is_upload = request->route->streams_body;
-    uint64_t limit = is_upload ? request->server->limits.upload : BODY_MAX;
+    uint64_t limit = is_upload                 ? request->server->limits.upload
+                     : request->route->is_open ? 0
+                                               : BODY_MAX;
     if (size <= limit)
         return true;
     error_set(error, ERROR_FAILURE, "the body is larger than the limit of %s",

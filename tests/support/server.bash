@@ -37,10 +37,12 @@ start_server() {
 
 # Stops it as an operator would, and fails if it crashed or a sanitizer spoke. Call it last.
 stop_server() {
-    kill -TERM "$SERVER_PID" && wait_until process_is_gone "$SERVER_PID" &&
-        grep -q '^hardtack: stopped$' "$SERVER_LOG" &&
-        ! grep -q 'Sanitizer\|runtime error' "$SERVER_LOG" ||
+    kill -TERM "$SERVER_PID"
+    wait_until process_is_gone "$SERVER_PID" || return
+    if ! grep -q '^hardtack: stopped$' "$SERVER_LOG" ||
+        grep -q 'Sanitizer\|runtime error' "$SERVER_LOG"; then
         fail "the server did not stop cleanly: $(grep -v '^time=' "$SERVER_LOG")"
+    fi
 }
 
 # Prints a folder with the files of tests/sdk, and their packages.
