@@ -79,6 +79,17 @@ size_t text_character_length(const char *text, size_t available)
     return point < least[length] || point > 0x10ffff || surrogate ? 0 : length;
 }
 
+size_t text_whole_characters(const char *text, size_t length)
+{
+    for (size_t count = 1; count <= 3 && count <= length; count++) {
+        unsigned char byte = (unsigned char)text[length - count];
+        size_t needed = byte >= 0xf0 ? 4 : byte >= 0xe0 ? 3 : 2;
+        if ((byte & 0xc0) != 0x80)
+            return byte >= 0xc2 && byte <= 0xf4 && count < needed ? length - count : length;
+    }
+    return length;
+}
+
 static bool is_control(const char *character)
 {
     const unsigned char *bytes = (const unsigned char *)character;

@@ -21,6 +21,8 @@ const char *text_after(const char *text, const char *prefix);
 
 /* The length of the well-formed UTF-8 character at `text`, or 0. */
 size_t text_character_length(const char *text, size_t available);
+/* The length of `text` without a last character that has only begun. */
+size_t text_whole_characters(const char *text, size_t length);
 /* Valid UTF-8 that is safe on a terminal: tabs and newlines stay, and other controls do not. */
 char *text_printable(const char *text, size_t length) __attribute__((returns_nonnull));
 

@@ -55,6 +55,17 @@ libserver_a_SOURCES += \
 FUZZ_TARGETS += tests/fuzz/multipart tests/fuzz/transfer
 
 libserver_a_SOURCES += \
+	server/envd/process/control.c \
+	server/envd/process/events.c server/envd/process/events.h \
+	server/envd/process/failure.h \
+	server/envd/process/list.c server/envd/process/list.h \
+	server/envd/process/login.c server/envd/process/login.h \
+	server/envd/process/service.h \
+	server/envd/process/start.c \
+	server/envd/process/terminal.h \
+	server/envd/variables.c server/envd/variables.h
+
+libserver_a_SOURCES += \
 	server/envd/user.c server/envd/user.h
 
 libserver_a_SOURCES += \

@@ -3,6 +3,8 @@
 
 #include "server/api/sandboxes.h"
 #include "server/envd/files/files.h"
+#include "server/envd/process/service.h"
+#include "server/envd/variables.h"
 #include "server/monitoring.h"
 
 static bool answer_health(struct request *request, struct error *error)
@@ -41,6 +43,16 @@ const struct route api_routes[] = {
 };
 
 const struct route envd_routes[] = {
+    {"GET", "/envs", envd_variables},
+    {"POST", "/process.Process/Start", process_start, DIALECT_STREAM},
+    {"POST", "/process.Process/Connect", process_connect, DIALECT_STREAM},
+    {"POST", "/process.Process/List", process_list, DIALECT_UNARY},
+    {"POST", "/process.Process/SendInput", process_send_input, DIALECT_UNARY},
+    {"POST", "/process.Process/CloseStdin", process_close_stdin, DIALECT_UNARY},
+    {"POST", "/process.Process/StreamInput", process_stream_input, DIALECT_STREAM},
+    {"POST", "/process.Process/SendSignal", process_send_signal, DIALECT_UNARY},
+    {"POST", "/process.Process/Update", process_update, DIALECT_UNARY},
+
     {"GET", "/health", answer_running},
 
     {"GET", "/files", file_download, .check_signature = file_check_signature},

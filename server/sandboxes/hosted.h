@@ -13,8 +13,9 @@ struct hosted {
     struct record record;
     struct sandbox sandbox; /* for calls to it */
     /*
-     * The label: cpus, memory and disk of its machine; template and alias; and, as the request gave
-     * them, metadata, autoResume, autoPauseMemory, allowPublicTraffic and maskRequestHost.
+     * The label: cpus, memory and disk of its machine; template and alias, and the path and workdir
+     * that it sets; and, as the request gave them, metadata, autoResume, autoPauseMemory,
+     * allowPublicTraffic and maskRequestHost.
      */
     json_t *details;
 };

@@ -53,6 +53,10 @@ bool hosted_create(const struct server *server, struct record *wanted, json_t *d
     json_object_update_new(details, json_pack("{sI sI sI}", "cpus", (json_int_t)machine->cpus,
                                               "memory", (json_int_t)machine->memory, "disk",
                                               (json_int_t)bundle.portable.disk.size));
+    const struct settings *settings = &bundle.portable.settings;
+    json_object_update_new(details,
+                           json_pack("{ss* ss*}", "path", pairs_get(&settings->env, "PATH"),
+                                     "workdir", settings->workdir));
     auto_free char *label = json_canonical(details);
     pairs_set(&wanted->labels, HOSTED_LABEL, label);
     /* A record is not read without these, and the starter gives it its own. */

@@ -15,6 +15,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     json_auto_t *checked = json_string(safe);
     json_auto_t *replaced = json_from_bytes((const char *)data, size);
     assert(checked && replaced && text_equal(safe, again) && !strpbrk(safe, "\x1b\r\a\b"));
+    size_t whole = text_whole_characters((const char *)data, size);
+    assert(whole <= size && size - whole <= 3);
+    assert(text_whole_characters(safe, strlen(safe)) == strlen(safe));
     text_nearest(safe, (const char *const[]){"packages", "env", NULL});
 
     auto_error struct error error = {0};

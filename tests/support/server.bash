@@ -3,6 +3,7 @@
 make_shell_template() {
     local folder=$TEST_SHARED/shell
     busybox_template "$folder" <<'YAML' && cp /bin/bash-static "$folder/bash"
+env: {PATH: "/opt/bin:$PATH"}
 steps:
   - {copy: bash, to: /bin/bash, mode: 0755}
 user: user

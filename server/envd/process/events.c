@@ -1,0 +1,199 @@
+#include "server/envd/process/events.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "common/base64.h"
+#include "common/clock.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "server/envd/process/failure.h"
+#include "server/http/connect.h"
+
+/* Connect allows ten digits. */
+#define TIMEOUT_MAX_MS UINT64_C(9999999999)
+
+struct events {
+    const struct request *request;
+    struct followed followed;
+    uint64_t keepalive_ms;
+    json_t *ready;         /* messages that are yet to be sent */
+    struct buffer held[2]; /* of standard output and error: the start of a character */
+    bool ended;
+    struct error failure; /* is told after those that are ready */
+};
+
+bool request_timeout(const struct request *request, uint64_t *timeout_ms, struct error *error)
+{
+    const char *text = request_header(request, "Connect-Timeout-Ms");
+    *timeout_ms = 0;
+    return !text || parse_number(text, 0, TIMEOUT_MAX_MS, timeout_ms, error) ||
+           fail_context(error, "Connect-Timeout-Ms");
+}
+
+bool followed_await(const struct request *request, struct followed *followed,
+                    struct outcome *outcome, struct error *error)
+{
+    while (followed->pid == 0) {
+        struct frame frame;
+        if (!request_receive(request, &followed->call, followed->deadline_ms, &frame, error))
+            return fail_process_call(error);
+        if (frame.type == FRAME_RESULT)
+            return outcome_read(frame.payload, outcome, error) || fail_process_call(error);
+        if (frame.type != FRAME_EVENT)
+            continue;
+        followed->pid = (uint32_t)field_number(frame.payload, FIELD_PID, 0);
+        followed->has_terminal = field_number(frame.payload, FIELD_FLAGS, 0) & PROCESS_TERMINAL;
+        followed->lost += field_number(frame.payload, FIELD_LOST, 0);
+    }
+    return true;
+}
+
+static void add_event(struct events *events, const char *kind, json_t *value)
+{
+    json_array_append_new(events->ready, json_pack("{s{so}}", "event", kind, value));
+}
+
+static void add_data(struct events *events, const char *name, const void *data, size_t size)
+{
+    auto_free char *text = base64_encode(data, size);
+    if (size > 0)
+        add_event(events, "data", json_pack("{so}", name, json_string_nocheck(text)));
+}
+
+static void release_held(struct events *events, int index, size_t size)
+{
+    struct buffer *held = &events->held[index];
+    add_data(events, index == 0 ? "stdout" : "stderr", buffer_text(held), size);
+    buffer_drop(held, size);
+}
+
+static void release_all(struct events *events)
+{
+    for (int index = 0; index < 2; index++)
+        release_held(events, index, events->held[index].size);
+}
+
+/* Some releases of the SDKs decode each message by itself, so no character spans two. */
+static void take_output(struct events *events, const struct frame *frame)
+{
+    if (events->followed.has_terminal) {
+        add_data(events, "pty", frame->payload.next, frame->payload.left);
+        return;
+    }
+    int index = frame->type == FRAME_ERROR_DATA;
+    struct buffer *held = &events->held[index];
+    buffer_add(held, frame->payload.next, frame->payload.left);
+    release_held(events, index, text_whole_characters(buffer_text(held), held->size));
+}
+
+/* In the words of Go's os package, which is what code written for E2B may look for. */
+static char *describe_end(const struct outcome *outcome)
+{
+    if (!(outcome->flags & PROCESS_SIGNALLED))
+        return text_format("exit status %d", outcome->status);
+    int number = outcome->status - 128;
+    const char *name = sigdescr_np(number);
+    if (!name)
+        return text_format("signal: signal %d", number);
+    return text_format("signal: %c%s", tolower((unsigned char)name[0]), name + 1);
+}
+
+static bool fail_timed_out(const struct events *events, struct error *error)
+{
+    return fail_status(error, 504, "%s",
+                       events->followed.owns_timeout
+                           ? "the command timed out, and was killed"
+                           : "the connection timed out, and the command goes on");
+}
+
+static bool take_result(struct events *events, struct reader result, struct error *error)
+{
+    auto_outcome struct outcome outcome = {0};
+    if (!outcome_read(result, &outcome, error))
+        return fail_process_call(error);
+    if (outcome.flags & PROCESS_TIMED_OUT) {
+        if (events->followed.owns_timeout)
+            return fail_timed_out(events, error);
+        outcome.status = (int)(field_number(result, FIELD_STATUS, 0) & UINT8_MAX);
+    }
+    bool exited = !(outcome.flags & PROCESS_SIGNALLED);
+    auto_free char *status = describe_end(&outcome);
+    auto_free char *problem = text_format(
+        "%s%s", status,
+        outcome.flags & PROCESS_OUT_OF_MEMORY ? " (the sandbox ran out of memory)" : "");
+    release_all(events);
+    add_event(events, "end",
+              json_pack("{si sb ss ss*}", "exitCode", exited ? outcome.status : -1, "exited",
+                        exited, "status", status, "error", outcome.status != 0 ? problem : NULL));
+    events->ended = true;
+    return true;
+}
+
+static bool take_frame(struct events *events, struct error *error)
+{
+    struct followed *followed = &events->followed;
+    uint64_t until = monotonic_ms() + events->keepalive_ms;
+    if (ms_until(followed->deadline_ms) == 0)
+        return fail_timed_out(events, error);
+    if (followed->deadline_ms > 0)
+        until = smaller(until, followed->deadline_ms);
+    struct frame frame;
+    if (!request_receive(events->request, &followed->call, until, &frame, error)) {
+        if (error->code != ETIMEDOUT)
+            return fail_process_call(error);
+        error_clear(error);
+        release_all(events);
+        add_event(events, "keepalive", json_object());
+        return true;
+    }
+    if (frame.type == FRAME_DATA || frame.type == FRAME_ERROR_DATA)
+        take_output(events, &frame);
+    return frame.type != FRAME_RESULT || take_result(events, frame.payload, error);
+}
+
+static bool next_event(void *context, json_t **message, struct error *error)
+{
+    struct events *events = context;
+    while (json_array_size(events->ready) == 0 && !events->ended) {
+        if (take_frame(events, &events->failure))
+            continue;
+        release_all(events);
+        events->ended = true;
+    }
+    *message = json_incref(json_array_get(events->ready, 0));
+    json_array_remove(events->ready, 0);
+    if (*message || !events->failure.message)
+        return true;
+    error_move(error, &events->failure);
+    return false;
+}
+
+static void close_events(void *context)
+{
+    struct events *events = context;
+    call_close(&events->followed.call);
+    json_decref(events->ready);
+    buffer_clear(&events->held[0]);
+    buffer_clear(&events->held[1]);
+    error_clear(&events->failure);
+    free(events);
+}
+
+bool reply_events(struct request *request, struct followed *followed)
+{
+    struct events *events = allocate(sizeof *events);
+    *events = (struct events){.request = request,
+                              .followed = *followed,
+                              .keepalive_ms = connect_keepalive_ms(request),
+                              .ready = json_array()};
+    followed->call = (struct call)CALL_INIT;
+    add_event(events, "start", json_pack("{sI}", "pid", (json_int_t)followed->pid));
+    if (followed->lost > 0) {
+        auto_free char *note = text_format(
+            "hardtack: %" PRIu64 " bytes of earlier output were not kept\n", followed->lost);
+        add_data(events, "stderr", note, strlen(note));
+    }
+    return reply_messages(request, (struct message_source){events, next_event, close_events});
+}

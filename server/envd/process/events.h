@@ -1,0 +1,25 @@
+/* The stream that Start and Connect reply with: start, any data and keepalives, and end. */
+#pragma once
+
+#include "runtime-min/client/command.h"
+#include "server/http/request.h"
+
+/* An EXEC or ATTACH with PROCESS_ANNOUNCE. */
+struct followed {
+    struct call call;
+    uint64_t deadline_ms; /* monotonic; 0 is none */
+    bool owns_timeout;    /* the command's timeout is this request's */
+
+    uint64_t pid;
+    bool has_terminal;
+    uint64_t lost; /* bytes of output that were not kept for it */
+};
+
+/* Connect-Timeout-Ms, or 0. */
+bool request_timeout(const struct request *request, uint64_t *timeout_ms, struct error *error);
+
+/* Waits until the command runs. If it cannot, `pid` stays 0 and `outcome` says why. */
+bool followed_await(const struct request *request, struct followed *followed,
+                    struct outcome *outcome, struct error *error);
+/* Takes over the call. */
+bool reply_events(struct request *request, struct followed *followed);
