@@ -108,7 +108,7 @@ Steps run in order, as root, in a sandbox of their own, and each is cached.
 	With *content* (required), *owner* and *mode*.
 
 *mkdir*: _path_
-	With *owner* and *mode*.
+	With *owner* and *mode*. With *enter*: true, later steps and sandboxes begin there.
 
 *add_user*: _name_
 	Adds an account, unless it exists.

@@ -69,7 +69,26 @@ libserver_a_SOURCES += \
 	server/envd/user.c server/envd/user.h
 
 libserver_a_SOURCES += \
-	server/templates/names.c server/templates/names.h
+	server/templates/base.c server/templates/base.h \
+	server/templates/build_log.c server/templates/build_log.h \
+	server/templates/builds.c \
+	server/templates/catalog.c server/templates/catalog.h \
+	server/templates/handlers.h \
+	server/templates/history.c server/templates/history.h \
+	server/templates/job.c server/templates/job.h \
+	server/templates/names.c server/templates/names.h \
+	server/templates/translation.c server/templates/translation.h \
+	server/templates/translation_steps.c server/templates/translation_writer.h \
+	server/templates/snapshots.c \
+	server/templates/templates.c \
+	server/templates/tool.c server/templates/tool.h \
+	server/templates/transcript.c server/templates/transcript.h \
+	server/templates/uploads.c server/templates/uploads.h \
+	server/templates/views.c server/templates/views.h \
+	server/templates/words.c server/templates/words.h
+EXTRA_DIST += server/templates/prepare.sh
+server/templates/translation.$(OBJEXT): server/templates/prepare.sh
+FUZZ_TARGETS += tests/fuzz/build_request tests/fuzz/build_transcript
 
 pkglibexec_PROGRAMS += hardtack-start
 hardtack_start_SOURCES = server/sandboxes/start_main.c

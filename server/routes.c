@@ -6,6 +6,7 @@
 #include "server/envd/process/service.h"
 #include "server/envd/variables.h"
 #include "server/monitoring.h"
+#include "server/templates/handlers.h"
 
 static bool answer_health(struct request *request, struct error *error)
 {
@@ -38,6 +39,28 @@ const struct route api_routes[] = {
     {"POST", "/sandboxes/*/refreshes", sandboxes_refresh},
     {"POST", "/sandboxes/*/fork", sandboxes_fork},
     {"GET", "/sandboxes/*/metrics", sandboxes_metrics},
+
+    {"POST", "/sandboxes/*/snapshots", snapshots_create},
+    {"GET", "/snapshots", snapshots_list},
+
+    {"POST", "/v2/templates", builds_register},
+    {"POST", "/v3/templates", builds_register},
+    {"GET", "/templates/*/files/*", uploads_offer},
+    {"PUT", "/uploads/*", uploads_receive, .streams_body = true,
+     .check_signature = uploads_check_signature},
+    {"POST", "/v2/templates/*/builds/*", builds_start},
+    {"GET", "/templates/*/builds/*/status", builds_status},
+    {"GET", "/templates/*/builds/*/logs", builds_logs},
+    {"GET", "/templates", templates_list},
+    {"GET", "/v2/templates", templates_list},
+    {"GET", "/templates/aliases/*", templates_find_alias},
+    {"POST", "/templates/tags", tags_assign},
+    {"DELETE", "/templates/tags", tags_remove},
+    {"GET", "/templates/*/tags", tags_show},
+    {"GET", "/templates/*", templates_show},
+    {"DELETE", "/templates/*", templates_delete},
+    {"POST", "/templates", templates_refuse_pushed},
+    {"POST", "/templates/*", templates_refuse_pushed},
 
     {0},
 };

@@ -66,6 +66,7 @@ struct step {
 
     /* mkdir. One that exists takes `owner` and `mode` where given, unless this is set. */
     bool only_if_missing;
+    bool enters; /* it becomes the workdir, which the plan has seen to */
 };
 
 /* Such as "run" or "apt". */

@@ -5,9 +5,6 @@
 #include "server/api/network.h"
 #include "server/timestamp.h"
 
-/* The SDKs choose what to send by this. */
-#define ENVD_VERSION "0.6.4"
-
 static json_t *detail(const struct hosted *hosted, const char *key)
 {
     return json_object_get(hosted->details, key);

@@ -3,6 +3,9 @@
 
 #include "server/sandboxes/hosted.h"
 
+/* The SDKs choose what to send by this. */
+#define ENVD_VERSION "0.6.4"
+
 /* What a client needs to use it, with its tokens. */
 json_t *view_access(const struct server *server, const struct hosted *hosted);
 /* Its entry in a list. */

@@ -1,10 +1,15 @@
 #include "server/templates/names.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "bundle/tags.h"
 #include "common/file.h"
 #include "common/text.h"
+#include "server/templates/catalog.h"
+
+/* In one request. Each is an argument of the build. */
+#define TAGS_MAX 100
 
 /* Where this installation, or the source tree of this build, keeps an example. */
 static char *example_path(const char *example)
@@ -21,7 +26,7 @@ static char *example_path(const char *example)
     return text_format("examples/%s", example);
 }
 
-static bool fail_missing(const char *name, struct error *error)
+bool fail_no_template(const char *name, struct error *error)
 {
     const char *example = text_equal(name, "base")                  ? "base"
                           : text_equal(name, "code-interpreter-v1") ? "code-interpreter"
@@ -35,14 +40,138 @@ static bool fail_missing(const char *name, struct error *error)
                      name);
 }
 
+const char *tag_for_api(const char *tag)
+{
+    return text_equal(tag, STORE_DEFAULT_TAG) ? API_DEFAULT_TAG : tag;
+}
+
+const char *tag_for_store(const char *tag)
+{
+    return !tag || text_equal(tag, API_DEFAULT_TAG) ? STORE_DEFAULT_TAG : tag;
+}
+
+bool template_name_parse(const char *text, struct template_name *parsed, struct error *error)
+{
+    const char *last = strrchr(text, '/') ?: text;
+    const char *colon = strchrnul(last, ':');
+    parsed->name = text_copy_span(text, (size_t)(colon - text));
+    parsed->tag = *colon ? text_copy(colon + 1) : NULL;
+    for (char *letter = parsed->name; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+
+    auto_free char *whole = text_format("%s:%s", parsed->name, tag_for_store(parsed->tag));
+    auto_reference struct reference reference = {0};
+    if (reference_parse(whole, &reference, error) && !reference.has_digest)
+        return true;
+    error_set(error, ERROR_USAGE, "'%.300s' is not a template's name", text);
+    return fail_hint(error, "write NAME or NAME:TAG, in letters and digits with - _ or . between");
+}
+
+bool template_name_parse_new(const char *text, struct template_name *parsed, struct error *error)
+{
+    return template_name_parse(text, parsed, error) &&
+           (!reference_is_remote(parsed->name) ||
+            fail_as(error, ERROR_USAGE, "'%s' begins with a registry's host", text));
+}
+
+const char *template_without_team(const char *name)
+{
+    const char *slash = strchr(name, '/');
+    return slash && !reference_is_remote(name) ? slash + 1 : NULL;
+}
+
+void template_name_clear(struct template_name *parsed)
+{
+    free(parsed->name);
+    free(parsed->tag);
+    *parsed = (struct template_name){0};
+}
+
+bool template_tags_parse(const struct list *given, struct list *tags, struct error *error)
+{
+    if (given->count > TAGS_MAX)
+        return fail_as(error, ERROR_USAGE, "there are more tags than the limit of %d", TAGS_MAX);
+    for (size_t i = 0; i < given->count; i++) {
+        const char *tag = tag_for_store(given->items[i]);
+        auto_free char *whole = text_format("name:%s", tag);
+        auto_reference struct reference reference = {0};
+        if (!reference_parse(whole, &reference, error) || !reference.tag || reference.host ||
+            is_build_id(tag)) {
+            error_set(error, ERROR_USAGE, "'%.200s' is not a tag", tag);
+            return fail_hint(error, "use letters, digits, - _ and . but not the form of a UUID");
+        }
+        if (!list_contains(tags, tag))
+            list_add(tags, tag);
+    }
+    return true;
+}
+
+/* These searches leave `names` empty if there is no such thing. They take over `reference`. */
+static bool take_if_stored(const struct server *server, char *reference, const char *name,
+                           struct template_names *names, struct error *error)
+{
+    auto_free char *owned = reference;
+    struct digest bundle;
+    if (!tag_resolve(server->store, owned, &bundle, error)) {
+        if (error->kind != ERROR_NOT_FOUND)
+            return false;
+        error_clear(error);
+        return true;
+    }
+    *names = (struct template_names){take_pointer(owned), text_copy(name), text_copy(name)};
+    return true;
+}
+
+/* `name` may be NULL. A build that has lost its tags lasts until `gc`. */
+static bool find_build(const struct server *server, const char *name, const char *id,
+                       struct template_names *names, struct error *error)
+{
+    auto_catalog struct catalog catalog = {0};
+    if (!catalog_read(server->store, &catalog, error))
+        return false;
+    for (size_t i = 0; i < catalog.count; i++) {
+        const struct catalog_entry *entry = &catalog.entries[i];
+        if (text_equal(entry->build.text, id) && (!name || text_equal(entry->name, name)))
+            return take_if_stored(server, text_copy(digest_name(&entry->bundle).text), entry->name,
+                                  names, error);
+    }
+    for (size_t i = 0; i < catalog.record_count; i++) {
+        const struct build_record *record = &catalog.records[i];
+        if (record->status == BUILD_READY && text_equal(record->id.text, id) &&
+            (!name || text_equal(record->name, name)))
+            return take_if_stored(server, text_copy(digest_name(&record->bundle).text),
+                                  record->name, names, error);
+    }
+    return true;
+}
+
+static bool find_named(const struct server *server, const char *name, const char *tag,
+                       struct template_names *names, struct error *error)
+{
+    if (tag && is_build_id(tag))
+        return find_build(server, name, tag, names, error);
+    return take_if_stored(server, text_format("%s:%s", name, tag_for_store(tag)), name, names,
+                          error);
+}
+
 bool template_resolve(const struct server *server, const char *name, struct template_names *names,
                       struct error *error)
 {
-    struct digest bundle;
-    if (!tag_resolve(server->store, name, &bundle, error))
-        return error->kind != ERROR_FAILURE && fail_missing(name, error);
-    *names = (struct template_names){text_copy(name), text_copy(name), text_copy(name)};
-    return true;
+    auto_error struct error not_a_reference = {0};
+    auto_reference struct reference reference = {0};
+    if (reference_parse(name, &reference, &not_a_reference) && reference.has_digest)
+        return take_if_stored(server, text_copy(name), name, names, error);
+
+    auto_template_name struct template_name parsed = {0};
+    if (!template_name_parse(name, &parsed, error) ||
+        !find_named(server, parsed.name, parsed.tag, names, error))
+        return false;
+    const char *bare = template_without_team(parsed.name);
+    if (!names->reference && bare && !find_named(server, bare, parsed.tag, names, error))
+        return false;
+    if (!names->reference && is_build_id(name) && !find_build(server, NULL, name, names, error))
+        return false;
+    return names->reference || fail_no_template(name, error);
 }
 
 void template_names_clear(struct template_names *names)

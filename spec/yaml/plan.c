@@ -88,6 +88,10 @@ static bool plan_file_step(struct planner *planner, struct step *step, struct er
         step->kind == STEP_COPY && (path_names_folder(step->path) || step->sources.count > 1);
     resolve_in_image(planner, &step->path);
     clean_each(&step->sources, false);
+    if (step->enters) {
+        free(planner->settings->workdir);
+        planner->settings->workdir = text_copy(step->path);
+    }
     return true;
 }
 

@@ -16,7 +16,7 @@ static const char *const *const keys_of[] = {
     [STEP_RUN] = WORDS("run", "user", "workdir", "env", "network", "timeout", "secrets", "cache"),
     [STEP_COPY] = WORDS("copy", "to", "owner", "mode", "archive"),
     [STEP_WRITE] = WORDS("write", "content", "owner", "mode"),
-    [STEP_MKDIR] = WORDS("mkdir", "owner", "mode"),
+    [STEP_MKDIR] = WORDS("mkdir", "owner", "mode", "enter"),
     [STEP_USER] = WORDS("add_user"),
     [STEP_APT] = WORDS("apt", MANAGER_OPTIONS),
     [STEP_APK] = WORDS("apk", MANAGER_OPTIONS),
@@ -34,6 +34,12 @@ static bool check_truth(const char *text, struct error *error)
 {
     return text_equal(text, "true") || text_equal(text, "false") ||
            fail(error, "this is true or false, not '%s'", text);
+}
+
+static bool read_truth(struct source *source, const struct node *node, bool otherwise)
+{
+    auto_free char *text = NULL;
+    return read_text(source, node, check_truth, &text) ? text_equal(text, "true") : otherwise;
 }
 
 static bool check_system_package(const char *text, struct error *error)
@@ -120,9 +126,8 @@ static const struct node *option(const struct node *node, const struct step *ste
 static void read_options(struct source *source, const struct node *node, struct step *step)
 {
     auto_free char *network = NULL;
-    auto_free char *cache = NULL;
-    read_text(source, option(node, step, "cache"), check_truth, &cache);
-    step->no_cache = text_equal(cache, "false");
+    step->no_cache = !read_truth(source, option(node, step, "cache"), true);
+    step->enters = step->only_if_missing = read_truth(source, option(node, step, "enter"), false);
     read_expandable(source, option(node, step, "archive"), check_inside, &step->archive);
     read_expandable(source, option(node, step, "user"), check_user, &step->user);
     read_expandable(source, option(node, step, "workdir"), check_path, &step->workdir);

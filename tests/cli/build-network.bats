@@ -75,6 +75,16 @@ assert_fetched() {
     assert_output_contains '| http://192.168.7.2:81 http://one.example/a http://one.example/@b'
 }
 
+@test "--public-pulls refuses a registry by its addresses, whatever its name" {
+    local host
+    for host in {private,own,loop,link,mixed}.example:81 127.0.0.1:8000 '[::1]:8000' one.example:81; do
+        echo "from: '$host/image'" >hardtack.yaml
+        run on_host env HARDTACK_PLAIN_HTTP="$host" hardtack build --no-snapshot --public-pulls
+        [[ $host == one.example:81 ]] || assert_output_contains 'is not a public address'
+    done
+    assert_output_contains 404
+}
+
 @test "in a guest, the internet and a mirror on the host's loopback are open, and no more" {
     SETTINGS=(PIP_INDEX_URL=http://127.0.0.1:8000/)
     # shellcheck disable=SC2016

@@ -1,0 +1,223 @@
+/* Listing, finding and deleting templates, and their tags. */
+#include "bundle/gc.h"
+#include "bundle/tags.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "server/api/page.h"
+#include "server/http/members.h"
+#include "server/templates/handlers.h"
+#include "server/templates/names.h"
+#include "server/templates/views.h"
+
+/* With all of its builds: those that are remembered, and those of the command line. */
+static json_t *describe(struct store *store, const struct catalog *catalog, const char *name)
+{
+    json_t *builds = json_array();
+    auto_list struct list seen = {0};
+    uint64_t first_ms = UINT64_MAX;
+    uint64_t last_ms = 0;
+    for (size_t i = 0; i < catalog->record_count; i++) {
+        const struct build_record *record = &catalog->records[i];
+        if (!text_equal(record->name, name))
+            continue;
+        json_array_append_new(builds, view_build(store, record));
+        first_ms = smaller(first_ms, record->created_ms);
+        last_ms = larger(last_ms, record->updated_ms);
+    }
+    for (size_t i = 0; i < catalog->count; i++) {
+        const struct catalog_entry *entry = &catalog->entries[i];
+        if (!text_equal(entry->name, name) || entry->made_by ||
+            list_contains(&seen, entry->build.text))
+            continue;
+        list_add(&seen, entry->build.text);
+        json_array_append_new(builds, view_build_of(store, entry));
+        first_ms = smaller(first_ms, entry->time_ms);
+        last_ms = larger(last_ms, entry->time_ms);
+    }
+    json_t *view =
+        view_template(name, smaller(first_ms, last_ms), last_ms, json_array_size(builds));
+    json_object_set_new(view, "builds", builds);
+    return view;
+}
+
+bool templates_list(struct request *request, struct error *error)
+{
+    struct store *store = request->server->store;
+    auto_catalog struct catalog catalog = {0};
+    if (!catalog_read(store, &catalog, error))
+        return false;
+    bool in_pages = text_starts_with(request->path, "/v2/");
+    json_auto_t *all = in_pages ? json_object() : json_array();
+    for (size_t i = 0; i < catalog.count; i++) {
+        const struct catalog_entry *entry = &catalog.entries[i];
+        if ((entry->made_by && entry->made_by->sandbox) ||
+            catalog_find(&catalog, entry->name, NULL) != entry)
+            continue;
+        json_t *view =
+            view_template_with(describe(store, &catalog, entry->name), view_build_of(store, entry));
+        json_object_del(view, "builds");
+        if (in_pages)
+            page_add(all, entry->time_ms, entry->name, view);
+        else
+            json_array_append_new(all, view);
+    }
+    return in_pages ? reply_page(request, all, error) : reply_json(request, 200, json_incref(all));
+}
+
+bool templates_show(struct request *request, struct error *error)
+{
+    const char *name = request->parameters.items[0];
+    auto_catalog struct catalog catalog = {0};
+    if (!catalog_read(request->server->store, &catalog, error))
+        return false;
+    json_auto_t *view = describe(request->server->store, &catalog, name);
+    if (json_array_size(json_object_get(view, "builds")) == 0)
+        return fail_no_template(name, error);
+    return reply_json(request, 200, json_incref(view));
+}
+
+/* Unlike a sandbox, these routes take a template that has no default tag. */
+static bool find(const struct request *request, const char *text, struct catalog *catalog,
+                 const struct catalog_entry **entry, struct error *error)
+{
+    auto_template_name struct template_name name = {0};
+    if (!template_name_parse(text, &name, error))
+        return fail_no_template(text, error);
+    if (!catalog_read(request->server->store, catalog, error))
+        return false;
+    const char *tag = name.tag ? tag_for_store(name.tag) : NULL;
+    const char *bare = template_without_team(name.name);
+    *entry = catalog_find(catalog, name.name, tag) ?: catalog_find(catalog, bare, tag);
+    return *entry || fail_no_template(text, error);
+}
+
+bool templates_find_alias(struct request *request, struct error *error)
+{
+    auto_catalog struct catalog catalog = {0};
+    const struct catalog_entry *entry = NULL;
+    return find(request, request->parameters.items[0], &catalog, &entry, error) &&
+           reply_json(request, 200,
+                      json_pack("{ss sb}", "templateID", entry->name, "public", false));
+}
+
+/* As `hardtack rm` does. Sandboxes go on, and one that was removed meanwhile is no matter. */
+static bool remove_entry(struct store *store, const struct catalog_entry *entry,
+                         struct error *error)
+{
+    auto_free char *name = text_format("%s:%s", entry->name, entry->tag);
+    if (!tag_remove(store, name, error) && error->kind != ERROR_NOT_FOUND)
+        return false;
+    error_clear(error);
+    return bundle_retire(store, &entry->bundle, error);
+}
+
+/* NAME:TAG, which is a snapshot's id, is that tag alone. A name is all of it, builds under way too.
+ */
+bool templates_delete(struct request *request, struct error *error)
+{
+    struct store *store = request->server->store;
+    const char *text = request->parameters.items[0];
+    auto_template_name struct template_name name = {0};
+    auto_catalog struct catalog catalog = {0};
+    if (!template_name_parse(text, &name, error))
+        return fail_no_template(text, error);
+    if (!catalog_read(store, &catalog, error))
+        return false;
+    bool found = false;
+    for (size_t i = 0; i < catalog.record_count && !name.tag; i++) {
+        if (!text_equal(catalog.records[i].name, name.name))
+            continue;
+        if (!history_remove(store, catalog.records[i].id.text, error))
+            return false;
+        found = true;
+    }
+    for (size_t i = 0; i < catalog.count; i++) {
+        const struct catalog_entry *entry = &catalog.entries[i];
+        if (!text_equal(entry->name, name.name) ||
+            (name.tag && !text_equal(entry->tag, tag_for_store(name.tag))))
+            continue;
+        if (!remove_entry(store, entry, error))
+            return false;
+        found = true;
+    }
+    return found ? reply_empty(request, 204) : fail_no_template(text, error);
+}
+
+bool templates_refuse_pushed(struct request *request, struct error *error)
+{
+    (void)request;
+    return fail_unsupported(error, "builds of an image that is pushed to it; use Template.build()");
+}
+
+static bool read_tags(const struct request *request, const char *key, json_t **body,
+                      const char **subject, struct list *tags, struct error *error)
+{
+    auto_list struct list given = {0};
+    return request_json(request, body, error) && member_text(*body, key, subject, error) &&
+           member_list(*body, "tags", &given, error) && template_tags_parse(&given, tags, error) &&
+           ((*subject && tags->count > 0) ||
+            fail_as(error, ERROR_USAGE, "this needs a %s and at least one tag", key));
+}
+
+bool tags_assign(struct request *request, struct error *error)
+{
+    struct store *store = request->server->store;
+    json_auto_t *body = NULL;
+    const char *target = NULL;
+    auto_list struct list tags = {0};
+    auto_template_names struct template_names names = {0};
+    auto_bundle struct bundle bundle = {0};
+    if (!read_tags(request, "target", &body, &target, &tags, error) ||
+        !template_resolve(request->server, target, &names, error) ||
+        !bundle_open(store, names.reference, &bundle, error))
+        return false;
+    for (size_t i = 0; i < tags.count; i++) {
+        auto_free char *name = text_format("%s:%s", names.id, tags.items[i]);
+        if (!tag_set(store, name, &bundle.digest, error))
+            return false;
+    }
+    auto_catalog struct catalog catalog = {0};
+    if (!catalog_read(store, &catalog, error))
+        return false;
+    const struct catalog_entry *entry = catalog_find(&catalog, names.id, tags.items[0]);
+    if (!entry)
+        return fail_no_template(target, error);
+    return reply_json(
+        request, 201,
+        json_pack("{ss sO}", "buildID", entry->build.text, "tags", json_object_get(body, "tags")));
+}
+
+bool tags_remove(struct request *request, struct error *error)
+{
+    json_auto_t *body = NULL;
+    const char *name = NULL;
+    auto_list struct list tags = {0};
+    auto_catalog struct catalog catalog = {0};
+    const struct catalog_entry *template = NULL;
+    if (!read_tags(request, "name", &body, &name, &tags, error) ||
+        !find(request, name, &catalog, &template, error))
+        return false;
+    for (size_t i = 0; i < tags.count; i++) {
+        const struct catalog_entry *entry = catalog_find(&catalog, template->name, tags.items[i]);
+        if (entry && !remove_entry(request->server->store, entry, error))
+            return false;
+    }
+    return reply_empty(request, 204);
+}
+
+bool tags_show(struct request *request, struct error *error)
+{
+    auto_catalog struct catalog catalog = {0};
+    const struct catalog_entry *template = NULL;
+    if (!find(request, request->parameters.items[0], &catalog, &template, error))
+        return false;
+    json_t *tags = json_array();
+    for (size_t i = 0; i < catalog.count; i++) {
+        const struct catalog_entry *entry = &catalog.entries[i];
+        if (text_equal(entry->name, template->name))
+            json_array_append_new(tags, json_pack("{ss ss ss}", "tag", tag_for_api(entry->tag),
+                                                  "buildID", entry->build.text, "createdAt",
+                                                  show_time(entry->time_ms).text));
+    }
+    return reply_json(request, 200, tags);
+}

@@ -1,0 +1,63 @@
+#include "server/templates/tool.h"
+
+#include <string.h>
+
+#include "common/clock.h"
+#include "common/helper.h"
+#include "common/io.h"
+#include "common/text.h"
+
+struct watch {
+    struct tool *tool;
+    struct error objection;
+};
+
+static bool listen_to(void *context, const char *data, size_t size)
+{
+    struct watch *watch = context;
+    struct tool *tool = watch->tool;
+    auto_buffer struct buffer lines = {0};
+    transcript_add(&tool->transcript, data, size, unix_ms(), &lines);
+    if (tool->log >= 0 && !write_all(tool->log, lines.data, lines.size))
+        return fail_errno(&watch->objection, "cannot write the build's log");
+    return tool->check(tool->context, &watch->objection);
+}
+
+bool tool_run(struct store *store, struct tool *tool, struct digest *bundle, struct error *error)
+{
+    auto_free char *program = NULL;
+    if (!helper_find("hardtack-tools", &program, error))
+        return false;
+    auto_list struct list argv = {0};
+    list_add(&argv, program);
+    list_extend(&argv, &tool->arguments);
+    /* The server's own may be relative to a folder that the child is not in. */
+    pairs_set(&tool->env, "HARDTACK_HOME", store_path(store));
+
+    auto_buffer struct buffer output = {0};
+    struct watch watch = {tool};
+    const struct subprocess child = {.argv = &argv,
+                                     .env = &tool->env,
+                                     .folder = tool->folder,
+                                     .output = &output,
+                                     .listen = listen_to,
+                                     .context = &watch};
+    bool succeeded = subprocess_run(&child, error);
+    if (watch.objection.message) {
+        error_move(error, &watch.objection);
+        return false;
+    }
+    auto_free char *reason = transcript_reason(&tool->transcript);
+    if (!succeeded)
+        return reason && fail(error, "%s", reason);
+    auto_free char *digest =
+        text_copy_span(buffer_text(&output), strcspn(buffer_text(&output), "\n"));
+    return digest_parse(digest, bundle, error);
+}
+
+void tool_clear(struct tool *tool)
+{
+    list_clear(&tool->arguments);
+    list_clear(&tool->env);
+    transcript_clear(&tool->transcript);
+}

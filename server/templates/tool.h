@@ -1,0 +1,23 @@
+/* `hardtack build` and `hardtack commit`, as children that end with the thread that runs them. */
+#pragma once
+
+#include "bundle/store.h"
+#include "common/subprocess.h"
+#include "server/templates/transcript.h"
+
+struct tool {
+    struct list arguments; /* the verb, and what follows it */
+    struct list env;
+    const char *folder; /* may be NULL */
+    int log;            /* takes the transcript's lines, unless it is -1 */
+    /* Asked at least once a second. A failure ends the program, and is the result. */
+    bool (*check)(void *context, struct error *error);
+    void *context;
+
+    struct transcript transcript;
+};
+
+/* Gives the digest that the program prints, or fails with its words. */
+bool tool_run(struct store *store, struct tool *tool, struct digest *bundle, struct error *error);
+void tool_clear(struct tool *tool);
+#define auto_tool CLEANUP(tool_clear)
