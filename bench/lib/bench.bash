@@ -39,9 +39,9 @@ bench_end() {
     rm -rf "$WORK"
 }
 
-# use_example NAME: builds examples/NAME under that name.
+# use_example NAME [TAG]: builds examples/NAME under that name, or as TAG.
 use_example() {
-    hardtack build -t "$1" "$SOURCE_ROOT/examples/$1" >"$WORK/build.log" 2>&1 ||
+    hardtack build -t "${2-$1}" "$SOURCE_ROOT/examples/$1" >"$WORK/build.log" 2>&1 ||
         { cat "$WORK/build.log" >&2 && return 1; }
 }
 

@@ -1,0 +1,30 @@
+# What `runCode` of E2B's code interpreter SDKs talks to: a Python that keeps its state, already
+# running with numpy, pandas and matplotlib imported. See docs/interpreter.md.
+#
+#   hardtack build examples/code-interpreter
+#   hardtack run code-interpreter-v1 -- curl -s -d '{"code": "6 * 7"}' localhost:49999/execute
+name: code-interpreter-v1
+from: {template: ../base}
+packages:
+  # Without munkres, matplotlib would bring in SciPy and a C++ compiler.
+  apt: [python3-numpy, python3-pandas, python3-matplotlib, python3-ipython, python3-jinja2,
+        python3-requests, python3-munkres]
+steps:
+  # This makes the list of fonts, at the host's speed.
+  - run: python -c "import matplotlib.pyplot"
+    user: user
+    network: none
+  - copy: cellserver/
+    to: /opt/cellserver
+machine: {memory: 1G}
+start: [sh, /opt/cellserver/start.sh]
+ready: {url: "http://127.0.0.1:49999/health", timeout: 15m}
+warm:
+  - [bash, -l, -c, "ls -l / | cat"]
+  - [node, -e, "0"]
+  # An empty cell takes the whole way through the server and the kernel, and is not counted.
+  - [curl, -fsS, -d, '{"code": ""}', "127.0.0.1:49999/execute"]
+tests:
+  - run: |
+      curl -sS -d '{"code": "pd.Series([6, 7]).prod()"}' 127.0.0.1:49999/execute | grep -c '"42"'
+    stdout: "1\n"

@@ -1,0 +1,48 @@
+#!/usr/bin/env bats
+# examples/base and examples/code-interpreter, as E2B's SDKs use them.
+
+load ../support/common
+load ../support/packages
+load ../support/server
+
+setup_file() {
+    use_debian_store
+    # Copies are built, so that no lock file is written into the checkout.
+    cp -r "$SOURCE_ROOT"/examples/{base,code-interpreter} "$BATS_FILE_TMPDIR/"
+}
+
+@test "base has its tools, and its user can install packages without sudo" {
+    hardtack build "$BATS_FILE_TMPDIR/base"
+    assert_clean_bundle base
+    run --separate-stderr hardtack run base -- bash -l -c '
+        set -e
+        command -v git curl pip >/dev/null
+        mkdir tool && cd tool
+        echo "{\"name\": \"tool\", \"version\": \"1.0.0\", \"bin\": \"tool.js\"}" >package.json
+        printf "%s\n" "#!/usr/bin/env node" "console.log(6 * 7)" >tool.js
+        npm install --global --offline . >&2
+        tool
+        python -c "import os, site; print(os.access(site.getsitepackages()[0], os.W_OK))"'
+    assert_success
+    assert_output $'42\nTrue'
+}
+
+@test "runCode works through the real SDK" {
+    need node
+    hardtack build "$BATS_FILE_TMPDIR/code-interpreter"
+    assert_clean_bundle code-interpreter-v1
+    start_server
+    sdk_test interpreter
+    stop_server
+}
+
+@test "the server comes back when a cell kills it" {
+    local id
+    hardtack build "$BATS_FILE_TMPDIR/code-interpreter"
+    id=$(hardtack create code-interpreter-v1)
+    defer hardtack kill "$id"
+    refute hardtack exec "$id" -- curl -s -d '{"code": "!pkill -KILL python"}' localhost:49999/execute
+    run hardtack exec "$id" -- curl -s --retry 300 --retry-delay 2 --retry-connrefused \
+        -d '{"code": "6 * 7"}' localhost:49999/execute
+    assert_output_contains '"text": "42"'
+}
