@@ -19,7 +19,18 @@ libserver_a_SOURCES += \
 	server/http/patience.h \
 	server/http/reply.c \
 	server/http/request.c server/http/request.h \
-	server/http/route.c server/http/route.h
+	server/http/route.c server/http/route.h \
+	server/http/upgrade.c server/http/upgrade.h
+
+libserver_a_SOURCES += \
+	server/proxy/forwarded.c server/proxy/forwarded.h \
+	server/proxy/headers.c server/proxy/headers.h \
+	server/proxy/port_call.c server/proxy/port_call.h \
+	server/proxy/proxy.c server/proxy/proxy.h \
+	server/proxy/reply_parser.c server/proxy/reply_parser.h \
+	server/proxy/tunnel.c server/proxy/tunnel.h
+UNIT_TESTS += tests/unit/port_reply
+FUZZ_TARGETS += tests/fuzz/port_reply
 
 libserver_a_SOURCES += \
 	server/sandboxes/admission.c server/sandboxes/admission.h \

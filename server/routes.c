@@ -1,11 +1,13 @@
 /* Every route. The first that fits is taken. */
 #include "server/routes.h"
 
+#include "server/api/network.h"
 #include "server/api/sandboxes.h"
 #include "server/envd/files/files.h"
 #include "server/envd/process/service.h"
 #include "server/envd/variables.h"
 #include "server/monitoring.h"
+#include "server/proxy/proxy.h"
 #include "server/templates/handlers.h"
 
 static bool answer_health(struct request *request, struct error *error)
@@ -39,6 +41,7 @@ const struct route api_routes[] = {
     {"POST", "/sandboxes/*/refreshes", sandboxes_refresh},
     {"POST", "/sandboxes/*/fork", sandboxes_fork},
     {"GET", "/sandboxes/*/metrics", sandboxes_metrics},
+    {"PUT", "/sandboxes/*/network", network_update},
 
     {"POST", "/sandboxes/*/snapshots", snapshots_create},
     {"GET", "/snapshots", snapshots_list},
@@ -97,5 +100,6 @@ const struct route envd_routes[] = {
 };
 
 const struct route port_routes[] = {
+    {NULL, "/**", proxy_carry, .streams_body = true},
     {0},
 };

@@ -8,3 +8,6 @@ bool network_from_request(const struct server *server, json_t *body, struct reco
                           struct error *error);
 /* Adds allowInternetAccess and network to a sandbox's description. */
 void network_describe(const struct hosted *hosted, json_t *view);
+
+/* PUT /sandboxes/ID/network */
+bool network_update(struct request *request, struct error *error);

@@ -9,6 +9,7 @@
 #include "common/units.h"
 #include "server/http/connect.h"
 #include "server/http/patience.h"
+#include "server/http/upgrade.h"
 
 /* Holds a request's headers, and then pieces of its body. */
 #define CONNECTION_MEMORY (256 * KIB)
@@ -31,7 +32,7 @@ static atomic_uint_fast64_t under_way;
 
 uint64_t daemon_requests_under_way(void)
 {
-    return under_way;
+    return under_way + upgrades_under_way();
 }
 
 static void *begin(void *context, const char *target, struct MHD_Connection *connection)
@@ -52,7 +53,7 @@ static bool take_place(struct exchange *exchange, struct error *error)
     uint64_t limit = exchange->request.server->limits.connections;
     if (exchange->request.route->is_open)
         return true;
-    exchange->has_place = atomic_fetch_add(&under_way, 1) < limit;
+    exchange->has_place = atomic_fetch_add(&under_way, 1) + upgrades_under_way() < limit;
     if (exchange->has_place)
         return true;
     under_way--;
@@ -216,5 +217,6 @@ void daemon_stop(struct daemon *daemon)
     for (uint64_t deadline = monotonic_ms() + STOP_GRACE_MS;
          under_way > 0 && monotonic_ms() < deadline;)
         sleep_ms(10);
+    upgrades_stop();
     MHD_stop_daemon(take_pointer(daemon->library));
 }

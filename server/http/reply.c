@@ -80,5 +80,8 @@ bool reply_stream(struct request *request, unsigned status, const char *type, ui
     reply_with(request, status,
                MHD_create_response_from_callback(size == SIZE_UNKNOWN ? MHD_SIZE_UNKNOWN : size,
                                                  STREAM_BLOCK, read_source, request, NULL));
+    /* libmicrohttpd 0.9.75 sends a last chunk even where no body may follow, so these get none. */
+    if (size == SIZE_UNKNOWN && (status == 304 || strcmp(request->method, "HEAD") == 0))
+        MHD_set_response_options(request->response, MHD_RF_HTTP_VERSION_1_0_ONLY, MHD_RO_END);
     return add_type(request, type);
 }

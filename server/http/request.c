@@ -62,11 +62,15 @@ bool request_json(const struct request *request, json_t **object, struct error *
     return json_is_object(*object) || fail_as(error, ERROR_USAGE, "the body is not a JSON object");
 }
 
+int request_socket(const struct request *request)
+{
+    return MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+        ->connect_fd;
+}
+
 static struct pollfd client_of(const struct request *request)
 {
-    const union MHD_ConnectionInfo *info =
-        MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD);
-    return (struct pollfd){.fd = info->connect_fd, .events = POLLRDHUP};
+    return (struct pollfd){.fd = request_socket(request), .events = POLLRDHUP};
 }
 
 /* A server that is stopping shuts its sockets down, which looks the same. */

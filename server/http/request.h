@@ -52,6 +52,8 @@ struct request {
     unsigned status;
     struct MHD_Response *response;
     struct reply_source source;
+    const struct upgrade_protocol *upgrade;
+    void *upgrade_context;
     struct queue unsent;
 };
 
@@ -68,6 +70,8 @@ void request_headers(const struct request *request, struct list *pairs);
 /* The body, which is a JSON object. An empty one is {}. */
 bool request_json(const struct request *request, json_t **object, struct error *error);
 
+/* To watch it, with POLLRDHUP. It is not to be read or written. */
+int request_socket(const struct request *request);
 /* Whether the client has hung up, or the server is stopping. */
 bool request_is_abandoned(const struct request *request);
 /*

@@ -31,6 +31,11 @@ export async function shell(sandbox, script, user = 'user') {
   return (await run).stdout
 }
 
+/** The same as root, without the blanks around it. */
+export async function inGuest(sandbox, script) {
+  return (await shell(sandbox, script, 'root')).trim()
+}
+
 /** One request with exactly these headers. A body that is an object goes as JSON. */
 export function send(method, path, { headers = {}, body } = {}) {
   const isJson = typeof body === 'object' && !Buffer.isBuffer(body)

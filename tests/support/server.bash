@@ -1,5 +1,8 @@
 # `hardtack serve`, and the real SDKs as its clients. Load it after common.
 
+# What the server and the SDKs are run with, such as on_host.
+SERVER_PREFIX=()
+
 make_shell_template() {
     local folder=$TEST_SHARED/shell
     busybox_template "$folder" <<'YAML' && cp /bin/bash-static "$folder/bash"
@@ -28,10 +31,11 @@ start_server() {
     local variables
     variables=$(mktemp -p "${BATS_TEST_TMPDIR:-$BATS_FILE_TMPDIR}" server.XXXXXX)
     export SERVER_LOG=$variables.log
-    background hardtack serve --listen 127.0.0.1:0 "$@" >"$variables" 2>"$SERVER_LOG"
+    background "${SERVER_PREFIX[@]}" hardtack serve --listen 127.0.0.1:0 "$@" >"$variables" 2>"$SERVER_LOG"
     export SERVER_PID=$!
     wait_until server_has_settled "$variables"
     grep -q E2B_DOMAIN "$variables" || fail "the server did not start: $(<"$SERVER_LOG")" || return
+    ((${#SERVER_PREFIX[@]} == 0)) || SERVER_PID=$(process_tree "$SERVER_PID" | tail -n 1)
     # shellcheck source=/dev/null
     source "$variables"
 }
@@ -62,6 +66,6 @@ sdk_test() {
     local folder name=$1
     shift
     folder=$(sdk_folder) || return
-    timeout "$((5 * HANG_SECONDS))" node --test-reporter=spec "$@" "$folder/$name.test.mjs" 3>&- ||
+    "${SERVER_PREFIX[@]}" timeout "$((5 * HANG_SECONDS))" node --test-reporter=spec "$@" "$folder/$name.test.mjs" 3>&- ||
         fail "the server's log ends: $(tail -n 20 "$SERVER_LOG")"
 }

@@ -1,0 +1,117 @@
+// Runs in tests/support/internet.bash, against a server whose --network is $REACH.
+import assert from 'node:assert/strict'
+import { test } from 'node:test'
+import { ALL_TRAFFIC, Sandbox } from 'e2b'
+import { api, inGuest, until } from './support.mjs'
+
+const [ONE, TWO, CDN, PRIVATE] = ['198.51.100.1', '198.51.100.2', '203.0.113.1', '192.168.7.2']
+const only = (...allowOut) => ({ allowOut, denyOut: [ALL_TRAFFIC] })
+
+async function create(t, options) {
+  const sandbox = await Sandbox.create(options)
+  t.after(() => sandbox.kill())
+  return sandbox
+}
+
+/** Tries the web server of every host, and wants an answer from just those of `open`. */
+async function assertReach(sandbox, open, closed) {
+  const hosts = [...open, ...closed].join(' ')
+  const script = `for h in ${hosts}; do ! wget -qO /dev/null http://$h/ 2>/dev/null || echo $h; done`
+  assert.equal(await inGuest(sandbox, script), open.join('\n'))
+}
+
+if (process.env.REACH === 'internet') {
+  test('the default is the internet, and allowOut wins over denyOut', async (t) => {
+    const sandbox = await create(t)
+    await assertReach(sandbox, ['one.example'], [PRIVATE, 'private.example', '10.0.2.2:8000'])
+    assert.equal((await sandbox.getInfo()).network, undefined)
+
+    const network = { allowOut: [TWO], denyOut: ['198.51.100.0/24', '::/0'] }
+    await sandbox.updateNetwork(network)
+    await assertReach(sandbox, [TWO, 'cdn.example'], [ONE, 'one.example'])
+    const { allowOut, denyOut } = (await sandbox.getInfo()).network
+    assert.deepEqual({ allowOut, denyOut }, network)
+    await sandbox.updateNetwork({})
+    await assertReach(sandbox, [ONE], [])
+  })
+
+  test('names and wildcards hold across a pause and a fork, and open nothing private', async (t) => {
+    const sandbox = await create(t, { network: only('one.example', 'private.example') })
+    await assertReach(sandbox, ['one.example'], ['two.example', CDN, 'private.example', PRIVATE])
+    await sandbox.updateNetwork(only('*.cdn.example'))
+    const [fork] = await sandbox.fork()
+    t.after(() => fork.kill())
+    await assertReach(fork, ['a.cdn.example'], ['cdn.example', ONE])
+    assert.deepEqual((await fork.getInfo()).network.allowOut, ['*.cdn.example'])
+
+    await sandbox.pause()
+    await Sandbox.updateNetwork(sandbox.sandboxId, only(CDN))
+    await sandbox.connect()
+    await assertReach(sandbox, [CDN], [ONE, TWO])
+  })
+
+  test('a change turns the network on, and ends just the connections that it forbids', async (t) => {
+    const sandbox = await create(t, { allowInternetAccess: false })
+    assert.equal((await sandbox.getInfo()).allowInternetAccess, false)
+    await assertReach(sandbox, [], [ONE, 'one.example'])
+    await sandbox.updateNetwork({ allowInternetAccess: true })
+
+    const say = (word) => inGuest(sandbox, `cd /tmp; echo ${word} | tee one.in >two.in`)
+    const heard = (name, last) =>
+      until(async () => (await inGuest(sandbox, `tail -n 1 /tmp/${name}.out`)) === last)
+    await inGuest(
+      sandbox,
+      `cd /tmp; for n in one two; do mkfifo $n.in; touch $n.out
+         (exec 3<>$n.in; nc $n.example 7 <$n.in; echo ended; sleep 1d) >$n.out 2>/dev/null & done`,
+    )
+    await say('before')
+    await Promise.all([heard('one', 'before'), heard('two', 'before')])
+    await sandbox.updateNetwork(only('one.example'))
+    await say('after')
+    await Promise.all([heard('one', 'after'), heard('two', 'ended')])
+    assert.equal(await inGuest(sandbox, 'cat /tmp/two.out'), 'before\nended')
+    await sandbox.updateNetwork({ allowInternetAccess: false })
+    await heard('one', 'ended')
+  })
+
+  test('what cannot be done is an error, and changes nothing', async (t) => {
+    const sandbox = await create(t, { network: { ...only(ONE), rules: { 'one.example': [] } } })
+    const many = Array.from({ length: 1025 }, (_, i) => `${i}.example`)
+    for (const [network, status, message] of [
+      [{ allowOut: ['one.example'] }, 400, /denyOut must hold ALL_TRAFFIC/],
+      [{ denyOut: ['one.example'] }, 400, /addresses and ranges, not 'one.example'/],
+      [{ denyOut: ['300.1.1.1'] }, 400, /denyOut.*not an IPv4 address/],
+      [{ allowOut: ONE }, 400, /allowOut is not a list/],
+      [only(...many), 400, /more than 1024 rules/],
+      [only('192.168.7.0/24'), 403, /--network private/],
+      [only('localhost:8000'), 403, /--network private/],
+      [{ rules: { a: [{ transform: { headers: { a: 'b' } } }] } }, 501, /transform/],
+      [{ egressProxy: { address: 'one.example:1080' } }, 501, /egressProxy/],
+      [{ httpsPorts: [443] }, 501, /httpsPorts/],
+    ]) {
+      for (const { json } of [
+        await api('POST', '/sandboxes', { templateID: 'base', network }),
+        await api('PUT', `/sandboxes/${sandbox.sandboxId}/network`, network),
+      ]) {
+        assert.equal(json.code, status, json.message)
+        assert.match(json.message, message)
+      }
+    }
+    await assertReach(sandbox, [ONE], [TWO])
+    assert.equal((await api('PUT', '/sandboxes/0123456789ab/network', {})).json.code, 404)
+  })
+} else if (process.env.REACH === 'private') {
+  test('only what a request names is opened, and can be closed again', async (t) => {
+    const sandbox = await create(t, { network: { allowOut: [PRIVATE, 'localhost:8000'] } })
+    await assertReach(sandbox, [PRIVATE, '10.0.2.2:8000', ONE], ['172.20.0.1', '10.0.2.2:8001'])
+    await sandbox.updateNetwork({})
+    await assertReach(sandbox, [ONE], [PRIVATE, '10.0.2.2:8000'])
+  })
+} else {
+  test('nothing is reached, and asking for it is an error', async (t) => {
+    const sandbox = await create(t, { allowInternetAccess: true })
+    await assertReach(sandbox, [], [ONE, 'one.example'])
+    assert.equal((await sandbox.getInfo()).allowInternetAccess, false)
+    await assert.rejects(sandbox.updateNetwork(only(ONE)), /--network internet/)
+  })
+}
