@@ -10,12 +10,10 @@
 bool portable_parse(const void *data, size_t size, struct portable *portable, struct error *error);
 char *portable_encode(const struct portable *portable) __attribute__((returns_nonnull));
 void portable_clear(struct portable *portable);
-#define auto_portable CLEANUP(portable_clear)
 
 bool snapshot_parse(const void *data, size_t size, struct snapshot *snapshot, struct error *error);
 char *snapshot_encode(const struct snapshot *snapshot) __attribute__((returns_nonnull));
 void snapshot_clear(struct snapshot *snapshot);
-#define auto_snapshot CLEANUP(snapshot_clear)
 
 /* Refuses a snapshot that was made from another portable part. */
 bool snapshot_check_binding(const struct snapshot *snapshot, const struct digest *portable,

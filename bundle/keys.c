@@ -2,8 +2,8 @@
 
 #include <openssl/err.h>
 #include <openssl/pem.h>
-#include <pwd.h>
 
+#include "common/environment.h"
 #include "common/file.h"
 #include "common/hex.h"
 #include "common/io.h"
@@ -22,20 +22,12 @@ DEFINE_POINTER_CLEANUP(BIO, BIO_free)
 
 char *settings_folder(void)
 {
-    const char *config = getenv("XDG_CONFIG_HOME");
-    if (config && config[0] == '/')
-        return text_format("%s/hardtack", config);
-    const char *home = getenv("HOME");
-    const struct passwd *account = home && home[0] ? NULL : getpwuid(geteuid());
-    if (account)
-        home = account->pw_dir;
-    return home && home[0] ? text_format("%s/.config/hardtack", home) : NULL;
+    return environment_user_folder("XDG_CONFIG_HOME", ".config");
 }
 
 bool key_default_prefix(char **prefix, struct error *error)
 {
-    const char *chosen = getenv("HARDTACK_HOME");
-    auto_free char *folder = chosen && chosen[0] ? text_copy(chosen) : settings_folder();
+    auto_free char *folder = text_copy(environment_value("HARDTACK_HOME")) ?: settings_folder();
     if (!folder)
         return fail(error, "this user has no home folder for keys, so name the key's file");
     *prefix = text_format("%s/signing", folder);
@@ -130,8 +122,8 @@ static bool parse_private_key(const char *text, const char *source, struct priva
 
 bool private_key_read(const char *path, struct private_key *key, struct error *error)
 {
-    const char *variable = getenv(KEY_VARIABLE);
-    if (!path && variable && variable[0])
+    const char *variable = environment_value(KEY_VARIABLE);
+    if (!path && variable)
         return parse_private_key(variable, "$" KEY_VARIABLE, key, error);
     auto_free char *prefix = NULL;
     if (!path && !key_default_prefix(&prefix, error))

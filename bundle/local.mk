@@ -13,7 +13,7 @@ libbundle_a_SOURCES = \
 	bundle/flat.c bundle/flat.h \
 	bundle/gc.c bundle/gc.h \
 	bundle/keys.c bundle/keys.h \
-	bundle/layout.h \
+	bundle/layout.c bundle/layout.h \
 	bundle/manifest.c bundle/manifest.h \
 	bundle/memory_map.c bundle/memory_map.h \
 	bundle/memory_trim.c \

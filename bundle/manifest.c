@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "common/environment.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -238,9 +239,9 @@ char *manifest_encode(const struct manifest *manifest)
 
 bool manifest_blob_limit(uint64_t *limit, struct error *error)
 {
-    const char *text = getenv(BLOB_LIMIT_VARIABLE);
+    const char *text = environment_value(BLOB_LIMIT_VARIABLE);
     *limit = 0;
-    return !text || !text[0] || parse_number(text, BLOB_LIMIT_MIN, UINT32_MAX, limit, error) ||
+    return !text || parse_number(text, BLOB_LIMIT_MIN, UINT32_MAX, limit, error) ||
            fail_context(error, BLOB_LIMIT_VARIABLE);
 }
 

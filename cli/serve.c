@@ -1,11 +1,11 @@
 #include <semaphore.h>
 #include <signal.h>
-#include <sys/resource.h>
 
 #include "cli/verbs.h"
 #include "common/file.h"
 #include "common/options.h"
 #include "common/progress.h"
+#include "common/self.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "server/access.h"
@@ -104,9 +104,7 @@ static void prepare_process(void)
     signal(SIGINT, ask_to_stop);
     signal(SIGTERM, ask_to_stop);
     signal(SIGPIPE, SIG_IGN);
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    self_allow_more_descriptors();
 }
 
 static bool serve(const struct serve_options *options, struct address *address,

@@ -1,9 +1,17 @@
 #include "common/fd.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/openat2.h>
+#include <stdint.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
+
+/* A rename anywhere on the host, during a look-up through "..", is EAGAIN. So is another's lease.
+ */
+#define LOOKUP_TRIES 1000
 
 bool fd_link(int fd, int at, const char *path)
 {
@@ -13,6 +21,27 @@ bool fd_link(int fd, int at, const char *path)
 int reopen(int fd, int flags)
 {
     return open(fd_path(fd).text, flags | O_CLOEXEC);
+}
+
+static int open_confined(int folder, const char *path, int flags, uint64_t resolve)
+{
+    struct open_how how = {.flags = (uint64_t)(flags | O_CLOEXEC),
+                           .resolve = resolve | RESOLVE_NO_MAGICLINKS};
+    for (int tries = 1;; tries++) {
+        long fd = syscall(SYS_openat2, folder, path, &how, sizeof how);
+        if (fd >= 0 || errno != EAGAIN || tries == LOOKUP_TRIES)
+            return (int)fd;
+    }
+}
+
+int open_beneath(int folder, const char *path, int flags)
+{
+    return open_confined(folder, path, flags, RESOLVE_BENEATH);
+}
+
+int open_in_root(int folder, const char *path, int flags)
+{
+    return open_confined(folder, path, flags, RESOLVE_IN_ROOT);
 }
 
 struct sockaddr_un socket_address_in(int folder, const char *name)

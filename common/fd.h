@@ -23,6 +23,10 @@ static inline struct fd_path fd_path(int fd)
 bool fd_link(int fd, int at, const char *path);
 /* Another descriptor for the same file, with other access. */
 int reopen(int fd, int flags);
+/* openat() for a path that must stay below the folder. One that leads out is EXDEV. */
+int open_beneath(int folder, const char *path, int flags);
+/* openat() with the folder taken for the root, by absolute links too. */
+int open_in_root(int folder, const char *path, int flags);
 /* The address of a socket in an open folder, whose own path may be too long for one. */
 struct sockaddr_un socket_address_in(int folder, const char *name);
 

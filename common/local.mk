@@ -7,6 +7,7 @@ libcommon_a_SOURCES = \
 	common/clock.h \
 	common/destination.c common/destination.h \
 	common/digest.c common/digest.h \
+	common/environment.c common/environment.h \
 	common/error.c common/error.h \
 	common/escape.c common/escape.h \
 	common/fd.c common/fd.h \
@@ -25,6 +26,7 @@ libcommon_a_SOURCES = \
 	common/progress.c common/progress.h \
 	common/random.h \
 	common/reader.h \
+	common/self.c common/self.h \
 	common/settings.c common/settings.h \
 	common/spawn.c common/spawn.h \
 	common/subprocess.c common/subprocess.h \

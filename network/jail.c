@@ -4,7 +4,6 @@
 #include <linux/capability.h>
 #include <sched.h>
 #include <seccomp.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -18,6 +17,7 @@
 #include "common/file.h"
 #include "common/landlock.h"
 #include "common/memory.h"
+#include "common/self.h"
 
 #define NOBODY 65534
 /* Twice the buffers of all connections. libslirp would hoard segments that come out of order. */
@@ -74,22 +74,11 @@ static const struct allowed_call resolver_calls[] = {
 };
 /* clang-format on */
 
-static bool die_with(pid_t parent)
-{
-    return prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent;
-}
-
 bool jail_detach(const char *name, pid_t parent)
 {
     /* Ctrl-C is for the guest's command, which may go on using the network. */
-    setsid();
-    for (int number = 1; number < NSIG; number++)
-        signal(number, number == SIGPIPE || number == SIGXFSZ ? SIG_IGN : SIG_DFL);
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    prctl(PR_SET_NAME, name);
-    return die_with(parent);
+    self_detach(name);
+    return self_die_with(parent);
 }
 
 bool jail_keep_descriptors(int *const *kept, size_t count)
@@ -139,7 +128,7 @@ static bool drop_privileges(pid_t parent, struct error *error)
     struct __user_cap_data_struct none[2] = {{0}};
     /* A change of credentials cancels the parent's death signal, so that comes last. */
     return (syscall(SYS_capset, &header, none) == 0 &&
-            prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && die_with(parent)) ||
+            prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && self_die_with(parent)) ||
            fail_errno(error, "cannot drop privileges");
 }
 

@@ -54,20 +54,6 @@ static bool compare_contents(const struct entry *before, const struct entry *aft
     return true;
 }
 
-static bool same_xattrs(const struct entry *before, const struct entry *after)
-{
-    if (before->xattr_count != after->xattr_count)
-        return false;
-    for (size_t i = 0; i < before->xattr_count; i++) {
-        const struct xattr *one = &before->xattrs[i];
-        const struct xattr *other = &after->xattrs[i];
-        if (!text_equal(one->name, other->name) || one->size != other->size ||
-            memcmp(one->value, other->value, one->size) != 0)
-            return false;
-    }
-    return true;
-}
-
 static json_t *size_to_json(const struct entry *entry)
 {
     return entry && S_ISREG(entry->mode) ? json_integer((json_int_t)entry->size) : json_null();
@@ -112,7 +98,7 @@ static bool note_removed_or_changed(void *context, const struct entry *before, s
         list_add(&aspects, "mode");
     if (before->uid != after.uid || before->gid != after.gid)
         list_add(&aspects, "owner");
-    if (!same_xattrs(before, &after))
+    if (!xattrs_equal(before, &after))
         list_add(&aspects, "xattrs");
     if (aspects.count > 0)
         add_row(comparison, before->path, before, &after, &aspects);

@@ -6,6 +6,7 @@
 #include "common/escape.h"
 #include "common/io.h"
 #include "common/memory.h"
+#include "common/text.h"
 
 /* Small enough to stay in the processor's cache between reading and visiting. */
 #define PIECE_SIZE (128 * KIB)
@@ -133,4 +134,29 @@ struct shown_path show_path(const char *path)
     struct shown_path shown;
     escape_line(path ? path : "", shown.text, sizeof shown.text);
     return shown;
+}
+
+static int compare_xattrs(const void *first, const void *second)
+{
+    return strcmp(((const struct xattr *)first)->name, ((const struct xattr *)second)->name);
+}
+
+void xattrs_sort(struct xattr *xattrs, size_t count)
+{
+    if (count > 1)
+        qsort(xattrs, count, sizeof *xattrs, compare_xattrs);
+}
+
+bool xattrs_equal(const struct entry *first, const struct entry *second)
+{
+    size_t matched = 0;
+    for (size_t i = 0; i < first->xattr_count; i++) {
+        for (size_t j = 0; j < second->xattr_count; j++) {
+            const struct xattr *one = &first->xattrs[i];
+            const struct xattr *other = &second->xattrs[j];
+            matched += text_equal(one->name, other->name) && one->size == other->size &&
+                       (one->size == 0 || memcmp(one->value, other->value, one->size) == 0);
+        }
+    }
+    return matched == first->xattr_count && matched == second->xattr_count;
 }

@@ -79,6 +79,11 @@ bool entry_find_holes(const struct entry *entry, struct entry *mapped, struct da
 /* How many of a regular file's bytes are outside its known holes. */
 uint64_t entry_stored_size(const struct entry *entry);
 
+/* By name. */
+void xattrs_sort(struct xattr *xattrs, size_t count);
+/* In whatever order. */
+bool xattrs_equal(const struct entry *first, const struct entry *second);
+
 /* A path from outside as it is safe to print, and cut short if long. For a printf argument. */
 struct shown_path {
     char text[256];

@@ -4,12 +4,12 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include "common/cleanup.h"
 #include "common/file.h"
 #include "common/memory.h"
+#include "common/self.h"
 #include "common/subprocess.h"
 #include "common/text.h"
 
@@ -81,9 +81,8 @@ static _Noreturn void be_child(const struct parser_jail *jail, jailed_parser *pa
 {
     struct error error = {0};
     /* A handler of the parent's, or a sanitizer's, could only fail in here. */
-    for (int number = 1; number < NSIG; number++)
-        signal(number, SIG_DFL);
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)
+    self_reset_signals();
+    if (!self_die_with(parent))
         _exit(EXIT_FAILURE);
     if (set_limits(jail, &error) && restrict_calls(jail, &error) && parse(context, &error))
         _exit(EXIT_SUCCESS);

@@ -76,11 +76,6 @@ static bool is_linux_xattr(const char *name)
     return text_equal(name, ACL_ACCESS_XATTR) || text_equal(name, ACL_DEFAULT_XATTR);
 }
 
-static int compare_xattrs(const void *first, const void *second)
-{
-    return strcmp(((const struct xattr *)first)->name, ((const struct xattr *)second)->name);
-}
-
 static bool convert_xattrs(struct archive_entry *header, struct tar_entry *converted,
                            struct error *error)
 {
@@ -108,7 +103,7 @@ static bool convert_xattrs(struct archive_entry *header, struct tar_entry *conve
     /* bsdtar writes each xattr twice, in two spellings. */
     struct entry *entry = &converted->entry;
     struct xattr *xattrs = converted->xattrs;
-    qsort(xattrs, count, sizeof *xattrs, compare_xattrs);
+    xattrs_sort(xattrs, count);
     for (size_t i = 0; i < count; i++) {
         if (text_equal(xattrs[i].name, ACL_ACCESS_XATTR))
             entry->mode = acl_apply_to_mode(&xattrs[i], entry->mode);

@@ -2,13 +2,12 @@
 
 #include <archive.h>
 #include <archive_entry.h>
-#include <linux/openat2.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 #include "builder/image/layer.h"
 #include "bundle/cache.h"
+#include "common/fd.h"
 #include "common/file.h"
 #include "common/io.h"
 #include "common/memory.h"
@@ -144,17 +143,6 @@ static const struct tar_member *find_in_tar(const struct members *members, const
     return NULL;
 }
 
-static int open_beneath(int folder, const char *path)
-{
-    struct open_how how = {.flags = O_RDONLY | O_NONBLOCK | O_CLOEXEC,
-                           .resolve = RESOLVE_BENEATH | RESOLVE_NO_MAGICLINKS};
-    long fd = 0;
-    do
-        fd = syscall(SYS_openat2, folder, path, &how, sizeof how);
-    while (fd < 0 && errno == EAGAIN);
-    return (int)fd;
-}
-
 bool member_open(struct members *members, const char *name, struct member *member,
                  struct error *error)
 {
@@ -165,7 +153,7 @@ bool member_open(struct members *members, const char *name, struct member *membe
     if (found)
         member->fd = fcntl(members->fd, F_DUPFD_CLOEXEC, 0);
     else if (members->is_folder)
-        member->fd = open_beneath(members->fd, path + 1);
+        member->fd = open_beneath(members->fd, path + 1, O_RDONLY | O_NONBLOCK);
     if (member->fd < 0 && errno == EXDEV)
         return fail(error, "%s is a link that leads out of the folder", name);
     if (member->fd < 0 && errno == ENOENT)

@@ -7,6 +7,7 @@
 #include "builder/packages/mirrors.h"
 #include "bundle/cache.h"
 #include "common/clock.h"
+#include "common/environment.h"
 #include "common/fd.h"
 #include "common/file.h"
 #include "common/io.h"
@@ -22,8 +23,8 @@
 
 static char *shared_path(const struct digest *key)
 {
-    const char *folder = getenv("HARDTACK_DOWNLOADS");
-    return folder && *folder ? text_format("%s/%s", folder, digest_hex(key).text) : NULL;
+    const char *folder = environment_value("HARDTACK_DOWNLOADS");
+    return folder ? text_format("%s/%s", folder, digest_hex(key).text) : NULL;
 }
 
 /* The shared folder only saves time, so a failure to add to it is no failure. */

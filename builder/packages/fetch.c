@@ -7,6 +7,7 @@
 #include "builder/packages/downloads.h"
 #include "builder/packages/mirrors.h"
 #include "bundle/registry/download.h"
+#include "common/environment.h"
 #include "common/hex.h"
 #include "common/io.h"
 #include "common/memory.h"
@@ -47,8 +48,7 @@ static bool fetch_url(struct fetch *fetch, const struct pin *pin, const char *ur
 /* The archive names its files by SHA-1. The pin's SHA-256 is still what is checked. */
 static bool fetch_from_snapshots(struct fetch *fetch, const struct pin *pin, struct error *error)
 {
-    const char *given = getenv("HARDTACK_SNAPSHOT_ARCHIVE");
-    const char *archive = given && *given ? given : SNAPSHOT_ARCHIVE;
+    const char *archive = environment_value("HARDTACK_SNAPSHOT_ARCHIVE") ?: SNAPSHOT_ARCHIVE;
     auto_free char *url =
         text_format("%s/mr/binary/%s/%s/binfiles", archive, pin->name, pin->version);
     struct download download = {.url = url, .limit = SNAPSHOT_ANSWER_MAX};

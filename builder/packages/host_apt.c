@@ -4,6 +4,7 @@
 
 #include "builder/packages/host_network.h"
 #include "builder/packages/mirrors.h"
+#include "common/environment.h"
 #include "common/file.h"
 #include "common/memory.h"
 #include "common/subprocess.h"
@@ -17,10 +18,10 @@ static char *quotable_path(int folder)
 
 static bool copy_keyring(int folder, const char *distribution, struct error *error)
 {
-    const char *given = getenv("HARDTACK_ARCHIVE_KEYRING");
+    const char *given = environment_value("HARDTACK_ARCHIVE_KEYRING");
     auto_free char *path =
-        given && *given ? text_copy(given)
-                        : text_format("/usr/share/keyrings/%s-archive-keyring.gpg", distribution);
+        given ? text_copy(given)
+              : text_format("/usr/share/keyrings/%s-archive-keyring.gpg", distribution);
     auto_buffer struct buffer keys = {0};
     if (!file_read(AT_FDCWD, path, 16 * MIB, &keys, error)) {
         error_add_context(error, "the signatures of %s's archive cannot be checked", distribution);

@@ -4,82 +4,14 @@
 #include <string.h>
 
 #include "builder/packages/distrust.h"
-#include "builder/packages/fields.h"
 #include "builder/packages/mirrors.h"
+#include "builder/packages/tool_settings.h"
 #include "builder/packages/url.h"
 #include "common/cleanup.h"
+#include "common/environment.h"
 #include "common/file.h"
 #include "common/memory.h"
 #include "common/text.h"
-
-#define SETTINGS_SIZE_MAX MIB
-
-/* What the host's tools may hold of the keys below. */
-struct tool_settings {
-    struct list pip;
-    struct list npm;
-};
-
-static const char *const pip_keys[] = {"index-url", "extra-index-url", "find-links", "proxy",
-                                       "no-index",  "trusted-host",    "cert"};
-static const char *const npm_keys[] = {"registry", "proxy", "https-proxy", "noproxy", "cafile"};
-
-static const char *setting(const char *variable)
-{
-    const char *value = getenv(variable);
-    return value && *value ? value : NULL;
-}
-
-/* Such as PIP_INDEX_URL, for "PIP_" and "index-url". */
-static char *variable_of(const char *prefix, const char *key, int (*change_case)(int))
-{
-    char *name = text_format("%s%s", prefix, key);
-    for (char *next = name; *next; next++)
-        *next = *next == '-' ? '_' : (char)change_case((unsigned char)*next);
-    return name;
-}
-
-static void read_settings_file(const char *folder, const char *name, struct list *pairs)
-{
-    if (!folder || !name)
-        return;
-    auto_free char *path = text_format("%s%s", folder, name);
-    auto_buffer struct buffer text = {0};
-    auto_error struct error ignored = {0};
-    if (file_read(AT_FDCWD, path, SETTINGS_SIZE_MAX, &text, &ignored))
-        settings_file_parse(buffer_text(&text), pairs);
-}
-
-static void read_variable(const char *prefix, const char *key, int (*change_case)(int),
-                          struct list *pairs)
-{
-    auto_free char *name = variable_of(prefix, key, change_case);
-    if (setting(name))
-        pairs_set(pairs, key, setting(name));
-}
-
-/* In the tools' own order, where what comes later wins. */
-static void read_tool_settings(struct tool_settings *tools)
-{
-    const char *home = setting("HOME");
-    if (!text_equal(setting("PIP_CONFIG_FILE"), "/dev/null")) {
-        read_settings_file("/etc", "/pip.conf", &tools->pip);
-        read_settings_file(home, "/.pip/pip.conf", &tools->pip);
-        read_settings_file(home, "/.config/pip/pip.conf", &tools->pip);
-        read_settings_file(setting("XDG_CONFIG_HOME"), "/pip/pip.conf", &tools->pip);
-        read_settings_file("", setting("PIP_CONFIG_FILE"), &tools->pip);
-    }
-    for (size_t i = 0; i < COUNT_OF(pip_keys); i++)
-        read_variable("PIP_", pip_keys[i], toupper, &tools->pip);
-
-    read_settings_file("/etc", "/npmrc", &tools->npm);
-    read_settings_file(home, "/.npmrc", &tools->npm);
-    read_settings_file("", setting("NPM_CONFIG_USERCONFIG"), &tools->npm);
-    for (size_t i = 0; i < COUNT_OF(npm_keys); i++) {
-        read_variable("npm_config_", npm_keys[i], toupper, &tools->npm);
-        read_variable("npm_config_", npm_keys[i], tolower, &tools->npm);
-    }
-}
 
 static void note_url(struct host_network *network, const char *url)
 {
@@ -104,7 +36,7 @@ static void add_proxies(struct host_network *network)
                                         "no_proxy"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         auto_free char *upper = variable_of("", names[i], toupper);
-        const char *value = setting(names[i]) ? setting(names[i]) : setting(upper);
+        const char *value = environment_value(names[i]) ?: environment_value(upper);
         if (!value)
             continue;
         pairs_set(&network->env, names[i], value);
@@ -172,13 +104,13 @@ static bool add_authorities(struct host_network *network, const struct tool_sett
     const char *system = NULL;
     for (size_t i = 0; i < COUNT_OF(system_files) && !system; i++)
         system = access(system_files[i], R_OK) == 0 ? system_files[i] : NULL;
-    const char *own = setting("HARDTACK_CA_FILE");
+    const char *own = environment_value("HARDTACK_CA_FILE");
     const char *files[] = {own,
                            system,
-                           setting("SSL_CERT_FILE"),
-                           setting("CURL_CA_BUNDLE"),
-                           setting("REQUESTS_CA_BUNDLE"),
-                           setting("NODE_EXTRA_CA_CERTS"),
+                           environment_value("SSL_CERT_FILE"),
+                           environment_value("CURL_CA_BUNDLE"),
+                           environment_value("REQUESTS_CA_BUNDLE"),
+                           environment_value("NODE_EXTRA_CA_CERTS"),
                            pairs_get(&tools->pip, "cert"),
                            pairs_get(&tools->npm, "cafile"),
                            pairs_get(apt_acquire_options(), "Acquire::https::CaInfo")};
@@ -233,16 +165,10 @@ static void add_apt(struct host_network *network)
             note_url(network, mirror_of(archive));
 }
 
-static void tool_settings_clear(struct tool_settings *tools)
-{
-    list_clear(&tools->pip);
-    list_clear(&tools->npm);
-}
-
 bool host_network_read(struct host_network *network, struct error *error)
 {
-    CLEANUP(tool_settings_clear) struct tool_settings tools = {0};
-    read_tool_settings(&tools);
+    auto_tool_settings struct tool_settings tools = {0};
+    tool_settings_read(&tools);
     if (!add_authorities(network, &tools, error))
         return false;
     add_proxies(network);

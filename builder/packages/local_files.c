@@ -1,11 +1,10 @@
 #include "builder/packages/local_files.h"
 
-#include <linux/openat2.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 #include "builder/packages/requirements.h"
+#include "common/fd.h"
 #include "common/file.h"
 #include "common/io.h"
 #include "common/memory.h"
@@ -17,12 +16,10 @@
 /* Bounds the recursion through files that include each other, which links could make endless. */
 #define REQUIREMENTS_DEPTH_MAX 32
 
-static bool open_beneath(const struct job *job, const char *path, int *fd, struct error *error)
+static bool open_local(const struct job *job, const char *path, int *fd, struct error *error)
 {
     auto_close int folder = open(job->folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    struct open_how how = {.flags = O_RDONLY | O_NONBLOCK | O_CLOEXEC,
-                           .resolve = RESOLVE_BENEATH | RESOLVE_NO_MAGICLINKS};
-    *fd = folder < 0 ? -1 : (int)syscall(SYS_openat2, folder, path, &how, sizeof how);
+    *fd = folder < 0 ? -1 : open_beneath(folder, path, O_RDONLY | O_NONBLOCK);
     if (*fd >= 0)
         return true;
     if (errno != EXDEV)
@@ -34,7 +31,7 @@ static bool open_beneath(const struct job *job, const char *path, int *fd, struc
 static bool add_file(struct job *job, const char *path, int *fd, struct error *error)
 {
     struct stat status;
-    if (!open_beneath(job, path, fd, error))
+    if (!open_local(job, path, fd, error))
         return false;
     if (fstat(*fd, &status) < 0 || !S_ISREG(status.st_mode)) {
         error_set(error, ERROR_FAILURE, "%s is not a regular file", path);
@@ -65,7 +62,7 @@ static bool add_folder_of_links(struct job *job, const char *path, struct error 
 {
     auto_close int folder = -1;
     auto_list struct list names = {0};
-    if (!open_beneath(job, path, &folder, error) || !folder_list(folder, ".", &names, error))
+    if (!open_local(job, path, &folder, error) || !folder_list(folder, ".", &names, error))
         return false;
     for (size_t i = 0; i < names.count; i++) {
         auto_free char *file = text_format("%s/%s", path, names.items[i]);
@@ -142,7 +139,7 @@ bool local_file_copy(const struct job *job, size_t index, const char *to, struct
 {
     const char *path = job->local_files.items[index];
     auto_close int original = -1;
-    if (!open_beneath(job, path, &original, error))
+    if (!open_local(job, path, &original, error))
         return false;
     auto_close int copy = open(to, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
     if (copy < 0 || fchmod(copy, 0644) < 0 || !copy_sparse(original, copy))

@@ -6,6 +6,7 @@
 #include "builder/packages/fields.h"
 #include "builder/packages/url.h"
 #include "common/cleanup.h"
+#include "common/environment.h"
 #include "common/file.h"
 #include "common/memory.h"
 #include "common/subprocess.h"
@@ -170,10 +171,10 @@ static void read_host(void)
     for (enum archive archive = 0; archive < ARCHIVE_COUNT; archive++) {
         bool security = archive == ARCHIVE_DEBIAN_SECURITY;
         const char *codename = codename_if(security ? "debian" : archives[archive].name);
-        const char *given = getenv(archives[archive].variable);
-        char *url = given && *given ? text_copy(given)
-                    : codename      ? mirror_choose(targets, codename, security)
-                                    : NULL;
+        const char *given = environment_value(archives[archive].variable);
+        char *url = given      ? text_copy(given)
+                    : codename ? mirror_choose(targets, codename, security)
+                               : NULL;
         host.mirrors[archive] = without_last_slashes(url ? url : text_copy(host.homes[archive]));
     }
 }

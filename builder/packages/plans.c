@@ -1,10 +1,10 @@
 #include "builder/packages/plans.h"
 
-#include <openssl/evp.h>
 #include <string.h>
 
 #include "builder/packages/requirements.h"
 #include "builder/packages/url.h"
+#include "common/base64.h"
 #include "common/cleanup.h"
 #include "common/hex.h"
 #include "common/memory.h"
@@ -143,12 +143,14 @@ char *npm_cache_path(const char *integrity)
     const char *algorithm = encoded ? "sha512" : "sha1";
     size_t size = encoded ? 64 : 20;
     encoded = encoded ? encoded : text_after(integrity, "sha1-");
-    size_t length = (size + 2) / 3 * 4;
-    unsigned char bytes[66];
-    if (!encoded || strcspn(encoded, " ") != length ||
-        EVP_DecodeBlock(bytes, (const unsigned char *)encoded, (int)length) < (int)size)
+    if (!encoded)
         return NULL;
-    char hex[2 * sizeof bytes + 1];
-    hex_encode(bytes, size, hex);
+    auto_free char *first = text_copy_span(encoded, strcspn(encoded, " "));
+    auto_buffer struct buffer bytes = {0};
+    auto_error struct error malformed = {0};
+    if (!base64_decode(first, &bytes, &malformed) || bytes.size != size)
+        return NULL;
+    auto_free char *hex = allocate(2 * size + 1);
+    hex_encode(bytes.data, size, hex);
     return text_format("_cacache/content-v2/%s/%.2s/%.2s/%s", algorithm, hex, hex + 2, hex + 4);
 }

@@ -1,9 +1,8 @@
 #include "builder/steps/context.h"
 
-#include <linux/openat2.h>
 #include <string.h>
-#include <sys/syscall.h>
 
+#include "common/fd.h"
 #include "common/file.h"
 #include "common/memory.h"
 #include "common/text.h"
@@ -40,17 +39,6 @@ void wildcards_expand(const char *pattern, folder_lister *list_folder, void *con
     list_extend(paths, &found);
 }
 
-static int open_inside(const struct context *context, const char *path, int flags)
-{
-    struct open_how how = {.flags = (uint64_t)(flags | O_CLOEXEC),
-                           .resolve = RESOLVE_BENEATH | RESOLVE_NO_MAGICLINKS};
-    long fd = 0;
-    do /* EAGAIN is a rename, anywhere on the host, during a look-up through "..". */
-        fd = syscall(SYS_openat2, context->folder, path, &how, sizeof how);
-    while (fd < 0 && errno == EAGAIN && !(flags & O_NONBLOCK));
-    return (int)fd;
-}
-
 static bool fail_to_read(const char *path, struct error *error)
 {
     if (errno != EXDEV)
@@ -61,13 +49,14 @@ static bool fail_to_read(const char *path, struct error *error)
 
 bool context_open(const struct context *context, const char *path, int *fd, struct error *error)
 {
-    *fd = open_inside(context, path, O_RDONLY | O_NOCTTY | O_NONBLOCK);
+    *fd = open_beneath(context->folder, path, O_RDONLY | O_NOCTTY | O_NONBLOCK);
     return *fd >= 0 || fail_to_read(path, error);
 }
 
-static void list_inside(void *context, const char *path, struct list *names)
+static void list_inside(void *given, const char *path, struct list *names)
 {
-    auto_close int fd = open_inside(context, path, O_PATH | O_DIRECTORY);
+    const struct context *context = given;
+    auto_close int fd = open_beneath(context->folder, path, O_PATH | O_DIRECTORY);
     auto_error struct error no_match = {0};
     if (fd >= 0)
         folder_list(fd, ".", names, &no_match);
@@ -106,7 +95,7 @@ static bool add_path(const struct context *context, int at, const char *path, si
 static bool add_contents(const struct context *context, const char *path, size_t below,
                          struct context_files *files, struct error *error)
 {
-    auto_close int folder = open_inside(context, path, O_PATH | O_DIRECTORY);
+    auto_close int folder = open_beneath(context->folder, path, O_PATH | O_DIRECTORY);
     if (folder < 0)
         return fail_to_read(path, error);
     auto_list struct list names = {0};
@@ -170,10 +159,10 @@ static bool add_source(const struct context *context, const char *path, bool is_
                        struct context_files *files, struct error *error)
 {
     auto_free char *parent_path = path_parent(path);
-    auto_close int parent = open_inside(context, parent_path, O_PATH | O_DIRECTORY);
-    auto_close int fd = open_inside(context, path, O_PATH);
+    auto_close int parent = open_beneath(context->folder, parent_path, O_PATH | O_DIRECTORY);
+    auto_close int fd = open_beneath(context->folder, path, O_PATH);
     if (fd < 0 && is_wild)
-        fd = open_inside(context, path, O_PATH | O_NOFOLLOW);
+        fd = open_beneath(context->folder, path, O_PATH | O_NOFOLLOW);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) < 0)
         return errno == ENOENT || errno == ENOTDIR || fail_to_read(path, error);
@@ -186,7 +175,7 @@ static bool add_source(const struct context *context, const char *path, bool is_
 
 static bool explain_absence(const struct context *context, const char *source, struct error *error)
 {
-    auto_close int fd = open_inside(context, source, O_PATH);
+    auto_close int fd = open_beneath(context->folder, source, O_PATH);
     if (fd >= 0 && ignore_excludes(context->ignore, source))
         return fail(error, "%s is excluded by the ignore file", source);
     if (fd >= 0)

@@ -87,27 +87,13 @@ bool contents_compare(const struct entry *first, const struct entry *second, boo
     return true;
 }
 
-static bool same_xattrs(const struct entry *first, const struct entry *second)
-{
-    size_t matched = 0;
-    for (size_t i = 0; i < first->xattr_count; i++) {
-        for (size_t j = 0; j < second->xattr_count; j++) {
-            const struct xattr *one = &first->xattrs[i];
-            const struct xattr *other = &second->xattrs[j];
-            matched += text_equal(one->name, other->name) && one->size == other->size &&
-                       (one->size == 0 || memcmp(one->value, other->value, one->size) == 0);
-        }
-    }
-    return matched == first->xattr_count && matched == second->xattr_count;
-}
-
 static bool same_metadata(const struct entry *first, const struct entry *second)
 {
     return first->mode == second->mode && first->uid == second->uid && first->gid == second->gid &&
            first->mtime == second->mtime && first->mtime_ns == second->mtime_ns &&
            first->device_major == second->device_major &&
            first->device_minor == second->device_minor &&
-           text_equal(first->target, second->target) && same_xattrs(first, second);
+           text_equal(first->target, second->target) && xattrs_equal(first, second);
 }
 
 static bool was_there(struct tree *before, const char *path, const struct entry *entry, bool *same,

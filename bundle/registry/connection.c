@@ -5,6 +5,7 @@
 
 #include "bundle/registry/restriction.h"
 #include "common/cleanup.h"
+#include "common/environment.h"
 #include "common/file.h"
 #include "common/memory.h"
 #include "common/text.h"
@@ -25,10 +26,7 @@ static size_t idle_count;
 /* The first of two variables that is set and not empty. */
 static const char *setting(const char *name, const char *other_name)
 {
-    const char *value = getenv(name);
-    if ((!value || !value[0]) && other_name)
-        value = getenv(other_name);
-    return value && value[0] ? value : NULL;
+    return environment_value(name) ?: environment_value(other_name);
 }
 
 /* Docker's no_proxy takes *.NAME and NAME:PORT, and libcurl's does not. */
@@ -126,7 +124,7 @@ static bool read_private_authorities(CURL *handle, const struct url *url, const 
 {
     auto_list struct list parents = {0};
     list_add_each(&parents, "/etc/docker", "/etc/containers", NULL);
-    if (setting("HOME", NULL)) {
+    if (environment_value("HOME")) {
         list_add_format(&parents, "%s/.docker", getenv("HOME"));
         list_add_format(&parents, "%s/.config/containers", getenv("HOME"));
     }
@@ -135,12 +133,12 @@ static bool read_private_authorities(CURL *handle, const struct url *url, const 
             return false;
     }
     return add_authorities(ca_file, authorities, error) &&
-           add_authorities(setting("HARDTACK_CA_FILE", NULL), authorities, error);
+           add_authorities(environment_value("HARDTACK_CA_FILE"), authorities, error);
 }
 
 static bool set_trust(CURL *handle, const struct url *url, const char *ca_file, struct error *error)
 {
-    const char *folder = setting("SSL_CERT_DIR", NULL);
+    const char *folder = environment_value("SSL_CERT_DIR");
     const char *system = setting("SSL_CERT_FILE", "CURL_CA_BUNDLE");
     if (folder) {
         curl_easy_setopt(handle, CURLOPT_CAPATH, folder);

@@ -1,12 +1,13 @@
 #include "bundle/registry/credentials.h"
 
-#include <openssl/evp.h>
 #include <string.h>
 #include <sys/file.h>
 
 #include "bundle/registry/credential_helper.h"
 #include "bundle/registry/image_name.h"
 #include "bundle/registry/restriction.h"
+#include "common/base64.h"
+#include "common/environment.h"
 #include "common/file.h"
 #include "common/memory.h"
 #include "common/progress.h"
@@ -17,8 +18,8 @@
 
 static char *path_from(const char *variable, const char *rest)
 {
-    const char *value = getenv(variable);
-    return value && value[0] ? text_format("%s%s", value, rest) : NULL;
+    const char *value = environment_value(variable);
+    return value ? text_format("%s%s", value, rest) : NULL;
 }
 
 static char *docker_config_path(void)
@@ -57,17 +58,20 @@ static bool read_config(const char *path, json_t **config, struct error *error)
 char *credentials_encode(const struct credentials *credentials)
 {
     auto_free char *pair = text_format("%s:%s", credentials->user, credentials->password);
-    unsigned char *encoded = allocate(strlen(pair) / 3 * 4 + 5);
-    EVP_EncodeBlock(encoded, (unsigned char *)pair, (int)strlen(pair));
-    return (char *)encoded;
+    return base64_encode(pair, strlen(pair));
 }
 
 static bool decode_pair(const char *encoded, struct credentials *credentials)
 {
-    auto_free char *pair = allocate(strlen(encoded) + 1);
-    if (EVP_DecodeBlock((unsigned char *)pair, (const unsigned char *)encoded,
-                        (int)strlen(encoded)) < 0)
+    /* A config that a script wrote may keep the line ends of base64(1). */
+    auto_list struct list lines = {0};
+    list_add_split(&lines, encoded, " \t\r\n");
+    auto_free char *joined = list_join(&lines, "");
+    auto_buffer struct buffer bytes = {0};
+    auto_error struct error malformed = {0};
+    if (!base64_decode(joined, &bytes, &malformed))
         return false;
+    const char *pair = buffer_text(&bytes);
     const char *colon = strchr(pair, ':');
     if (!colon)
         return false;

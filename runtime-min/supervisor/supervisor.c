@@ -1,12 +1,10 @@
 /* The supervisor's process: its start, its clients' way in, and its loop. */
 #include <fcntl.h>
-#include <signal.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include "common/clock.h"
 #include "common/io.h"
+#include "common/self.h"
 #include "runtime-min/supervisor/state.h"
 #include "runtime-min/wire/descriptors.h"
 #include "runtime-min/wire/loop.h"
@@ -39,16 +37,8 @@ static void leave_starter(const struct launch *launch, int door)
     auto_close int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         dup2(nothing, fd);
-    setsid();
-    prctl(PR_SET_NAME, "hardtack-super");
-    for (int number = 1; number < NSIG; number++)
-        signal(number, number == SIGPIPE || number == SIGXFSZ ? SIG_IGN : SIG_DFL);
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    self_detach("hardtack-super");
+    self_allow_more_descriptors();
 }
 
 static bool has_room(const struct supervisor *supervisor)

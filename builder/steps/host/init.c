@@ -12,6 +12,7 @@
 #include "builder/steps/host/terminal.h"
 #include "common/clock.h"
 #include "common/file.h"
+#include "common/self.h"
 
 /* Init keeps these and the builder's own first three, which --debug needs. */
 enum {
@@ -36,11 +37,7 @@ static bool keep_only_streams(const struct job *job, struct error *error)
 static int become(const struct job *job, const struct list *argv, const struct list *env,
                   const int streams[3])
 {
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    for (int number = 1; number < NSIG; number++)
-        signal(number, SIG_DFL);
+    self_reset_signals();
     setsid();
     for (int fd = 0; fd < 3; fd++)
         dup2(streams[fd], fd);

@@ -1,14 +1,13 @@
 /* From an overlay's upper folder to a layer with the true metadata. */
 #include <limits.h>
-#include <linux/openat2.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <sys/xattr.h>
 
 #include "builder/steps/difference.h"
 #include "builder/steps/host/job.h"
 #include "builder/steps/host/unpacker.h"
 #include "builder/steps/recorder.h"
+#include "common/fd.h"
 #include "common/file.h"
 #include "common/json.h"
 #include "common/memory.h"
@@ -45,11 +44,6 @@ static const char *find_first_name(struct packing *packing, const struct stat *s
     if (!first)
         json_object_set_new(packing->first_names, inode, json_string_nocheck(path));
     return first;
-}
-
-static int compare_xattrs(const void *first, const void *second)
-{
-    return strcmp(((const struct xattr *)first)->name, ((const struct xattr *)second)->name);
 }
 
 static bool read_xattrs(const struct job *job, int fd, struct xattrs *xattrs)
@@ -192,8 +186,7 @@ static bool pack_name(struct packing *packing, int at, const char *name, const c
     entry.hard_link = find_first_name(packing, &status, path);
     bool opaque = S_ISDIR(entry.mode) && is_opaque(fd);
     restore_truth(packing->job, &entry, opaque, &xattrs);
-    if (xattrs.count > 1)
-        qsort(xattrs.items, xattrs.count, sizeof *xattrs.items, compare_xattrs);
+    xattrs_sort(xattrs.items, xattrs.count);
     entry.xattrs = xattrs.items;
     entry.xattr_count = xattrs.count;
 
@@ -207,8 +200,7 @@ static bool pack_name(struct packing *packing, int at, const char *name, const c
 static bool find_time(void *context, const char *path, struct timespec *mtime)
 {
     const struct packing *packing = context;
-    struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
-    auto_close int fd = (int)syscall(SYS_openat2, packing->upper, path, &how, sizeof how);
+    auto_close int fd = open_in_root(packing->upper, path, O_PATH);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) < 0)
         return false;
