@@ -128,3 +128,19 @@ screen_shows() {
     done
     test -x "$SHARE/hardtack/examples/browser/screenshot"
 }
+
+@test "every option that the manual gives to a verb is one of that verb's" {
+    local verb rest option count=0
+    local -A help
+    for verb in $(list_verbs); do
+        help[$verb]=$(hardtack "$verb" --help)
+    done
+    while read -r _ verb rest; do
+        [[ ${help[$verb]-} ]] || continue
+        for option in $(grep -oP '(?<![\w-])--[a-z][a-z-]+' <<<"${rest%% -- *}"); do
+            [[ ${help[$verb]} == *"$option "* ]] || fail "hardtack $verb has no $option"
+            ((++count))
+        done
+    done < <(cat "$SOURCE_ROOT"/{*.md,docs/*.md,man/*.scd,man/verbs/*.scd} | grep -oP 'hardtack [a-z]+ [^`|#;&]*--[^`|#;&]*')
+    ((count > 30))
+}
