@@ -187,6 +187,10 @@ static bool add_user(struct planner *planner, struct error *error)
 {
     const char *user = planner->stage->settings.user;
     auto_step struct step step = {.kind = STEP_USER, .user = text_copy(user)};
+    const struct plan *plan = planner->plan;
+    const struct step *last = plan->step_count > 0 ? &plan->steps[plan->step_count - 1] : NULL;
+    if (last && last->kind == STEP_USER && text_equal(last->user, user))
+        return true;
     planner->position = planner->stage->user_position;
     return strspn(user, DIGITS) == strcspn(user, ":") || is_same_user(user, "root") ||
            planner_add(planner, &step, error);

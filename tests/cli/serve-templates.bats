@@ -70,7 +70,7 @@ is_accepted() {
     assert_output_contains 401
     finish_build "$(running "$step" "$image, $login")"
     assert_output_contains 'exit status 7'
-    assert_output_contains $'| /from/image:/bin user /home/user\n'
+    assert_output_contains $'| /from/image:/bin:/sbin user /home/user\n'
     refute grep -rq -e CANARY -e "$(printf alice:CANARY | base64)" "$HARDTACK_HOME" "$SERVER_LOG"
     stop_server
 

@@ -188,12 +188,12 @@ test("an archive's names and links lead nowhere on the host", async () => {
   const tar = (...names) => execFileSync('tar', ['-cP', ...names])
   for (const [bytes, source, message] of [
     [tar('link'), 'link/private', /archive that it copies from has no/],
-    [tar('--transform=s,file,../file,', 'file'), '.', /\.\./],
-    [tar('link', '--transform=s,file,link/written,', 'file'), '.', /exit status 9/],
+    [tar('--transform=s,file,../file,', 'file'), '.', /exit status 9/],
+    [tar('link', '--transform=s,file,link/written,', 'file'), '.', /exit status 8/],
     [Buffer.from('no archive'), '.', /its archive/],
   ]) {
     const copy = { type: 'COPY', args: [source, '/to'], filesHash: await upload(bytes) }
-    const steps = [copy, { type: 'RUN', args: ['exit 9'] }]
+    const steps = [copy, { type: 'RUN', args: ['test -f /to/file && exit 9; exit 8'] }]
     assert.match((await buildRaw({ fromTemplate: 'base', steps })).reason.message, message)
   }
   assert.deepEqual(fs.readdirSync('outside'), ['private'])
@@ -207,8 +207,7 @@ test('an upload needs its own URL, and is kept only if whole and within the limi
   for (const wrong of [url.pathname, path.replace(hash, other), path.replace('expires=', '$&9')]) {
     assert.equal((await send('PUT', wrong, { body: 'x' })).status, 401, wrong)
   }
-  const headers = { 'Content-Length': String(2 << 20) }
-  assert.equal((await send('PUT', path, { headers })).status, 413)
+  assert.equal((await send('PUT', path, { body: Buffer.alloc(2 << 20) })).status, 413)
   assert.deepEqual([(await offer()).status, (await offer()).json.present], [201, false])
   assert.equal((await send('PUT', path, { body: 'x' })).status, 200)
   assert.equal((await offer()).json.present, true)

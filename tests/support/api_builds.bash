@@ -28,15 +28,21 @@ finish_build() {
         run build_status '.status + ": " + .reason.message'
 }
 
+# push_root TAR REMOTE [SKOPEO OPTION...]: pushes it as an image, whose PATH begins with /from/image.
+push_root() {
+    local image=$BATS_TEST_TMPDIR/image
+    umoci init --layout "$image" && umoci new --image "$image:1" &&
+        umoci raw add-layer --image "$image:1" "$1" &&
+        umoci config --image "$image:1" --config.env PATH=/from/image:/bin:/sbin &&
+        skopeo copy -q --dest-tls-verify=false "${@:3}" "oci:$image:1" "docker://$2"
+}
+
 # push_shell_image HOST [SKOPEO OPTION...]: pushes busybox with bash, and no `user`, as HOST/shell.
 push_shell_image() {
-    local root=$BATS_TEST_TMPDIR/image-root image=$BATS_TEST_TMPDIR/image
-    mkdir "$root" && tar -xf "$(busybox_tar)" -C "$root" --no-same-owner --exclude=./home/user &&
+    local root=$BATS_TEST_TMPDIR/image-root
+    mkdir "$root" && tar -xpf "$(busybox_tar)" -C "$root" --no-same-owner --exclude=./home/user &&
         cp /bin/bash-static "$root/bin/bash" && sed -i /^user:/d "$root"/etc/{passwd,group} &&
         echo 'export PATH="/usr/bin:/bin"' >"$root/etc/profile" &&
         tar -cf "$root.tar" -C "$root" --owner=0 --group=0 . &&
-        umoci init --layout "$image" && umoci new --image "$image:1" &&
-        umoci raw add-layer --image "$image:1" "$root.tar" &&
-        umoci config --image "$image:1" --config.env PATH=/from/image:/bin &&
-        skopeo copy -q --dest-tls-verify=false "${@:2}" "oci:$image:1" "docker://$1/shell"
+        push_root "$root.tar" "$1/shell" "${@:2}"
 }

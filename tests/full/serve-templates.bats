@@ -1,0 +1,31 @@
+#!/usr/bin/env bats
+# Builds over the API that boot many machines, or install packages.
+
+load ../support/common
+load ../support/server
+load ../support/api_builds
+load ../support/registry
+
+setup_file() {
+    need node npm docker-registry skopeo umoci htpasswd
+    use_small_base
+}
+
+@test "by default, steps run in a guest" {
+    start_registry REGISTRY
+    push_shell_image "$REGISTRY"
+    start_server --network private
+    PUBLIC_IMAGE=$REGISTRY/shell sdk_test images --test-name-pattern=^guest
+    stop_server
+}
+
+@test "a Debian image gets what the SDKs expect" {
+    echo 'from: {debian: bookworm}' >hardtack.yaml
+    hardtack build --no-snapshot -t bare
+    hardtack export bare --rootfs root.tar
+    start_registry REGISTRY password
+    push_root root.tar "$REGISTRY/debian" --dest-creds alice:CANARY
+    start_server --network private --steps-in host
+    IMAGE=$REGISTRY/debian sdk_test images --test-name-pattern=^Debian
+    stop_server
+}
