@@ -42,6 +42,7 @@ include builder/local.mk
 include builder/oci/local.mk
 include snapshotter/local.mk
 include server/local.mk
+include server/mcp/local.mk
 include cli/local.mk
 include completions/local.mk
 include man/local.mk

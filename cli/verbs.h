@@ -48,6 +48,7 @@
     TOOL(sign, "sign a bundle")                                                                    \
     HEADING("Serving")                                                                             \
     TOOL(serve, "offer sandboxes and builds to the E2B SDKs")                                      \
+    TOOL(mcp, "offer sandboxes to a model as tools")                                               \
     HEADING("This host")                                                                           \
     RUNTIME(doctor, "show what this host can do, and how to get what is missing")
 

@@ -2,6 +2,7 @@
 # examples/base and examples/code-interpreter, as E2B's SDKs use them.
 
 load ../support/common
+load ../support/mcp
 load ../support/packages
 load ../support/server
 
@@ -45,4 +46,19 @@ setup_file() {
     run hardtack exec "$id" -- curl -s --retry 300 --retry-delay 2 --retry-connrefused \
         -d '{"code": "6 * 7"}' localhost:49999/execute
     assert_output_contains '"text": "42"'
+}
+
+@test "the SDK's git module works on base" {
+    need node
+    hardtack build "$BATS_FILE_TMPDIR/base"
+    start_server
+    sdk_test git
+    stop_server
+}
+
+@test "hardtack mcp runs code through the interpreter, and as a script on base" {
+    need node
+    hardtack build "$BATS_FILE_TMPDIR/base"
+    hardtack build "$BATS_FILE_TMPDIR/code-interpreter"
+    mcp_test interpreter
 }

@@ -1,8 +1,7 @@
 // The process service in requests of the Python SDK's form, and what neither SDK sends.
 import assert from 'node:assert/strict'
-import { createHash } from 'node:crypto'
 import { once } from 'node:events'
-import { readdirSync } from 'node:fs'
+import { readdirSync, readFileSync } from 'node:fs'
 import http from 'node:http'
 import { after, before, test } from 'node:test'
 import { setTimeout as sleep } from 'node:timers/promises'
@@ -98,19 +97,20 @@ test('a tag names a command, whose stdin is on unless it is turned off', async (
   assert.deepEqual([String(pieces(events, 'stdout')), events.at(-1).end.exitCode], ['hi\n', 5])
 })
 
+// It is more than all the buffers on the way hold.
 test('a slow client holds its command back, and loses nothing', async () => {
-  const script = 'for i in $(seq 6); do cat /bin/bash; done'
-  const reply = await open('Start', shell(`${script}; (${script}) | md5sum >&2`))
-  await sleep(500)
+  const reply = await open('Start', shell('cat /bin/bash /bin/bash /bin/bash /bin/bash /bin/bash'))
+  await sleep(1000)
+  assert.equal((await call('List', {})).json.processes.length, 1)
   const { events } = await read(reply)
-  const sum = createHash('md5').update(Buffer.concat(pieces(events, 'stdout')))
-  assert.equal(String(Buffer.concat(pieces(events, 'stderr'))), `${sum.digest('hex')}  -\n`)
+  const expected = Buffer.concat(Array(5).fill(readFileSync('/bin/bash-static')))
+  assert.ok(Buffer.concat(pieces(events, 'stdout')).equals(expected))
 })
 
 test('clients that vanish free their commands, and leave nothing in the server', async () => {
   const sockets = () => readdirSync(`/proc/${process.env.SERVER_PID}/fd`).length
   const usual = sockets()
-  const flood = await open('Start', shell('head -c 40000000 /dev/zero; : >done', { tag: 'flood' }))
+  const flood = await open('Start', shell('dd if=/dev/zero bs=64k count=200; : >done'))
   const silent = await open('Start', shell('sleep 600', { tag: 'deaf' }))
   const writer = http.request(`${process.env.E2B_SANDBOX_URL}${SERVICE}SendInput`, {
     method: 'POST',
