@@ -62,10 +62,20 @@ printed() {
     assert_equal "$(printed 'printenv A' '' -H "$header")" changed
 }
 
+@test "set -e ends a bash cell, and not its shell" {
+    run cell 'alive=1; set -e; fail() { (exit 3); echo late; }; false || :; fail; echo late'
+    assert_equal "$(jq -r '.value // .text // empty' <<<"$output")" 3
+    assert_equal "$(printed 'false; declare -p alive')" 'declare -- alive="1"'
+}
+
+# shellcheck disable=SC2016 # the backquotes are JavaScript's
 @test "JavaScript has results, errors, await and imports" {
     local js='language: "js"'
     run cell $'import path, { sep as s } from "path"\nconst a = await path.join("é", s); ({ a })' "$js"
     assert_equal "$(jq -c 'select(.type == "result") | .json' <<<"$output")" '{"a":"é/"}'
+    assert_equal "$(printed 'import os from "os"; import * as all from "path"
+        console.log(all.sep, (await import("path")).sep, `import a from "b"`)' "$js")" \
+        '/ / import a from "b"'
     run cell 'const a = null; a.b' "$js"
     assert_equal "$(jq -r 'select(.type == "error") | .name' <<<"$output")" TypeError
 }

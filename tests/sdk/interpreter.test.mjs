@@ -43,7 +43,7 @@ describe('Python', () => {
     assert.equal(await text('x += 1; x'), '42')
     assert.equal(await text('"table" in globals()'), 'False')
     assert.equal(await text('  import os\n  os.getcwd()'), '/home/user')
-    for (const silent of ['x;', 'None', '# a comment', '']) {
+    for (const silent of ['x; # quiet', 'None', '# a comment', '']) {
       assert.deepEqual((await run(silent)).results, [])
     }
   })
@@ -112,12 +112,21 @@ display(PIL.Image.new("RGB", (2, 2)))
     assert.deepEqual((await run('pass')).results, [])
   })
 
+  test('a figure comes even from a cell that picks its own backend', async () => {
+    const context = await sandbox.createCodeContext()
+    const { results } = await run('import matplotlib; matplotlib.use("Agg"); plt.plot([1]);', { context })
+    assert.deepEqual(results.map(isPng), [true])
+    await sandbox.removeCodeContext(context)
+  })
+
   test('charts come with their data', async () => {
     const line = await chartOf(`plt.plot(pd.to_datetime(["2024-01-01", "2024-01-03"]), [3, 4], label="l")
 plt.title("T"); plt.ylabel("Speed (m/s)"); plt.axhline(3)`)
     assert.deepEqual([line.type, line.title, line.x_scale, line.y_unit], ['line', 'T', 'datetime', 'm/s'])
     assert.deepEqual(line.elements, [
       { label: 'l', points: [['2024-01-01T00:00:00+00:00', 3], ['2024-01-03T00:00:00+00:00', 4]] }])
+    const daily = await chartOf('pd.Series([1, 2], pd.date_range("2024-01-01", periods=2)).plot()')
+    assert.deepEqual(daily.elements[0].points[1], ['2024-01-02T00:00:00', 2])
     const many = await chartOf(`a, b, c, d = plt.subplots(1, 4)[1]
 a.barh(["x", "y"], [5, 6], label="g"); b.pie([1, 3], labels=["p", "q"]); c.scatter([1], [2])
 d.boxplot([[1, 2, 3, 4, 50]], labels=["box"])`)

@@ -48,13 +48,17 @@ __report() {
 }
 
 trap '[[ -z $__running ]] || return 130 2>/dev/null' INT
+# Under `set -e`, a failure ends the cell and not the shell.
+set -o errtrace
+trap '__status=$?; [[ $- != *e* ]] || { return "$__status" 2>/dev/null || set +e; }' ERR
 while IFS= read -r -d '' -u "$__orders" __order; do
     eval "$__order"
     __renew_randomness
-    __running=1 __status=0
+    __running=1
     # shellcheck source=/dev/null
-    source /dev/fd/899 899<<<"$__code" || __status=$?
-    __running=''
+    source /dev/fd/899 899<<<"$__code"
+    __status=$? __running=''
+    set +e
     __take_back
     __report "$__status" >&"$__replies"
 done

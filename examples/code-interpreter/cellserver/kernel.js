@@ -37,16 +37,33 @@ async function fetchValue({ objectId, value, unserializableValue }) {
   return [globalThis._];
 }
 
-// A script cannot hold import statements, so those at the start of a line become declarations.
+function asDeclarations(_, names = '', source) {
+  if (!source) return '__import(';
+  const pattern = names.replace(/\*\s*as\s+[\w$]+/, '').replace(/^([\w$]+)/, 'default: $1')
+    .replace(/[{}]/g, '').replace(/\s+as\s+/g, ': ');
+  const whole = /\*\s*as\s+([\w$]+)/.exec(names);
+  const module = `await __import(${source})`;
+  return `const {${pattern}} = ${module};${whole ? ` const ${whole[1]} = ${module};` : ''}`;
+}
+
+function parses(code) {
+  try {
+    return Boolean(new vm.Script(`async () => {${code}\n}`));
+  } catch {
+    return false;
+  }
+}
+
+// The inspector's scripts cannot import, so that is left to a function of this file. An "import"
+// that an illegal sign can stand in for is within a string or a comment, and stays as it is.
 function rewriteImports(code) {
-  const statement = /^[ \t]*import\s+(?:([\w$\s,*{}]+?)\s*from\s*)?(['"][^'"\n]+['"]);?/gm;
-  return code.replace(statement, (_, names = '', source) => {
-    const pattern = names.replace(/\*\s*as\s+[\w$]+/, '').replace(/^([\w$]+)/, 'default: $1')
-      .replace(/[{}]/g, '').replace(/\s+as\s+/g, ': ');
-    const whole = /\*\s*as\s+([\w$]+)/.exec(names);
-    const module = `await __import(${source})`;
-    return `const {${pattern}} = ${module};${whole ? ` const ${whole[1]} = ${module};` : ''}`;
-  });
+  const pattern = /(?<![\w$.])import\s*(?:\(|(?:([\w$\s,*{}]+?)\s*from\s*)?(['"][^'"\n]+['"]);?)/g;
+  const isText = (offset) => parses(code.replace(pattern, (text, _, source, at) => {
+    if (at === offset) return `@${text}`;
+    return source ? `void ${source};` : text;
+  }));
+  return code.replace(pattern, (text, names, source, offset) =>
+    (isText(offset) ? text : asDeclarations(text, names, source)));
 }
 
 // Packages are looked for from the cell's folder, not from this file's.

@@ -2,12 +2,15 @@
 
 import binascii
 import json
+import re
 from typing import Any, TypeVar
 
 # The head carries the sandbox's variables, of which Linux allows 2 MiB.
 HEAD_MAX = 4 << 20
 # Code, even with data pasted into it, is far smaller.
 BODY_MAX = 64 << 20
+
+NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 T = TypeVar("T")
 
@@ -120,6 +123,6 @@ def optional(fields: dict[str, Any], name: str, kind: type[T]) -> T | None:
 def variables(fields: dict[str, Any], name: str) -> dict[str, str]:
     given: dict[str, str] = optional(fields, name, dict) or {}
     for key, value in given.items():
-        if not isinstance(value, str) or not key or "=" in key or "\0" in key + value:
+        if not key or "=" in key or not isinstance(value, str) or NOT_TEXT.search(key + value):
             raise Refusal(400, f"{name} has {key!r}, which cannot be an environment variable")
     return given

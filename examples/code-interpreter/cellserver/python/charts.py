@@ -6,6 +6,7 @@ import weakref
 from typing import Any
 
 import numpy
+import pandas
 from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.category import StrCategoryConverter
@@ -61,8 +62,13 @@ def label_at(axis: Any, position: float) -> str:
     return str(axis.get_major_formatter().format_ticks(ticks)[abs(ticks - position).argmin()])
 
 
+def period_of(axis: Any) -> Any:
+    """pandas plots a regular series of times as counts of its period."""
+    return getattr(axis.axes, "freq", None) if axis.axis_name == "x" else None
+
+
 def scale_of(axis: Any) -> str:
-    if isinstance(axis.get_major_locator(), dates.DateLocator):
+    if period_of(axis) or isinstance(axis.get_major_locator(), dates.DateLocator):
         return "datetime"
     if isinstance(axis.converter, StrCategoryConverter):
         return "categorical"
@@ -70,6 +76,9 @@ def scale_of(axis: Any) -> str:
 
 
 def values_on(axis: Any, numbers: Any) -> list[Any]:
+    if period := period_of(axis):
+        return [pandas.Period(ordinal=int(number), freq=period).start_time.isoformat()
+                for number in numbers]
     if scale_of(axis) == "datetime":
         return [dates.num2date(number).isoformat() for number in numbers]
     if scale_of(axis) == "categorical":

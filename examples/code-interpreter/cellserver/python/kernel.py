@@ -91,13 +91,15 @@ class PythonKernel:
         name = f"<cell {order['number']}>"
         code, tree = self._parse(order["code"], name)
         linecache.cache[name] = (len(code), None, code.splitlines(True), name)
-        last = None
+        last, is_quiet = None, False
         if tree.body and isinstance(statement := tree.body[-1], ast.Expr):
             tree.body.pop()
             last = compile(ast.Expression(statement.value), name, "eval", COMPILE_FLAGS, True)
+            line = code.encode().splitlines()[(statement.end_lineno or 0) - 1]
+            is_quiet = line[statement.end_col_offset:].lstrip().startswith(b";")
         if tree.body:
             self._evaluate(compile(tree, name, "exec", COMPILE_FLAGS, True))
-        if last and (value := self._evaluate(last)) is not None and code.rstrip()[-1] != ";":
+        if last and (value := self._evaluate(last)) is not None and not is_quiet:
             self.shell.user_ns["_"] = value
             if bundle := self.shell.display_formatter.format(value)[0]:
                 self._send(formats.result(bundle, is_main=True))

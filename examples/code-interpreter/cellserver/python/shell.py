@@ -44,8 +44,12 @@ class Shell(InteractiveShell):  # type: ignore[misc]
         self.user_ns["_exit_code"] = subprocess.call(["bash", "-c", self.var_expand(command, 1)])
 
     def enable_matplotlib(self, gui: str | None = None) -> tuple[str, str]:
-        """`%matplotlib inline` asks for what is so already."""
+        """There is no screen, so whatever `%matplotlib` asks for is inline."""
+        matplotlib.use(figures.BACKEND)
         return "inline", figures.BACKEND
+
+    def enable_gui(self, gui: str | None = None) -> None:
+        """matplotlib calls this when a cell picks another backend."""
 
     def publish(self, data: dict[str, Any], *arguments: Any, **options: Any) -> None:
         self.send(formats.result(data, is_main=False))
