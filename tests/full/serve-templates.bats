@@ -22,7 +22,9 @@ setup_file() {
 @test "a Debian image gets what the SDKs expect" {
     echo 'from: {debian: bookworm}' >hardtack.yaml
     hardtack build --no-snapshot -t bare
-    hardtack export bare --rootfs root.tar
+    hardtack export bare --rootfs root.ext4
+    mkdir root && debugfs -R 'rdump / root' root.ext4 2>/dev/null
+    tar -cf root.tar -C root --owner=0 --group=0 .
     start_registry REGISTRY password
     push_root root.tar "$REGISTRY/debian" --dest-creds alice:CANARY
     start_server --network private --steps-in host
