@@ -77,6 +77,12 @@ static void add_event(struct cell *cell, const json_t *event)
     cell->ended |= text_equal(type, "end_of_execution");
 }
 
+static void replace_escape(char *escape)
+{
+    static const char replacement[] = {'\\', 'u', 'f', 'f', 'f', 'd'};
+    memcpy(escape, replacement, sizeof replacement);
+}
+
 /* Python writes half a surrogate pair for a byte that is not UTF-8, and jansson refuses that. */
 static void replace_lone_surrogates(struct buffer *line)
 {
@@ -86,13 +92,13 @@ static void replace_lone_surrogates(struct buffer *line)
         bool is_low = is_surrogate && next[3] >= 'c';
         bool completes = is_low && previous_high && previous_high + 6 == next;
         if (previous_high && !completes)
-            memmove(previous_high + 2, "fffd", 4);
+            replace_escape(previous_high);
         if (is_low && !completes)
-            memmove(next + 2, "fffd", 4);
+            replace_escape(next);
         previous_high = is_surrogate && !is_low && next[3] >= '8' ? next : NULL;
     }
     if (previous_high)
-        memmove(previous_high + 2, "fffd", 4);
+        replace_escape(previous_high);
 }
 
 void cell_add(struct cell *cell, struct reader bytes)
