@@ -95,20 +95,6 @@ static bool choose_network(const struct settings *settings, struct record *recor
     return network_setting_from_json(json, &record->network, error);
 }
 
-/* A snapshot is baked with the bundle's own network, which the user has just overruled. */
-static bool must_not_bake(const struct origin *origin, const struct record *record)
-{
-    auto_free char *why = NULL;
-    if (!record_has_own_network(record) ||
-        origin->bundle.portable.settings.network.mode == NETWORK_NONE ||
-        snapshot_for_host(&origin->bundle, &origin->host, &why))
-        return false;
-    progress_note("hardtack: booting the bundle, because %s\nhardtack: the result is not kept, as "
-                  "--network is not the bundle's own",
-                  why);
-    return true;
-}
-
 bool origin_from_options(const char *reference, const struct start_options *options,
                          const struct command_options *defaults, bundle_fetcher *fetch,
                          struct origin *origin, struct record *record, struct error *error)
@@ -133,8 +119,8 @@ bool origin_from_options(const char *reference, const struct start_options *opti
                           ? text_format("%s/%s", settings->workdir, workdir)
                           : text_copy(workdir);
     return choose_network(settings, record, error) &&
-           sandbox_choose_snapshot(origin, options->cold || must_not_bake(origin, record), record,
-                                   error);
+           sandbox_choose_snapshot(origin, options->cold || sandbox_must_not_bake(origin, record),
+                                   record, error);
 }
 
 bool ports_from_options(const struct sandbox *sandbox, const struct start_options *options,

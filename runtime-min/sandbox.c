@@ -19,6 +19,19 @@ void origin_clear(struct origin *origin)
     host_clear(&origin->host);
 }
 
+bool sandbox_must_not_bake(const struct origin *origin, const struct record *record)
+{
+    auto_free char *why = NULL;
+    if (!record_has_own_network(record) ||
+        origin->bundle.portable.settings.network.mode == NETWORK_NONE ||
+        snapshot_for_host(&origin->bundle, &origin->host, &why))
+        return false;
+    progress_note("hardtack: booting the bundle, because %s\nhardtack: the result is not kept, as "
+                  "--network is not the bundle's own",
+                  why);
+    return true;
+}
+
 bool sandbox_choose_snapshot(struct origin *origin, bool cold, struct record *record,
                              struct error *error)
 {

@@ -30,6 +30,8 @@ enum start_kind {
 bool sandbox_start(const struct origin *origin, struct record *record, enum start_kind kind,
                    struct sandbox *sandbox, struct error *error);
 
+/* Whether it has no snapshot, and baking one would use the network that the record overrules. */
+bool sandbox_must_not_bake(const struct origin *origin, const struct record *record);
 /* Sets the record's bundle, and unless `cold` its snapshot, which may have to be baked first. */
 bool sandbox_choose_snapshot(struct origin *origin, bool cold, struct record *record,
                              struct error *error);

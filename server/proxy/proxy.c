@@ -21,7 +21,9 @@ static bool fail_gateway(struct error *error)
         error_add_context(error, "The sandbox is running but port is not open");
     else if (error->code == EAGAIN)
         error_add_context(error, "The sandbox was not found");
-    return fail_with_status(error, error->code == ETIMEDOUT ? 504 : 502);
+    /* 499 is for the log and the metrics: a client that has gone is no failure of ours. */
+    unsigned status = error->code == ECONNABORTED ? 499 : error->code == ETIMEDOUT ? 504 : 502;
+    return fail_with_status(error, status);
 }
 
 static bool flush(struct passage *passage, struct error *error)

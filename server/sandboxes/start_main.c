@@ -25,9 +25,12 @@ static bool create(struct store *store, json_t *order, struct record *record, st
     free(take_pointer(record->bundle));
     if (!host_probe(store, NULL, &origin.host, error) ||
         !bundle_open(store, record->reference, &origin.bundle, error) ||
-        !trust_check(store, record->reference, &(struct list){0}, &origin.bundle, error) ||
-        !sandbox_choose_snapshot(&origin, false, record, error) ||
-        !lasting_begin(&origin, record, START_NEW, -1, &sandbox, error))
+        !trust_check(store, record->reference, &(struct list){0}, &origin.bundle, error))
+        return false;
+    /* No bundle can ask for more than the whole internet. */
+    bool cold = record->network.mode != NETWORK_INTERNET && sandbox_must_not_bake(&origin, record);
+    if (!sandbox_choose_snapshot(&origin, cold, record, error) ||
+        !lasting_begin(&origin, record, cold ? START_COLD : START_NEW, -1, &sandbox, error))
         return false;
     if (lasting_detach(record, &sandbox, error))
         return true;

@@ -29,5 +29,13 @@ serve_and_test() {
 }
 
 @test "an operator can keep all sandboxes off the network" {
+    # With no snapshot, it is booted when it is first used.
+    busybox_template caller <<'END'
+network: internet
+start: nslookup -type=a denied.many.example; touch /tmp/asked; sleep 1d
+ready: {file: /tmp/asked}
+END
+    hardtack build --no-snapshot -t caller caller
     serve_and_test none
+    refute grep -q denied "$INTERNET/dns.log"
 }

@@ -7,8 +7,8 @@ import { api, inGuest, until } from './support.mjs'
 const [ONE, TWO, CDN, PRIVATE] = ['198.51.100.1', '198.51.100.2', '203.0.113.1', '192.168.7.2']
 const only = (...allowOut) => ({ allowOut, denyOut: [ALL_TRAFFIC] })
 
-async function create(t, options) {
-  const sandbox = await Sandbox.create(options)
+async function create(t, { template = 'base', ...options } = {}) {
+  const sandbox = await Sandbox.create(template, options)
   t.after(() => sandbox.kill())
   return sandbox
 }
@@ -109,7 +109,7 @@ if (process.env.REACH === 'internet') {
   })
 } else {
   test('nothing is reached, and asking for it is an error', async (t) => {
-    const sandbox = await create(t, { allowInternetAccess: true })
+    const sandbox = await create(t, { template: 'caller', allowInternetAccess: true })
     await assertReach(sandbox, [], [ONE, 'one.example'])
     assert.equal((await sandbox.getInfo()).allowInternetAccess, false)
     await assert.rejects(sandbox.updateNetwork(only(ONE)), /--network internet/)
