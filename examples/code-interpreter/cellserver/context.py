@@ -42,7 +42,8 @@ class Context:
         self._process: Process | None = None
         self._count = 0
         self._given_variables: dict[str, str] = {}
-        self._gather_until = 0.0
+        self._gather_until = math.inf
+        self._output_floods = False
         self._notice = ""
 
     def describe(self) -> dict[str, str]:
@@ -68,7 +69,7 @@ class Context:
     def _cells(self) -> list[Cell]:
         return [self._running, *self.waiting] if self._running else self.waiting
 
-    def watch(self, events: dict[int, int], now: float) -> float:
+    def watch(self, events: dict[int, int]) -> float:
         """Adds the descriptors to wait for, and returns when to advance without them."""
         deadline = math.inf
         for cell in self._cells():
@@ -80,18 +81,20 @@ class Context:
             events[self._process.orders.fd] = select.POLLOUT
         if self._running and self._running.client.is_behind():
             return deadline
-        gathering = now < self._gather_until
+        gathering = self._gather_until != math.inf
         for fd in self._process.open_fds:
             if not gathering or fd == self._process.replies_fd:
                 events[fd] = select.POLLIN
-        return min(deadline, self._gather_until) if gathering else deadline
+        return min(deadline, self._gather_until)
 
     def advance(self, ready: dict[int, int], now: float) -> None:
         if process := self._process:
             if process.orders.fd in ready:
                 process.orders.write()
-            if process.exit_fd in ready or not process.open_fds.isdisjoint(ready):
-                self._relay(process, now)
+            if not process.open_fds.isdisjoint(ready):
+                self._gather_until = now if self._output_floods else now + GATHER_TIME
+            if process.exit_fd in ready or process.replies_fd in ready or now >= self._gather_until:
+                self._relay(process)
             if process.exit_fd in ready:
                 self._lose(process.end())
         if self.waiting:
@@ -106,6 +109,8 @@ class Context:
                 cell.client.stream(messages.KEEPALIVE)
 
     def _begin(self, cell: Cell, now: float) -> None:
+        if self._process and self._gather_until != math.inf:
+            self._relay(self._process)  # It was printed before this cell.
         try:
             process = self.start()
         except OSError as error:
@@ -122,15 +127,14 @@ class Context:
             "code": cell.code, "number": self._count,
             "lasting_variables": news, "cell_variables": cell.variables}))
         self._running = cell
-        self._gather_until = now + GATHER_TIME
         if self._notice:
             cell.client.stream(messages.output("stderr", self._notice + "\n"))
             self._notice = ""
 
-    def _relay(self, process: Process, now: float) -> None:
+    def _relay(self, process: Process) -> None:
         output, reply = process.collect()
-        if len(output) < PIECE_SIZE // 2:
-            self._gather_until = now + GATHER_TIME
+        self._gather_until = math.inf
+        self._output_floods = len(output) > PIECE_SIZE // 2
         if not self._running:
             return
         # A thread of the cell may have displayed something after the end.

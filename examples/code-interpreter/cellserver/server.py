@@ -51,14 +51,14 @@ class Server:
         events = {connection.fd: connection.events() for connection in self._connections}
         if len(self._connections) < CONNECTIONS_MAX:
             events[listener] = select.POLLIN
-        now = time.monotonic()
         deadline = math.inf
         for context in self._contexts.values():
-            deadline = min(deadline, context.watch(events, now))
+            deadline = min(deadline, context.watch(events))
         poller = select.poll()
         for fd, wanted in events.items():
             poller.register(fd, wanted)
-        return dict(poller.poll(None if deadline == math.inf else max(deadline - now, 0) * 1000))
+        seconds = max(deadline - time.monotonic(), 0)
+        return dict(poller.poll(None if seconds == math.inf else seconds * 1000))
 
     def _attend(self, connection: Connection, events: int) -> None:
         try:

@@ -19,6 +19,8 @@ FIELDS = {
     "application/json": "json", "application/javascript": "javascript",
     TABLE: "data", figures.CHART: "chart",
 }
+ONLY_TEXT = {bool, int, float, str, numpy.bool_, numpy.int64, numpy.float64, numpy.ndarray,
+             pandas.Series}
 # A larger table or list is shown in brief, without its data: that would take seconds to write.
 VALUES_MAX = 100_000
 
@@ -66,6 +68,15 @@ def register(formatter: Any) -> None:
     formatter.mimebundle_formatter.for_type(Figure, figures.bundle)
     formatter.mimebundle_formatter.for_type(list, collection_bundle)
     formatter.mimebundle_formatter.for_type(dict, collection_bundle)
+
+
+def bundle_of(value: Any, formatter: Any) -> dict[str, Any]:
+    """Asking each of IPython's formatters takes as long as a small cell, so the usual is known."""
+    if type(value) in ONLY_TEXT:
+        return {"text/plain": repr(value)}
+    if type(value) is pandas.DataFrame:
+        return {"text/plain": repr(value), "text/html": value._repr_html_(), **table_bundle(value)}
+    return dict(formatter.format(value)[0])
 
 
 def result(bundle: dict[str, Any], is_main: bool) -> bytes:

@@ -101,7 +101,7 @@ class PythonKernel:
             self._evaluate(compile(tree, name, "exec", COMPILE_FLAGS, True))
         if last and (value := self._evaluate(last)) is not None and not is_quiet:
             self.shell.user_ns["_"] = value
-            if bundle := self.shell.display_formatter.format(value)[0]:
+            if bundle := formats.bundle_of(value, self.shell.display_formatter):
                 self._send(formats.result(bundle, is_main=True))
 
     def _parse(self, code: str, name: str) -> tuple[str, ast.Module]:

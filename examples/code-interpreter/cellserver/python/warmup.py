@@ -21,6 +21,7 @@ table.plot(x="d", y="a", title="Title", grid=True)
 plt.figure().gca().bar(["x", "y"], [1, 2])
 plt.tight_layout()
 """,
+    "table.a.sum()",
     "%cd -q .\n!true",
 ]
 FAILING_CELL = "1 / 0"
