@@ -80,6 +80,9 @@ _DURATION_, _SIZE_
 *HARDTACK_SNAPSHOT_ARCHIVE*
 	Where pinned packages are found once the mirror has dropped them.
 
+*E2B_API_KEY*
+	The key that *serve* requires, in place of the one that it makes.
+
 *http_proxy*, *https_proxy*, *all_proxy*, *no_proxy*
 	Proxies for registries, downloads and steps.
 
