@@ -1,8 +1,8 @@
 // Files by raw requests: in the Python SDK's form, and cut or malformed. The upload limit is 8 MiB.
 import assert from 'node:assert/strict'
+import { once } from 'node:events'
 import { readdirSync } from 'node:fs'
 import http from 'node:http'
-import { once } from 'node:events'
 import { after, test } from 'node:test'
 import { gunzipSync, gzipSync } from 'node:zlib'
 
@@ -43,7 +43,7 @@ test("a form as httpx writes it gets just the members that Python's WriteInfo ha
     { name: 'a\\b "c"', path: '/root/py/a\\b "c"', type: 'file' },
     { name: 'é', path: '/root/py/é', type: 'file' },
   ])
-  const zipped = await post('?path=a+b', { ...FORM, 'Content-Encoding': 'gzip' }, gzipSync(part('x', '2') + LAST))
+  const zipped = await post('?path=a+b', { ...GZIP, ...FORM }, gzipSync(part('x', '2') + LAST))
   assert.equal(zipped.json[0].name, 'a b')
   assert.equal(String((await get('a+b')).bytes), '2')
   assert.equal((await get('/root/py/%C3%A9')).headers['content-length'], '0')
@@ -51,7 +51,8 @@ test("a form as httpx writes it gets just the members that Python's WriteInfo ha
 
 test('a download is compressed if asked, and may be a range', async () => {
   const text = '0123456789'.repeat(20_000)
-  await post('?path=digits', GZIP, Buffer.concat([gzipSync(text.slice(0, 5)), gzipSync(text.slice(5))]))
+  const members = [gzipSync(text.slice(0, 5)), gzipSync(text.slice(5))]
+  await post('?path=digits', GZIP, Buffer.concat(members))
   const zipped = await get('digits', { 'Accept-Encoding': 'gzip' })
   assert.equal(zipped.headers['content-encoding'], 'gzip')
   assert.equal(String(gunzipSync(zipped.bytes)), text)
@@ -143,7 +144,8 @@ test('a silent watch is kept alive', async () => {
 
 test('a polled watcher has what was just done, once, and can be removed', async () => {
   await files.makeDir('polled/sub')
-  const { json: id } = await call('CreateWatcher', { path: 'polled', recursive: true, includeEntry: true })
+  const wish = { path: 'polled', recursive: true, includeEntry: true }
+  const { json: id } = await call('CreateWatcher', wish)
   const poll = async () => (await call('GetWatcherEvents', id)).json.events
   assert.deepEqual(await poll(), [])
   await files.makeDir('polled/sub/a')
@@ -173,7 +175,8 @@ test('watchers are limited, belong to one sandbox, and go with it', async () => 
 
   // A watch that is streamed ends too, and as one whose sandbox is gone.
   let ending
-  await other.files.watchDir('/tmp', () => {}, { timeoutMs: 0, onExit: (error) => (ending = error) })
+  const onExit = (error) => (ending = error)
+  await other.files.watchDir('/tmp', () => {}, { timeoutMs: 0, onExit })
   await other.kill()
   assert.equal((await until(() => ending)).name, 'TimeoutError')
   await until(() => descriptors() < before + 8)

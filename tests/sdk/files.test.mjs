@@ -174,7 +174,7 @@ test('each failure has the class that the SDK promises', async () => {
 test('a full disk is an error, and leaves no part of the file', async () => {
   await shell(sandbox, 'mkdir /small && mount -t tmpfs -o size=64k none /small', 'root')
   for (const size of [100_000, 3_000_000]) {
-    await assert.rejects(files.write('/small/a', new Blob([Buffer.alloc(size)])), NotEnoughSpaceError)
+    await assert.rejects(files.write('/small/a', new ArrayBuffer(size)), NotEnoughSpaceError)
     await until(async () => !(await files.exists('/small/a')))
   }
 })
