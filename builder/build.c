@@ -155,7 +155,7 @@ bool build_open_kernel(struct build *build, int *fd, struct error *error)
     const char *own = build->template->kernel;
     struct packages packages = build_packages(build);
     if (!own)
-        return kernel_open(&packages, build->kernel, fd, error);
+        return kernel_open(&packages, &build->kernel, fd, error);
     *fd = open(own, O_RDONLY | O_CLOEXEC);
     return *fd >= 0 || fail_errno(error, "cannot read the kernel %s", own);
 }
@@ -168,12 +168,12 @@ bool build_pin_kernel(struct build *build, struct error *error)
         return true;
     build->kernel_is_pinned = true;
     if (!own)
-        return kernel_pin(&packages, &build->kernel, &build->kernel_digest, error);
+        return kernel_pin(&packages, build->template->lean_kernel, &build->kernel, error);
     auto_close int fd = -1;
     return build_open_kernel(build, &fd, error) &&
-           file_digests_get(&build->digests, fd, &build->kernel_digest, error) &&
+           file_digests_get(&build->digests, fd, &build->kernel.digest, error) &&
            lock_pin_local(build->lock, "own-kernel", path_name(own), "kernel",
-                          &build->kernel_digest, error);
+                          &build->kernel.digest, error);
 }
 
 const struct settings *build_settings(const struct build *build)
@@ -192,7 +192,7 @@ struct digest build_identity(const struct build *build)
     hasher_add_text(hasher, PACKAGE_VERSION);
     hasher_add_number(hasher, EXT4_LAYOUT_VERSION);
     hasher_add(hasher, &layers, sizeof layers);
-    hasher_add(hasher, &build->kernel_digest, sizeof build->kernel_digest);
+    hasher_add(hasher, &build->kernel.digest, sizeof build->kernel.digest);
     hasher_add_text(hasher, settings_text);
     hasher_add_text(hasher, built->base);
     return hasher_finish(hasher);

@@ -31,8 +31,7 @@ struct build {
     struct secret *known_secrets;
     size_t known_secret_count;
     struct file_digests digests;
-    struct lock_entry *kernel; /* NULL for the author's own */
-    struct digest kernel_digest;
+    struct pinned_kernel kernel; /* of the author's own, only the digest */
     bool kernel_is_pinned;
 };
 
@@ -42,7 +41,7 @@ bool build_layers(struct build *build, struct error *error);
 bool build_pins(struct build *build, struct error *error);
 
 bool build_pin_kernel(struct build *build, struct error *error);
-/* Gives the kernel's package, or the author's own kernel. */
+/* Gives the default kernel's package, the lean kernel, or the author's own. */
 bool build_open_kernel(struct build *build, int *fd, struct error *error);
 
 const struct settings *build_settings(const struct build *build);

@@ -2,6 +2,7 @@
 #include "spec/load.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 #include "common/cleanup.h"
 #include "common/file.h"
@@ -34,6 +35,17 @@ static void read_args(struct loading *loading, struct source *source, const stru
     }
 }
 
+/* A file of the author's that has the lean kernel's name is still the author's own kernel. */
+static void choose_kernel(struct template *template, const char *folder, const char *written)
+{
+    auto_free char *path = locate_beside(folder, written);
+    struct stat status;
+    template->lean_kernel =
+        text_equal(written, LEAN_KERNEL) && (lstat(path, &status) < 0 || S_ISDIR(status.st_mode));
+    if (!template->lean_kernel)
+        template->kernel = take_pointer(path);
+}
+
 /* Children are read before their parents, so the first name and the first kernel stay. */
 static void read_own_keys(struct loading *loading, struct source *source, const struct node *root,
                           struct stage *stage)
@@ -45,8 +57,8 @@ static void read_own_keys(struct loading *loading, struct source *source, const 
     if (!template->name)
         template->name = text_copy(stage->name);
     if (read_text(source, node_get(node_get(root, "machine"), "kernel"), check_path, &kernel) &&
-        !template->kernel)
-        template->kernel = locate_beside(stage->folder, kernel);
+        !template->kernel && !template->lean_kernel)
+        choose_kernel(template, stage->folder, kernel);
     read_args(loading, source, node_get(root, "args"), stage);
     read_steps(source, root, stage);
     read_settings(source, root, stage);

@@ -24,7 +24,7 @@ struct pin {
 };
 
 struct lock_entry {
-    char *kind;          /* oci, debian, ubuntu, kernel, apt, apk, pip or npm */
+    char *kind;          /* oci, debian, ubuntu, kernel, apt, apk, pip, npm and the like */
     struct list request; /* what the template asked for */
     char *basis;         /* names what was installed beneath when it was resolved; may be NULL */
     json_t *details;     /* what else an installer needs; may be NULL */

@@ -66,7 +66,7 @@ json_t *template_to_json(const struct template *template)
     json_object_update_new(json_object_get(json, "env"),
                            json_from_pairs(&template->stages[last].settings.env));
     json_object_set_new(json_object_get(json, "machine"), "kernel",
-                        json_from_text(template->kernel));
+                        json_from_text(template->lean_kernel ? LEAN_KERNEL : template->kernel));
     json_object_set_new(json, "stages", earlier);
     for (size_t i = 0; i <= last; i++)
         plan_clear(&plans[i]);

@@ -18,6 +18,7 @@
 #include "spec/step.h"
 
 #define TEMPLATE_FILE_NAME "hardtack.yaml"
+#define LEAN_KERNEL "lean"
 
 enum base_kind {
     BASE_SCRATCH,
@@ -88,6 +89,7 @@ struct template
     char *path;   /* the file, as it is shown in errors */
     char *folder; /* absolute; the lock file goes here */
     char *kernel; /* absolute path of the author's own, or NULL */
+    bool lean_kernel;
     struct stage *stages;
     size_t stage_count;    /* at least 1 */
     struct list arguments; /* NAME=VALUE, from --arg */

@@ -81,7 +81,8 @@ static bool find_epoch(const struct packages *packages, struct lock_entry *base,
     return true;
 }
 
-static bool resolve(const struct packages *packages, struct lock_entry *base, struct error *error)
+bool distribution_plan(const struct packages *packages, const struct lock_entry *base,
+                       const struct list *more, struct lock_entry *pins, struct error *error)
 {
     /*
      * This is the set that container images hold. usr-is-merged, where it exists, spares the
@@ -91,8 +92,7 @@ static bool resolve(const struct packages *packages, struct lock_entry *base, st
     list_add_each(&argv, "apt-get", APT_PLAN_OPTIONS, "install",
                   "?or(?essential,?priority(required),?exact-name(apt),?exact-name(usr-is-merged))",
                   NULL);
-    if (distribution_mirror(base) && text_starts_with(distribution_mirror(base), "https:"))
-        list_add(&argv, "ca-certificates");
+    list_extend(&argv, more);
     auto_list struct list sources = {0};
     distribution_sources(base, true, &sources);
 
@@ -101,10 +101,19 @@ static bool resolve(const struct packages *packages, struct lock_entry *base, st
     auto_buffer struct buffer plan = {0};
     if (!host_apt_open(packages->store, base->kind, &sources, &apt, error) ||
         !host_apt_run(&apt, &argv, &plan, error) ||
-        !apt_plan_parse(buffer_text(&plan), NULL, base, error))
+        !apt_plan_parse(buffer_text(&plan), NULL, pins, error))
         return false;
     task_succeed(task);
-    task_end(take_pointer(task));
+    return true;
+}
+
+static bool resolve(const struct packages *packages, struct lock_entry *base, struct error *error)
+{
+    auto_list struct list more = {0};
+    if (distribution_mirror(base) && text_starts_with(distribution_mirror(base), "https:"))
+        list_add(&more, "ca-certificates");
+    if (!distribution_plan(packages, base, &more, base, error))
+        return false;
     if (distribution_mirror(base))
         make_sources_relative(base);
     return find_epoch(packages, base, error);

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "builder/packages/mirrors.h"
+#include "builder/steps/records.h"
 #include "bundle/cache.h"
 #include "common/clock.h"
 #include "common/environment.h"
@@ -89,6 +90,37 @@ bool downloads_import(struct store *store, const char *path, struct pin *pin, st
     if (!size_of_fd(fd, &pin->size))
         return fail_errno(error, "cannot measure %s", path);
     return downloads_publish(store, &pin->sha256, &fd, error);
+}
+
+bool downloads_remember_product(struct store *store, const struct digest *recipe,
+                                const struct digest *file, struct error *error)
+{
+    json_auto_t *record = json_pack("{ss}", "file", digest_name(file).text);
+    auto_close int fd = -1;
+    if (!record_write(store, AREA_STEPS, recipe, record, error) ||
+        !cache_open(store, AREA_STEPS, recipe, &fd, error))
+        return false;
+    share(recipe, fd);
+    return true;
+}
+
+bool downloads_recall_product(struct store *store, const struct digest *recipe, int *fd,
+                              struct error *error)
+{
+    *fd = -1;
+    json_auto_t *record = NULL;
+    if (!record_read(store, AREA_STEPS, recipe, &record, error))
+        return false;
+    auto_free char *path = record ? NULL : shared_path(recipe);
+    if (path)
+        record = json_load_file(path, 0, NULL);
+    const char *name = json_string_value(json_object_get(record, "file"));
+    auto_error struct error damaged = {0};
+    struct digest file;
+    if (!name || !digest_parse(name, &file, &damaged))
+        return true;
+    return downloads_open(store, &file, fd, error) &&
+           (*fd < 0 || !path || downloads_remember_product(store, recipe, &file, error));
 }
 
 static struct digest answer_key(const struct lock_entry *entry, uint64_t days_ago)

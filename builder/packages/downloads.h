@@ -14,6 +14,15 @@ bool downloads_publish(struct store *store, const struct digest *digest, int *fd
 /* Keeps a copy of a regular file, and gives `pin` its digest and size. */
 bool downloads_import(struct store *store, const char *path, struct pin *pin, struct error *error);
 
+/*
+ * A file that was made here at great cost is kept as a download is, and so is shared as they are.
+ * `recipe` covers all that it was made from. `*fd` is -1 if the file is not at hand.
+ */
+bool downloads_recall_product(struct store *store, const struct digest *recipe, int *fd,
+                              struct error *error);
+bool downloads_remember_product(struct store *store, const struct digest *recipe,
+                                const struct digest *file, struct error *error);
+
 typedef bool entry_resolver(const struct packages *packages, struct lock_entry *entry,
                             struct error *error);
 

@@ -1,15 +1,18 @@
-/* The default guest kernel: Debian's 6.12 cloud kernel, whatever the base and the host. */
+/* The guest's kernel, whatever the base and the host: Debian's 6.12 cloud kernel, or its source. */
 #include <string.h>
 
 #include "builder/packages/apt_plan.h"
 #include "builder/packages/downloads.h"
 #include "builder/packages/fetch.h"
 #include "builder/packages/host_apt.h"
+#include "builder/packages/lean_kernel.h"
 #include "builder/packages/mirrors.h"
 #include "common/memory.h"
 #include "common/text.h"
 
-#define KERNEL_REQUEST "6.12-cloud-amd64"
+#define DEFAULT_REQUEST "6.12-cloud-amd64"
+#define LEAN_REQUEST "6.12-lean"
+#define SOURCE_PACKAGE "linux-source-6.12"
 
 /* A meta package depends on the newest build, whose name changes with each release. */
 static const struct origin {
@@ -22,26 +25,37 @@ static const struct origin {
     {ARCHIVE_DEBIAN, "trixie", "linux-image-cloud-amd64"},
 };
 
+static bool find_image(struct host_apt *apt, const struct origin *origin, struct list *names,
+                       struct error *error)
+{
+    auto_list struct list ask = {0};
+    list_add_each(&ask, "apt-cache", "depends", origin->meta_package, NULL);
+    auto_buffer struct buffer relations = {0};
+    if (!host_apt_run(apt, &ask, &relations, error))
+        return false;
+    const char *found = strstr(buffer_text(&relations), "Depends: linux-image-");
+    if (!found)
+        return fail(error, "%s has no kernel behind %s", origin->suite, origin->meta_package);
+    found += strlen("Depends: ");
+    list_add_owned(names, text_copy_span(found, strcspn(found, "\n")));
+    return true;
+}
+
 static bool resolve_from(struct store *store, const struct origin *origin, struct lock_entry *entry,
                          struct error *error)
 {
     auto_list struct list sources = {0};
     list_add_format(&sources, "%s %s main", mirror_of(origin->archive), origin->suite);
     auto_host_apt struct host_apt apt = {0};
-    auto_list struct list ask = {0};
-    list_add_each(&ask, "apt-cache", "depends", origin->meta_package, NULL);
-    auto_buffer struct buffer relations = {0};
-    if (!host_apt_open(store, "debian", &sources, &apt, error) ||
-        !host_apt_run(&apt, &ask, &relations, error))
+    if (!host_apt_open(store, "debian", &sources, &apt, error))
         return false;
-    const char *found = strstr(buffer_text(&relations), "Depends: linux-image-");
-    if (!found)
-        return fail(error, "%s has no kernel behind %s", origin->suite, origin->meta_package);
-    found += strlen("Depends: ");
 
     auto_list struct list download = {0};
     list_add_each(&download, "apt-get", APT_PLAN_OPTIONS, "download", NULL);
-    list_add_owned(&download, text_copy_span(found, strcspn(found, "\n")));
+    if (list_contains(&entry->request, LEAN_REQUEST))
+        list_add(&download, SOURCE_PACKAGE);
+    else if (!find_image(&apt, origin, &download, error))
+        return false;
     auto_buffer struct buffer plan = {0};
     return host_apt_run(&apt, &download, &plan, error) &&
            apt_plan_parse(buffer_text(&plan), NULL, entry, error);
@@ -61,28 +75,32 @@ static bool resolve(const struct packages *packages, struct lock_entry *entry, s
             return true;
         }
     }
-    return fail_context(error, "cannot find the default kernel");
+    return fail_context(error, "cannot find the %s",
+                        list_contains(&entry->request, LEAN_REQUEST) ? "kernel's source"
+                                                                     : "default kernel");
 }
 
-bool kernel_pin(const struct packages *packages, struct lock_entry **kernel, struct digest *digest,
+bool kernel_pin(const struct packages *packages, bool lean, struct pinned_kernel *kernel,
                 struct error *error)
 {
     auto_list struct list request = {0};
-    list_add(&request, KERNEL_REQUEST);
-    if (!lock_claim(packages->lock, "kernel", &request, kernel, error) ||
-        !downloads_resolve(packages, *kernel, resolve, error))
+    list_add(&request, lean ? LEAN_REQUEST : DEFAULT_REQUEST);
+    if (!lock_claim(packages->lock, "kernel", &request, &kernel->package, error) ||
+        !downloads_resolve(packages, kernel->package, resolve, error))
         return false;
-    if ((*kernel)->pin_count != 1) {
+    if (kernel->package->pin_count != 1) {
         error_set(error, ERROR_FAILURE, "the lock's kernel is not one package");
         return fail_hint(error, "write the lock afresh with `hardtack lock --update`");
     }
-    *digest = (*kernel)->pins[0].sha256;
-    return true;
+    kernel->digest = kernel->package->pins[0].sha256;
+    return !lean || lean_kernel_pin(packages, kernel, error);
 }
 
-bool kernel_open(const struct packages *packages, const struct lock_entry *kernel, int *fd,
+bool kernel_open(const struct packages *packages, const struct pinned_kernel *kernel, int *fd,
                  struct error *error)
 {
-    return fetch_pins(packages, kernel, NULL, error) &&
-           pin_open(packages, &kernel->pins[0], fd, error);
+    if (kernel->tools)
+        return lean_kernel_open(packages, kernel, fd, error);
+    return fetch_pins(packages, kernel->package, NULL, error) &&
+           pin_open(packages, &kernel->package->pins[0], fd, error);
 }

@@ -13,6 +13,7 @@ libpackages_a_SOURCES = \
 	builder/packages/host_network.c builder/packages/host_network.h \
 	builder/packages/job.c builder/packages/job.h \
 	builder/packages/kernel.c \
+	builder/packages/lean_kernel.c builder/packages/lean_kernel.h \
 	builder/packages/local_files.c builder/packages/local_files.h \
 	builder/packages/mirrors.c builder/packages/mirrors.h \
 	builder/packages/npm.c \
@@ -28,6 +29,9 @@ libpackages_a_SOURCES = \
 
 EXTRA_DIST += builder/packages/bootstrap.sh
 builder/packages/bootstrap.$(OBJEXT): builder/packages/bootstrap.sh
+LEAN_KERNEL_RECIPE = builder/packages/lean_kernel.config builder/packages/lean_kernel.sh
+EXTRA_DIST += $(LEAN_KERNEL_RECIPE)
+builder/packages/lean_kernel.$(OBJEXT): $(LEAN_KERNEL_RECIPE)
 
 TOOL_VERBS += cli/lock.c
 UNIT_TESTS += tests/unit/packages

@@ -1,5 +1,5 @@
 /*
- * What a build takes from package archives: a distribution's base, the default kernel, and package
+ * What a build takes from package archives: a distribution's base, the kernel, and package
  * steps. Each is first resolved to pins in the lock, and then made from those pinned files alone,
  * so a first build and a locked one give the same bytes. With pins at hand, a cached layer
  * costs no process and no network.
@@ -18,11 +18,16 @@ struct packages {
     bool offline;
 };
 
-/* Pins the default kernel, and gives the digest of its package. */
-bool kernel_pin(const struct packages *packages, struct lock_entry **kernel, struct digest *digest,
+struct pinned_kernel {
+    struct lock_entry *package; /* Debian's kernel, or the source of the lean one */
+    struct lock_entry *tools;   /* what compiles the lean one; otherwise NULL */
+    struct digest digest;       /* covers all that the kernel depends on */
+};
+
+bool kernel_pin(const struct packages *packages, bool lean, struct pinned_kernel *kernel,
                 struct error *error);
-/* Gives that package, a .deb, as a read-only descriptor. */
-bool kernel_open(const struct packages *packages, const struct lock_entry *kernel, int *fd,
+/* Gives a read-only descriptor: Debian's package, or the lean kernel, compiled if need be. */
+bool kernel_open(const struct packages *packages, const struct pinned_kernel *kernel, int *fd,
                  struct error *error);
 
 /* `distribution` is debian or ubuntu, and `mirror` may be NULL. */
