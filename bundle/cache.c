@@ -157,6 +157,26 @@ bool cache_publish_folder(struct store *store, const char *area, const struct di
     return true;
 }
 
+bool cache_seal(struct store *store, int fd, struct error *error)
+{
+    uint64_t size = 0;
+    struct digest seal;
+    return digest_of_fd(fd, &seal, error) &&
+           ((size_of_fd(fd, &size) && write_all_at(fd, &seal, sizeof seal, size)) ||
+            fail_store_write(store, error));
+}
+
+bool cache_seal_holds(int fd)
+{
+    uint64_t size = 0;
+    struct digest seal;
+    struct digest found;
+    auto_error struct error ignored = {0};
+    return size_of_fd(fd, &size) && size >= sizeof seal &&
+           read_exactly_at(fd, &seal, sizeof seal, size - sizeof seal) &&
+           digest_of_start(fd, size - sizeof seal, &found, &ignored) && digest_equal(&seal, &found);
+}
+
 bool cache_forget(struct store *store, const char *area, const struct digest *key,
                   struct error *error)
 {

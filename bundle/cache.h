@@ -6,6 +6,9 @@
 
 #include "bundle/store.h"
 
+/* The runtime's primed monitors, sealed, by their snapshots' digests. They go when those go. */
+#define AREA_PRIMED "primed"
+
 /* Gives a read-only descriptor, which is also the lease, or -1 if there is no such file. */
 bool cache_open(struct store *store, const char *area, const struct digest *key, int *fd,
                 struct error *error);
@@ -23,6 +26,9 @@ bool cache_publish(struct store *store, const char *area, const struct digest *k
  */
 bool cache_publish_folder(struct store *store, const char *area, const struct digest *key,
                           const char *path, int *fd, struct error *error);
+
+/* Ends a file with the digest of its bytes, for `verify`, where the key does not follow from them. */
+bool cache_seal(struct store *store, int fd, struct error *error);
 
 /* Frees the key for a new file or folder. Those who hold a lease on the old one keep it whole. */
 bool cache_forget(struct store *store, const char *area, const struct digest *key,

@@ -47,23 +47,31 @@ static bool sweep_parts(struct store *store, const struct reachable *reachable, 
     return sweep(store, FOLDER_PARTS, &reachable->parts, &count, error);
 }
 
+/* The same for a folder of the cache, where a lease keeps an entry too. */
+static bool evict_unreachable(struct store *store, const char *folder, const struct digests *kept,
+                              struct gc_result *result, struct error *error)
+{
+    auto_digests struct digests entries = {0};
+    if (!entries_list(store, folder, &entries, error))
+        return false;
+    for (size_t i = 0; i < entries.count; i++) {
+        if (!digests_have(kept, &entries.items[i]))
+            result->cached_files += cache_evict(store, entry_path(folder, &entries.items[i]).text);
+    }
+    return true;
+}
+
 static bool sweep_bundles(struct store *store, struct gc_result *result, struct error *error)
 {
     auto_close int lock = -1;
     auto_reachable struct reachable reachable = {0};
-    auto_digests struct digests flats = {0};
-    if (!store_lock(store, &lock, error) || !reachable_find(store, &reachable, error) ||
-        !sweep_parts(store, &reachable, error) ||
-        !sweep(store, FOLDER_BLOBS, &reachable.blobs, &result->blobs, error) ||
-        !entries_list(store, FOLDER_FLAT, &flats, error))
+    if (!store_lock(store, &lock, error) || !reachable_find(store, &reachable, error))
         return false;
     result->bundles = reachable.retired_count;
-    for (size_t i = 0; i < flats.count; i++) {
-        if (!digests_have(&reachable.flats, &flats.items[i]))
-            result->cached_files +=
-                cache_evict(store, entry_path(FOLDER_FLAT, &flats.items[i]).text);
-    }
-    return true;
+    return sweep_parts(store, &reachable, error) &&
+           sweep(store, FOLDER_BLOBS, &reachable.blobs, &result->blobs, error) &&
+           evict_unreachable(store, FOLDER_FLAT, &reachable.flats, result, error) &&
+           evict_unreachable(store, FOLDER_PRIMED, &reachable.parts, result, error);
 }
 
 static bool sweep_scratch(struct store *store, uint64_t *count, struct error *error)

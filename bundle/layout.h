@@ -20,6 +20,7 @@
 
 #define AREA_FLAT "flat" /* the cache's area for unpacked contents */
 #define FOLDER_FLAT "cache/flat"
+#define FOLDER_PRIMED "cache/" AREA_PRIMED
 
 #define HINT_REPAIR "run `hardtack verify --repair`, then pull, load or build the bundle again"
 
@@ -65,6 +66,9 @@ bool store_discard(struct store *store, const char *path);
 
 /* Removes a cached file, or discards a folder, unless it is leased. Says whether it did. */
 bool cache_evict(struct store *store, const char *path);
+
+/* Whether the file is as cache_seal() left it. */
+bool cache_seal_holds(int fd);
 
 /* Replaces a small file atomically and durably. The caller holds store_lock(). */
 bool store_replace_file(struct store *store, const char *path, const char *text,

@@ -69,7 +69,7 @@ static bool boot(struct guest_steps *steps, const struct guest_disk *disk, struc
     auto_close int kernel = -1;
     return build_open_kernel(steps->build, &kernel, error) &&
            boot_files_make(store, kernel, &engine->kernel, &engine->initramfs, error) &&
-           store_temporary_file(store, &launch->saved_devices, error) &&
+           store_temporary_file(store, &launch->saved, error) &&
            launch_start(store, launch, sandbox, error) &&
            sandbox_ask(sandbox, OPERATION_UNCOVER, NULL, NULL, error);
 }

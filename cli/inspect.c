@@ -149,6 +149,7 @@ static void print_settings(const struct settings *settings)
     print_ready(&settings->ready);
     for (size_t i = 0; i < settings->warm_count; i++)
         print_command(i == 0 ? "warm" : "", &settings->warm[i]);
+    print_command("rehearse", &settings->rehearse);
     print_command("on_restore", &settings->on_restore);
     for (size_t i = 0; i < settings->test_count; i++)
         print_command(i == 0 ? "tests" : "", &settings->tests[i].command);

@@ -63,10 +63,15 @@ struct digest digest_of(const void *data, size_t size)
 
 bool digest_of_fd(int fd, struct digest *digest, struct error *error)
 {
+    return digest_of_start(fd, UINT64_MAX, digest, error);
+}
+
+bool digest_of_start(int fd, uint64_t size, struct digest *digest, struct error *error)
+{
     auto_hasher struct hasher *hasher = hasher_new();
     auto_free char *piece = allocate(PIECE_SIZE);
     ssize_t count = 0;
-    for (off_t offset = 0; (count = pread(fd, piece, PIECE_SIZE, offset)) > 0; offset += count)
+    for (uint64_t done = 0; (count = pread(fd, piece, smaller(PIECE_SIZE, size - done), (off_t)done)) > 0; done += (uint64_t)count)
         hasher_add(hasher, piece, (size_t)count);
     *digest = hasher_finish(hasher);
     return count == 0 || fail_errno(error, "cannot read a file to hash it");

@@ -20,6 +20,8 @@ struct digest_text {
 struct digest digest_of(const void *data, size_t size);
 /* The digest of a whole file, whatever the descriptor's offset. */
 bool digest_of_fd(int fd, struct digest *digest, struct error *error);
+/* The same for no more than its first `size` bytes. */
+bool digest_of_start(int fd, uint64_t size, struct digest *digest, struct error *error);
 bool digest_equal(const struct digest *first, const struct digest *second);
 
 /* With "sha256:" in front, and without. */

@@ -64,6 +64,9 @@ json_t *settings_to_json(const struct settings *settings)
     json_object_set_new(json, "start", command_to_json(&settings->start));
     json_object_set_new(json, "ready", ready_to_json(&settings->ready));
     json_object_set_new(json, "warm", warm);
+    /* Bundles from before this key keep their digests. */
+    if (settings->rehearse.count > 0)
+        json_object_set_new(json, "rehearse", json_from_list(&settings->rehearse));
     json_object_set_new(json, "on_restore", command_to_json(&settings->on_restore));
     json_object_set_new(json, "network", network_setting_to_json(&settings->network));
     json_object_set_new(json, "tests", tests);
@@ -192,6 +195,7 @@ bool settings_from_json(json_t *json, struct settings *settings, struct error *e
         read_text(json, "workdir", &settings->workdir, error) &&
         json_to_list(json_object_get(json, "start"), "start", &settings->start, error) &&
         read_ready(json_object_get(json, "ready"), &settings->ready, error) &&
+        json_to_list(json_object_get(json, "rehearse"), "rehearse", &settings->rehearse, error) &&
         json_to_list(json_object_get(json, "on_restore"), "on_restore", &settings->on_restore,
                      error) &&
         network_setting_from_json(json_object_get(json, "network"), &settings->network, error) &&
@@ -218,6 +222,7 @@ void settings_clear(struct settings *settings)
     list_clear(&settings->env);
     list_clear(&settings->start);
     list_clear(&settings->ready.command);
+    list_clear(&settings->rehearse);
     list_clear(&settings->on_restore);
     network_setting_clear(&settings->network);
     list_clear(&settings->labels);

@@ -73,6 +73,7 @@ struct settings {
     struct ready ready;
     struct list *warm;
     size_t warm_count;
+    struct list rehearse;
     struct list on_restore;
     struct network_setting network;
     struct template_test *tests;

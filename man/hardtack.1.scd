@@ -53,6 +53,10 @@ _DURATION_, _SIZE_
 *HARDTACK_QEMU*
 	The QEMU binary to use.
 
+*HARDTACK_PRIME*
+	With *no*, every emulated sandbox starts a new QEMU, and not the saved process of one that has
+	already translated the guest's code.
+
 *HARDTACK_CGROUP*
 	The control group in which each monitor gets its own, or *none*.
 

@@ -55,6 +55,10 @@ host are relative to the template's folder.
 *warm*
 	Commands that run before the freeze, so that what they read is in the snapshot's memory.
 
+*rehearse*
+	A command that a host may run once under emulation, so that its sandboxes find that code already
+	translated. It has no network, and should change nothing.
+
 *on_restore*
 	A command that runs first in each new sandbox or fork. It is the place to reseed *start*'s
 	random numbers. Its failure fails the restore.

@@ -29,12 +29,9 @@ static bool boot(struct store *store, const struct bundle *bundle, struct launch
                  struct sandbox *sandbox, uint64_t *timer_hz, struct error *error)
 {
     const struct settings *settings = &bundle->portable.settings;
-    launch->hostname = "sandbox";
-    launch->env = &settings->env;
-    launch->user = settings->user;
-    launch->workdir = settings->workdir;
+    launch_as_template(launch, settings);
     launch->network.setting = &settings->network;
-    launch->engine.saveable = launch->engine.memory_shared = true;
+    launch->engine.memory_shared = true;
     launch->engine.memory = memfd_create("memory", MFD_CLOEXEC);
     if (launch->engine.memory < 0 ||
         ftruncate(launch->engine.memory, (off_t)settings->machine.memory) < 0)
@@ -43,7 +40,7 @@ static bool boot(struct store *store, const struct bundle *bundle, struct launch
     json_auto_t *status = NULL;
     if (!launch_add_disk(store, bundle, launch, error) ||
         !launch_add_kernel(store, bundle, launch, error) ||
-        !store_temporary_file(store, &launch->saved_devices, error) ||
+        !store_temporary_file(store, &launch->saved, error) ||
         !launch_start(store, launch, sandbox, error) ||
         !sandbox_control(sandbox, OPERATION_STATUS, NULL, &status, error))
         return false;
@@ -120,7 +117,7 @@ static bool freeze(struct store *store, struct sandbox *sandbox, struct launch *
     baked->kernel_note = field_number(fields_of(&settled), FIELD_ADDRESS, 0);
     baked->files.profile = &plan->host->profile;
     baked->files.memory = take_fd(&plan->memory);
-    baked->files.devices = take_fd(&launch->saved_devices);
+    baked->files.devices = take_fd(&launch->saved);
     uint64_t memory_size = 0;
     uint64_t disk_size = 0;
     if (!size_of_fd(baked->files.memory, &memory_size) || memory_size != plan->machine.memory ||
@@ -165,18 +162,18 @@ const struct snapshot *snapshot_for_host(const struct bundle *bundle, const stru
     return NULL;
 }
 
-/* Each bundle has a byte of its own in one file, so that many first runs make one snapshot. */
-static bool lock_baking(struct store *store, const struct bundle *bundle, int *lock,
-                        struct error *error)
+/* Each part has a byte of its own in one file. */
+bool bake_lock(struct store *store, const struct digest *part, int how, int *lock,
+               struct error *error)
 {
-    struct reader digest = reader_of(bundle->portable.digest.bytes, DIGEST_SIZE);
+    struct reader digest = reader_of(part->bytes, DIGEST_SIZE);
     struct flock byte = {
         .l_type = F_WRLCK, .l_start = (off_t)reader_number(&digest, 7), .l_len = 1};
     auto_free char *folder = path_parent(BAKE_LOCK);
     if (!folder_make(store_fd(store), folder, 0700, error))
         return false;
     *lock = openat(store_fd(store), BAKE_LOCK, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    return (*lock >= 0 && fcntl(*lock, F_OFD_SETLKW, &byte) == 0) ||
+    return (*lock >= 0 && fcntl(*lock, how, &byte) == 0) ||
            fail_errno(error, "cannot lock %s/" BAKE_LOCK, store_path(store));
 }
 
@@ -202,7 +199,7 @@ bool snapshot_find_or_bake(struct store *store, struct bundle *bundle, const str
     auto_close int lock = -1;
     auto_bundle struct bundle before = *bundle;
     *bundle = (struct bundle){0};
-    if (!lock_baking(store, &before, &lock, error) ||
+    if (!bake_lock(store, &before.portable.digest, F_OFD_SETLKW, &lock, error) ||
         !bundle_open(store, digest_name(&before.digest).text, bundle, error))
         return false;
     auto_baked struct baked baked = BAKED_INIT;

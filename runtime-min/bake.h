@@ -29,3 +29,7 @@ const struct snapshot *snapshot_for_host(const struct bundle *bundle, const stru
  */
 bool snapshot_find_or_bake(struct store *store, struct bundle *bundle, const struct host *host,
                            const struct snapshot **snapshot, struct error *error);
+
+/* So that many first runs do such work for a part once. `how` is F_OFD_SETLKW or F_OFD_SETLK. */
+bool bake_lock(struct store *store, const struct digest *part, int how, int *lock,
+               struct error *error);

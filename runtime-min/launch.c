@@ -14,19 +14,30 @@ struct launch launch_new(const struct host *host, const struct machine *machine)
                                       .kernel = -1,
                                       .initramfs = -1,
                                       .devices = -1,
-                                      .pages = -1},
-                           .saved_devices = -1,
+                                      .pages = -1,
+                                      .primed = -1},
+                           .saved = -1,
                            .lease = -1,
                            .network.setting = &no_network};
+}
+
+void launch_as_template(struct launch *launch, const struct settings *settings)
+{
+    launch->hostname = "sandbox";
+    launch->env = &settings->env;
+    launch->user = settings->user;
+    launch->workdir = settings->workdir;
+    launch->engine.saveable = true;
 }
 
 void launch_close(struct launch *launch)
 {
     struct engine_plan *plan = &launch->engine;
-    int *fds[] = {&plan->memory,  &plan->kernel, &plan->initramfs,
-                  &plan->devices, &plan->pages,  &launch->saved_devices};
+    int *fds[] = {&plan->memory, &plan->kernel, &plan->initramfs, &plan->devices,
+                  &plan->pages,  &plan->primed, &launch->saved};
     for (size_t i = 0; i < COUNT_OF(fds); i++)
         close_fd(fds[i]);
+    free(take_pointer(launch->why_unprimed));
     while (plan->disk_count > 0)
         close_fd(&plan->disks[--plan->disk_count]);
 }

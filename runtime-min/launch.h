@@ -7,6 +7,8 @@
 
 /* A machine with no files yet, no network, and no defaults for its commands. */
 struct launch launch_new(const struct host *host, const struct machine *machine);
+/* For a machine that is nobody's sandbox, and will be saved for others to start from. */
+void launch_as_template(struct launch *launch, const struct settings *settings);
 void launch_close(struct launch *launch);
 #define auto_launch CLEANUP(launch_close)
 

@@ -18,8 +18,16 @@ libruntime_a_SOURCES = $(tree_sources) \
 	runtime-min/client/tty.c runtime-min/client/tty.h \
 	runtime-min/engine/arguments.c runtime-min/engine/arguments.h \
 	runtime-min/engine/engine.h \
+	runtime-min/engine/inspect.c runtime-min/engine/inspect.h \
 	runtime-min/engine/overlay.c runtime-min/engine/overlay.h \
 	runtime-min/engine/pages.c runtime-min/engine/pages.h \
+	runtime-min/engine/primed/descriptors.c \
+	runtime-min/engine/primed/embedded.S \
+	runtime-min/engine/primed/format.h \
+	runtime-min/engine/primed/mappings.c \
+	runtime-min/engine/primed/primed.c runtime-min/engine/primed/primed.h \
+	runtime-min/engine/primed/script.h \
+	runtime-min/engine/primed/threads.c \
 	runtime-min/engine/qemu.c \
 	runtime-min/engine/qmp.c runtime-min/engine/qmp.h \
 	runtime-min/engine/x86.c runtime-min/engine/x86.h \
@@ -32,6 +40,7 @@ libruntime_a_SOURCES = $(tree_sources) \
 	runtime-min/lasting.c runtime-min/lasting.h \
 	runtime-min/launch.c runtime-min/launch.h \
 	runtime-min/options.c runtime-min/options.h \
+	runtime-min/prime.c runtime-min/prime.h \
 	runtime-min/profile.c runtime-min/profile.h \
 	runtime-min/run.c runtime-min/run.h \
 	runtime-min/sandbox.c runtime-min/sandbox.h \
@@ -56,6 +65,16 @@ libruntime_a_SOURCES = $(tree_sources) \
 	runtime-min/wire/queue.c runtime-min/wire/queue.h \
 	runtime-min/wire/tree.h runtime-min/wire/tree_receiver.h \
 	runtime-min/wire/walk.h
+
+EXTRA_DIST += runtime-min/engine/primed/loader.c
+CLEANFILES += hardtack-loader
+runtime-min/engine/primed/embedded.$(OBJEXT): hardtack-loader
+
+# It runs with no C library, so it takes neither the user's flags nor the sanitizers.
+hardtack-loader: runtime-min/engine/primed/loader.c runtime-min/engine/primed/format.h
+	$(AM_V_CCLD)$(CC) -std=gnu11 -D_GNU_SOURCE -I$(srcdir) $(WARNINGS) -Os -ffreestanding -fno-pie \
+		-fno-stack-protector -fcf-protection=none -fno-asynchronous-unwind-tables -nostdlib -static \
+		-no-pie -s -Wl,--build-id=none -Wl,-z,noexecstack -o $@ $(filter %.c,$^)
 
 bin_PROGRAMS += hardtack-run
 hardtack_run_SOURCES = runtime-min/main.c

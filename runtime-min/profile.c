@@ -59,10 +59,9 @@ static bool probe(const struct host *host, const char *key, json_t **found, stru
     return true;
 }
 
-static bool probe_once(struct store *store, const struct host *host, json_t **found,
-                       struct error *error)
+static bool probe_once(struct store *store, struct host *host, json_t **found, struct error *error)
 {
-    auto_free char *key = probe_key(host);
+    const char *key = host->key = probe_key(host);
     auto_error struct error ignored = {0};
     if (json_read_file(store_fd(store), PROBE_FILE, PROBE_FILE_MAX, found, &ignored) &&
         text_equal(json_string_value(json_object_get(*found, "key")), key))
@@ -122,6 +121,7 @@ void host_clear(struct host *host)
 {
     free(host->monitor);
     free(host->version);
+    free(host->key);
     free(host->why_no_kvm);
     list_clear(&host->profile);
     *host = (struct host){0};

@@ -10,6 +10,7 @@ struct host {
     bool kvm;         /* whether guests run under KVM, and not under emulation */
     char *why_no_kvm; /* NULL where KVM works, even if it was not chosen */
     uint64_t tsc_khz;
+    char *key; /* changes when the host reboots, or has another monitor */
     /* NAME=VALUE for all that a snapshot made here depends on. */
     struct list profile;
 };

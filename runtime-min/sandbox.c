@@ -8,6 +8,7 @@
 #include "runtime-min/bake.h"
 #include "runtime-min/client/command.h"
 #include "runtime-min/launch.h"
+#include "runtime-min/prime.h"
 #include "runtime-min/service.h"
 #include "runtime-min/supervisor/checkpoint.h"
 
@@ -83,8 +84,14 @@ static bool gather(const struct origin *origin, const struct record *record, boo
     if (!snapshot)
         return (!record->snapshot && record->generation > 0) ||
                fail(error, "the store no longer has the sandbox's snapshot");
-    return (record->generation > 0 || launch_add_snapshot(store, snapshot, launch, error)) &&
-           snapshot_open_memory(store, bundle, snapshot, &launch->engine.memory, error);
+    if (!snapshot_open_memory(store, bundle, snapshot, &launch->engine.memory, error))
+        return false;
+    if (record->generation > 0)
+        return true;
+    if (!launch_add_snapshot(store, snapshot, launch, error))
+        return false;
+    launch->engine.primed = prime_open(origin, snapshot, &launch->engine, &launch->why_unprimed);
+    return true;
 }
 
 static bool run_on_restore(const struct sandbox *sandbox, const struct settings *settings,

@@ -127,7 +127,7 @@ static bool recover(const struct origin *origin, int disk, struct error *error)
     launch.engine.disks[launch.engine.disk_count++] = reopen(disk, O_RDONLY);
     return (measure(launch.engine.disks[0], &size, error) &&
             launch_add_kernel(origin->store, &origin->bundle, &launch, error) &&
-            store_temporary_file(origin->store, &launch.saved_devices, error) &&
+            store_temporary_file(origin->store, &launch.saved, error) &&
             launch_start(origin->store, &launch, &sandbox, error) &&
             hold_disk(&sandbox, &hold, error) &&
             sandbox_control(&sandbox, OPERATION_STOP, NULL, NULL, error) &&

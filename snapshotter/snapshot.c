@@ -4,6 +4,7 @@
 #include "common/text.h"
 #include "runtime-min/bake.h"
 #include "runtime-min/client/command.h"
+#include "runtime-min/prime.h"
 #include "runtime-min/sandbox.h"
 #include "snapshotter/free_pages.h"
 #include "snapshotter/snapshotter.h"
@@ -87,6 +88,7 @@ static bool run_tests(struct origin *origin, const struct snapshot_request *requ
     auto_task struct task *task = task_begin("testing a restored copy");
     auto_record struct record record = RECORD_INIT;
     auto_sandbox struct sandbox sandbox = SANDBOX_INIT;
+    json_auto_t *status = NULL;
     record.id = new_sandbox_id();
     if (!sandbox_choose_snapshot(origin, false, &record, error))
         return false;
@@ -94,8 +96,9 @@ static bool run_tests(struct origin *origin, const struct snapshot_request *requ
     const struct settings *settings =
         request->settings ? request->settings : &origin->bundle.portable.settings;
     if (!sandbox_start(&booted, &record, START_NEW, &sandbox, error) ||
-        !sandbox_control(&sandbox, OPERATION_STATUS, NULL, NULL, error))
+        !sandbox_control(&sandbox, OPERATION_STATUS, NULL, &status, error))
         return false;
+    prime_note_absence(status);
     for (size_t i = 0; i < settings->test_count; i++) {
         const struct template_test *test = &settings->tests[i];
         if (!run_test(&sandbox, test, error))

@@ -55,6 +55,8 @@ void settings_take(struct settings *to, const struct settings *from, unsigned pa
         to->machine.disk = from->machine.disk;
     if (parts & GIVEN_START)
         replace_list(&to->start, &from->start);
+    if (parts & GIVEN_REHEARSE)
+        replace_list(&to->rehearse, &from->rehearse);
     if (parts & GIVEN_ON_RESTORE)
         replace_list(&to->on_restore, &from->on_restore);
     if (parts & GIVEN_READY) {

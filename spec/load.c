@@ -69,7 +69,7 @@ static bool load_yaml(struct loading *loading, struct source *source, const char
 {
     const char *const *keys =
         WORDS("from", "name", "packages", "env", "steps", "args", "user", "workdir", "machine",
-              "start", "ready", "warm", "on_restore", "network", "tests", "labels");
+              "start", "ready", "warm", "rehearse", "on_restore", "network", "tests", "labels");
     auto_document struct document document = {0};
     document_parse(source, &document);
     const struct node *root = document.root;

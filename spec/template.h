@@ -55,6 +55,7 @@ enum given {
     GIVEN_ON_RESTORE = 1 << 8,
     GIVEN_NETWORK = 1 << 9,
     GIVEN_TESTS = 1 << 10,
+    GIVEN_REHEARSE = 1 << 11,
 };
 
 struct instruction;

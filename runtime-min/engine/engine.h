@@ -31,6 +31,8 @@ struct engine_plan {
     /* To restore: device state, or -1; and pages that differ from `memory`, or -1. */
     int devices;
     int pages;
+    /* Takes the place of `devices` if it works: the file of a primed monitor, or -1. */
+    int primed;
     /* Whether engine_save() will be called. It costs a little at the start. */
     bool saveable;
 };
@@ -38,6 +40,7 @@ struct engine_plan {
 struct engine {
     pid_t pid;
     uid_t uid;
+    bool primed;      /* its machine then runs as soon as it has started */
     uint64_t started; /* monotonic nanoseconds at which the jail ran the monitor */
     int channel;      /* to the agent */
     int console;      /* the guest's console and the monitor's own messages */
@@ -54,6 +57,9 @@ bool engine_version(const char *monitor, char **version, struct error *error);
 bool engine_start(const struct engine_plan *plan, struct engine *engine, struct error *error);
 /* Stops the machine, completes its writes to the last overlay, and gives its device state. */
 bool engine_save(struct engine *engine, struct buffer *devices, struct error *error);
+/* Stops the machine, writes the whole monitor as a primed one, and leaves it for engine_end(). */
+bool engine_prime(struct engine *engine, const struct engine_plan *plan, int to,
+                  struct error *error);
 bool engine_continue(struct engine *engine, struct error *error);
 /* Kills the monitor and waits for it. `console` stays open, for its last words. */
 void engine_end(struct engine *engine);

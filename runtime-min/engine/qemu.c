@@ -12,7 +12,9 @@
 #include "common/subprocess.h"
 #include "common/text.h"
 #include "runtime-min/engine/arguments.h"
+#include "runtime-min/engine/overlay.h"
 #include "runtime-min/engine/pages.h"
+#include "runtime-min/engine/primed/primed.h"
 #include "runtime-min/engine/qmp.h"
 #include "runtime-min/jail/jail.h"
 #include "runtime-min/jail/limits.h"
@@ -86,13 +88,16 @@ static bool connect_ends(const struct engine_plan *plan, bool controlled, struct
         fds[MONITOR_KERNEL_FD] = plan->kernel;
         fds[MONITOR_INITRAMFS_FD] = plan->initramfs;
     }
+    if (engine->primed)
+        fds[MONITOR_STATE_FD] = reopen(plan->primed, O_RDONLY);
     fds[MONITOR_MEMORY_FD] = reopen(plan->memory, plan->memory_shared ? O_RDWR : O_RDONLY);
     bool connected = fds[MONITOR_MEMORY_FD] >= 0 &&
                      socket_pair(&engine->console, &fds[MONITOR_CONSOLE_FD]) &&
                      socket_pair(&engine->channel, &fds[MONITOR_CHANNEL_FD]) &&
                      socket_pair(&engine->network, &fds[MONITOR_NETWORK_FD]) &&
                      (!controlled || socket_pair(&engine->control, &fds[MONITOR_CONTROL_FD])) &&
-                     (plan->devices < 0 || socket_pair(&engine->loading, &fds[MONITOR_STATE_FD]));
+                     (plan->devices < 0 || engine->primed ||
+                      socket_pair(&engine->loading, &fds[MONITOR_STATE_FD]));
     fds[STDOUT_FILENO] = fds[STDERR_FILENO] = fds[MONITOR_CONSOLE_FD];
     return connected && set_nonblocking(engine->console) && set_nonblocking(engine->channel);
 }
@@ -106,6 +111,10 @@ static bool start_monitor(const struct engine_plan *plan, bool controlled, struc
         !size_of_fd(plan->disks[0], &disk_size))
         return fail_errno(error, "cannot connect the monitor");
 
+    auto_close int loader = engine->primed ? primed_open_loader() : -1;
+    if (engine->primed && loader < 0)
+        return fail_errno(error, "cannot make the monitor's loader");
+
     auto_free char *prefix = prefix_of(plan->host->monitor);
     auto_list struct list argv = {0};
     auto_list struct list env = {0};
@@ -114,6 +123,7 @@ static bool start_monitor(const struct engine_plan *plan, bool controlled, struc
     struct jail_plan jail = {
         .argv = &argv,
         .env = &env,
+        .program = engine->primed ? &loader : NULL,
         .prefix = prefix,
         .fds = ends.fds,
         .fd_count = MONITOR_FD_COUNT,
@@ -146,10 +156,32 @@ static bool send_devices(int devices, struct engine *engine, struct error *error
            fail_errno(error, "cannot load the snapshot's device state");
 }
 
+/* If the monitor does not come back, that is no failure: all is made ready for a new one. */
+static bool start_primed(const struct engine_plan *plan, struct engine *engine, struct error *error)
+{
+    auto_error struct error ignored = {0};
+    engine->primed = true;
+    if (start_monitor(plan, true, engine, &ignored) &&
+        qmp_execute(engine, "cont", NULL, -1, &ignored))
+        return true;
+    engine->primed = false;
+    engine_end(engine);
+    close_fd(&engine->console);
+    int overlay = plan->disks[plan->disk_count - 1];
+    uint64_t disk_size = 0;
+    if (!size_of_fd(plan->disks[0], &disk_size) || ftruncate(overlay, 0) < 0)
+        return fail_errno(error, "cannot empty the sandbox's overlay");
+    return overlay_merge(NULL, 0, disk_size, overlay, error);
+}
+
 bool engine_start(const struct engine_plan *plan, struct engine *engine, struct error *error)
 {
     *engine =
         (struct engine){.channel = -1, .console = -1, .network = -1, .loading = -1, .control = -1};
+    if (plan->primed >= 0 && !start_primed(plan, engine, error))
+        return false;
+    if (engine->primed)
+        return true;
     bool controlled = plan->saveable || plan->pages >= 0;
     if (!start_monitor(plan, controlled, engine, error) ||
         (controlled && !qmp_begin(engine, error)))
@@ -173,6 +205,12 @@ bool engine_save(struct engine *engine, struct buffer *devices, struct error *er
 
            (read_to_end(state, DEVICE_STATE_MAX, devices) ||
             fail_errno(error, "cannot read the device state"));
+}
+
+bool engine_prime(struct engine *engine, const struct engine_plan *plan, int to,
+                  struct error *error)
+{
+    return qmp_execute(engine, "stop", NULL, -1, error) && primed_write(engine, plan, to, error);
 }
 
 bool engine_continue(struct engine *engine, struct error *error)

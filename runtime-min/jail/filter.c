@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -57,9 +58,7 @@ static const int allowed[] = {
     SCMP_SYS(mmap),
     SCMP_SYS(munmap),
     SCMP_SYS(mprotect),
-    SCMP_SYS(mremap),
     SCMP_SYS(madvise),
-    SCMP_SYS(brk),
     /* itself */
     SCMP_SYS(rt_sigaction),
     SCMP_SYS(rt_sigprocmask),
@@ -110,6 +109,17 @@ static bool add_opening(scmp_filter_ctx filter, bool kvm)
 }
 
 /*
+ * The kernel knows a primed monitor's heap only as pieces of a file, which must not grow. Refused
+ * these two calls, malloc() maps new memory and copies. The loader moves the vDSO with the second.
+ */
+static bool add_growing(scmp_filter_ctx filter)
+{
+    return seccomp_rule_add(filter, SCMP_ACT_ERRNO(0), SCMP_SYS(brk), 0) == 0 &&
+           seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(mremap), 1,
+                            IS(3, MREMAP_MAYMOVE | MREMAP_FIXED)) == 0;
+}
+
+/*
  * The jail's last two calls must not be the monitor's to repeat: an exec from a second thread would
  * outlive the supervisor. They pass only with this secret in an unused argument, and exec wipes it.
  */
@@ -119,6 +129,7 @@ static bool add_rules(scmp_filter_ctx filter, bool kvm)
 {
     random_fill(&password, sizeof password);
     int failed = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(execve), 1, IS(4, password));
+    failed |= seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(execveat), 1, IS(5, password));
     failed |= seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(prlimit64), 1, IS(4, password));
     /* Reserving space without growing the file would get round the limit on its size. */
     failed |= seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(fallocate), 1,
@@ -133,9 +144,10 @@ static bool add_rules(scmp_filter_ctx filter, bool kvm)
     failed |= seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(tgkill), 1, IS(0, getpid()));
     failed |=
         seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(prctl), 1, IS(0, PR_SET_TIMERSLACK));
+    failed |= seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(prctl), 1, IS(0, PR_SET_NAME));
     failed |= seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(prlimit64), 2, IS(0, 0), IS(2, 0));
     failed |= seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(sched_getaffinity), 1, IS(0, 0));
-    return !failed && add_opening(filter, kvm);
+    return !failed && add_growing(filter) && add_opening(filter, kvm);
 }
 
 bool filter_load(bool kvm, struct error *error)
@@ -146,9 +158,14 @@ bool filter_load(bool kvm, struct error *error)
     return result == 0 || fail_errno(error, "cannot load its seccomp filter");
 }
 
-void filter_exec(const struct jail_plan *plan)
+void filter_exec(const struct jail_plan *plan, int program)
 {
     struct rlimit space = {plan->address_space_limit, plan->address_space_limit};
     syscall(SYS_prlimit64, 0L, (long)RLIMIT_AS, &space, NULL, password);
-    syscall(SYS_execve, plan->argv->items[0], plan->argv->items, plan->env->items, NULL, password);
+    char **argv = plan->argv->items;
+    if (plan->program)
+        syscall(SYS_execveat, (long)program, "", argv, plan->env->items, (long)AT_EMPTY_PATH,
+                password);
+    else
+        syscall(SYS_execve, argv[0], argv, plan->env->items, NULL, password);
 }

@@ -39,6 +39,7 @@ struct child {
     gid_t gid;
     uid_t spare_uid;
     int report;
+    int program;
 };
 
 static bool arrange_descriptors(struct child *child, struct error *error)
@@ -46,6 +47,10 @@ static bool arrange_descriptors(struct child *child, struct error *error)
     const struct jail_plan *plan = child->plan;
     int moved[JAIL_FDS_MAX];
     child->report = fcntl(child->report, F_DUPFD_CLOEXEC, JAIL_FDS_MAX);
+    child->program =
+        plan->program ? fcntl(*plan->program, F_DUPFD_CLOEXEC, child->report + 1) : child->report;
+    if (child->program < 0)
+        return fail_errno(error, "cannot arrange its descriptors");
     for (size_t i = 0; i < plan->fd_count; i++) {
         moved[i] = plan->fds[i] < 0 ? -1 : fcntl(plan->fds[i], F_DUPFD_CLOEXEC, child->report + 1);
         if (plan->fds[i] >= 0 && moved[i] < 0)
@@ -56,7 +61,8 @@ static bool arrange_descriptors(struct child *child, struct error *error)
         if (moved[i] >= 0)
             dup2(moved[i], (int)i);
     }
-    close_range((unsigned)child->report + 1, ~0U, 0);
+    close_range((unsigned)child->report + 1, (unsigned)child->program - 1, 0);
+    close_range((unsigned)child->program + 1, ~0U, 0);
     return true;
 }
 
@@ -145,7 +151,7 @@ static int run_child(struct child *child)
     const struct list *argv = child->plan->argv;
     struct error error = {0};
     if (enter(child, &error) && argv) {
-        filter_exec(child->plan);
+        filter_exec(child->plan, child->program);
         error_set_errno(&error, "cannot run %s", argv->items[0]);
     }
     struct buffer report = {0};

@@ -20,6 +20,7 @@
 struct jail_plan {
     const struct list *argv; /* the first is the program's real path */
     const struct list *env;
+    const int *program; /* if not NULL, this open file is run in its place, with its arguments */
     const char *prefix; /* where its libraries and data are, besides /usr; may be NULL */
     /* `fds[n]` becomes descriptor n, unless it is -1. An open() for reading and writing gives 0. */
     const int *fds;

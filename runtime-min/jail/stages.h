@@ -11,4 +11,4 @@ bool view_restrict(const struct jail_plan *plan, int *landlock, struct error *er
 
 bool filter_load(bool kvm, struct error *error);
 /* The only exec that the filter allows. Returns on failure. */
-void filter_exec(const struct jail_plan *plan);
+void filter_exec(const struct jail_plan *plan, int program);

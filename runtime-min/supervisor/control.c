@@ -1,6 +1,7 @@
 /* The operations that the supervisor answers itself. Each takes a JSON object and gives one. */
 #include <fcntl.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 
 #include "common/clock.h"
@@ -37,6 +38,10 @@ static bool answer_status(struct supervisor *supervisor, json_t *request, json_t
     set_number(reply, "supervisor_pid", (uint64_t)getpid());
     set_number(reply, "monitor_pid", (uint64_t)supervisor->engine.pid);
     set_number(reply, "overlay_bytes", (uint64_t)overlay.st_blocks * 512);
+    const char *why_unprimed = plan->primed >= 0 && !supervisor->engine.primed
+                                   ? "its saved process did not start"
+                                   : supervisor->launch->why_unprimed;
+    json_object_set_new(reply, "why_unprimed", json_from_text(why_unprimed));
     set_number(reply, "timer_hz", supervisor->timer_hz);
     set_number(reply, "monitor_started", supervisor->engine.started);
     set_number(reply, "machine_ran", supervisor->machine_ran);
@@ -44,16 +49,32 @@ static bool answer_status(struct supervisor *supervisor, json_t *request, json_t
     return true;
 }
 
+static bool save_devices(struct supervisor *supervisor, struct error *error)
+{
+    auto_buffer struct buffer devices = {0};
+    return engine_save(&supervisor->engine, &devices, error) &&
+           (write_all(supervisor->launch->saved, devices.data, devices.size) ||
+            fail_errno(error, "cannot write the device state"));
+}
+
+/* A guest that spoke on the network was turned away, and would remember that in every sandbox. */
+static bool save_primed(struct supervisor *supervisor, struct error *error)
+{
+    struct engine *engine = &supervisor->engine;
+    if (!engine_prime(engine, &supervisor->launch->engine, supervisor->launch->saved, error))
+        return false;
+    return (engine->network >= 0 && recv(engine->network, &(char){0}, 1, MSG_DONTWAIT) <= 0) ||
+           fail(error, "the sandbox used its network while it was rehearsed");
+}
+
+/* {primed} saves the whole monitor, and not only the state of its devices. */
 static bool answer_stop(struct supervisor *supervisor, json_t *request, json_t *reply,
                         struct error *error)
 {
-    (void)request;
     (void)reply;
-    auto_buffer struct buffer devices = {0};
-    if (!engine_save(&supervisor->engine, &devices, error))
+    if (!(json_is_true(json_object_get(request, "primed")) ? save_primed(supervisor, error)
+                                                           : save_devices(supervisor, error)))
         return false;
-    if (!write_all(supervisor->launch->saved_devices, devices.data, devices.size))
-        return fail_errno(error, "cannot write the device state");
     struct error farewell = {0};
     error_set(&farewell, ERROR_FAILURE, "the sandbox was stopped");
     machine_end(supervisor, &farewell);

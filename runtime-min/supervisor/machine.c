@@ -119,16 +119,6 @@ bool machine_change_network(struct supervisor *supervisor, struct error *error)
     return fail_hint(error, "a pause and a resume bring it back, with the new rules");
 }
 
-void machine_start(struct supervisor *supervisor)
-{
-    auto_error struct error error = {0};
-    enter_phase(supervisor, PHASE_STARTING, START_TIMEOUT_MS);
-    if (!engine_start(&supervisor->launch->engine, &supervisor->engine, &error))
-        machine_crash(supervisor, error.message);
-    else if (supervisor->launch->network.group_folder)
-        start_network(supervisor);
-}
-
 static void add_identity(struct buffer *hello, const char *hostname)
 {
     unsigned char random[2][ID_SIZE];
@@ -162,6 +152,20 @@ static void greet(struct supervisor *supervisor)
     relay_send(&supervisor->relay, FRAME_HELLO, &hello);
     supervisor->machine_ran = clock_read(CLOCK_MONOTONIC);
     enter_phase(supervisor, PHASE_GREETING, START_TIMEOUT_MS);
+}
+
+void machine_start(struct supervisor *supervisor)
+{
+    auto_error struct error error = {0};
+    enter_phase(supervisor, PHASE_STARTING, START_TIMEOUT_MS);
+    if (!engine_start(&supervisor->launch->engine, &supervisor->engine, &error)) {
+        machine_crash(supervisor, error.message);
+        return;
+    }
+    if (supervisor->engine.primed)
+        greet(supervisor);
+    if (supervisor->launch->network.group_folder)
+        start_network(supervisor);
 }
 
 static bool take_announcement(struct supervisor *supervisor, const struct frame *frame,

@@ -18,10 +18,10 @@ static void keep_only_own_descriptors(const struct launch *launch, int door)
 {
     const struct engine_plan *plan = &launch->engine;
     const struct record *record = launch->record ? launch->record : &(struct record)RECORD_INIT;
-    int kept[DISK_LAYERS_MAX + 11];
-    const int fixed[] = {door,           plan->memory, plan->kernel,          plan->initramfs,
-                         plan->devices,  plan->pages,  launch->saved_devices, launch->lease,
-                         record->folder, record->lock, record->sandboxes};
+    int kept[DISK_LAYERS_MAX + 12];
+    const int fixed[] = {door,           plan->memory, plan->kernel,      plan->initramfs,
+                         plan->devices,  plan->pages,  launch->saved,     launch->lease,
+                         record->folder, record->lock, record->sandboxes, plan->primed};
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(fixed); i++)
         kept[count++] = fixed[i];

@@ -11,7 +11,7 @@
 
 struct launch {
     struct engine_plan engine; /* the launch owns its descriptors */
-    int saved_devices;         /* where OPERATION_STOP puts the device state, or -1; also owned */
+    int saved;                 /* the file that OPERATION_STOP writes, or -1; also owned */
     int lease;                 /* borrowed, and kept open for as long as the machine runs; or -1 */
 
     const char *hostname; /* NULL keeps the machine's identity, as a resume does */
@@ -23,6 +23,7 @@ struct launch {
     struct network_plan network; /* without the link and the log */
     struct record *record;       /* locked, for a sandbox that lasts; else NULL */
     bool has_start;
+    char *why_unprimed; /* for `--timings`; owned, and may be NULL */
 };
 
 /* Gives the socket on which new connections are handed to the supervisor. */

@@ -101,6 +101,8 @@ static void read_commands(struct source *source, const struct node *root, struct
     /* Null or an empty list takes away what a parent gave. */
     if (node_length(node_get(root, "start")) > 0)
         read_command(source, node_get(root, "start"), &settings->start);
+    if (node_length(node_get(root, "rehearse")) > 0)
+        read_command(source, node_get(root, "rehearse"), &settings->rehearse);
     if (node_length(node_get(root, "on_restore")) > 0)
         read_command(source, node_get(root, "on_restore"), &settings->on_restore);
     const struct node *warm = node_get(root, "warm");
@@ -119,7 +121,7 @@ void read_settings(struct source *source, const struct node *root, struct stage 
     } bits[] = {
         {"user", GIVEN_USER},       {"workdir", GIVEN_WORKDIR}, {"start", GIVEN_START},
         {"ready", GIVEN_READY},     {"warm", GIVEN_WARM},       {"on_restore", GIVEN_ON_RESTORE},
-        {"network", GIVEN_NETWORK}, {"tests", GIVEN_TESTS},
+        {"network", GIVEN_NETWORK}, {"tests", GIVEN_TESTS},     {"rehearse", GIVEN_REHEARSE},
     };
     struct settings *settings = &stage->settings;
     stage->given = read_machine(source, node_get(root, "machine"), &settings->machine);

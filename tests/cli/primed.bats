@@ -1,0 +1,104 @@
+# Under emulation, new sandboxes start from the saved process of a monitor that has already run.
+# shellcheck disable=SC2016,SC2154 # commands for the guest's shell; `create` sets $id
+
+load ../support/common
+load ../support/sandboxes
+
+setup_file() {
+    export HARDTACK_ACCEL=tcg
+    use_kernel
+    busybox_template "$BATS_FILE_TMPDIR/primed" <<'END'
+machine: {cpus: 2, memory: 128M, disk: 40M}
+rehearse: echo disk >>/rehearsed && echo memory >>/dev/shm/rehearsed
+END
+    hardtack build -t primed "$BATS_FILE_TMPDIR/primed"
+}
+
+SHOW='echo 3 >/proc/sys/vm/drop_caches; cat /rehearsed /dev/shm/rehearsed'
+
+primed_file() {
+    echo "$HARDTACK_HOME"/cache/primed/*
+}
+
+# overwrite OFFSET TEXT
+overwrite() {
+    chmod u+w "$(primed_file)"
+    printf %s "$2" | dd of="$(primed_file)" bs=1 seek="$1" conv=notrunc status=none
+}
+
+@test "each sandbox starts from the one rehearsal, and none changes it" {
+    local before
+    before=$(stat -c '%i %Y' "$(primed_file)")
+    for _ in 1 2; do
+        run hardtack-run primed -- sh -c "$SHOW; echo more | tee -a /rehearsed >>/dev/shm/rehearsed; sync"
+        assert_output $'disk\nmemory'
+    done
+    assert_equal "$(stat -c '%i %Y' "$(primed_file)")" "$before"
+    hardtack verify
+}
+
+@test "a pause keeps what the rehearsal wrote, and no longer needs the file" {
+    create primed
+    grep -q cache/primed/ "/proc/$(describe .monitor_pid)/maps"
+    hardtack pause "$id"
+    mv "$HARDTACK_HOME/cache/primed" away
+    defer mv "$PWD/away" "$HARDTACK_HOME/cache/primed"
+    hardtack resume "$id"
+    assert_equal "$(in_sandbox "$SHOW")" $'disk\nmemory'
+}
+
+@test "HARDTACK_PRIME=no starts from the snapshot alone, and --timings says so" {
+    HARDTACK_PRIME=no run hardtack-run --timings primed -- test ! -e /rehearsed
+    assert_success
+    assert_output_contains 'not primed: HARDTACK_PRIME is no'
+}
+
+@test "a damaged file is passed over, found by verify, and made again" {
+    # Where its first step is.
+    overwrite 16 damaged
+    run hardtack-run --timings primed -- sh -c 'echo written >/note; sync; ! ls /rehearsed'
+    assert_success
+    assert_output_contains 'its saved process did not start'
+    assert_fails 1 'the primed monitor' hardtack verify
+    hardtack verify --repair
+    assert_equal "$(hardtack-run primed -- cat /rehearsed)" disk
+}
+
+@test "one from another boot or other libraries is made again" {
+    # The stamp of all those.
+    overwrite 24 another
+    assert_equal "$(hardtack-run primed -- cat /rehearsed)" disk
+    hardtack verify
+}
+
+@test "gc removes it with its bundle" {
+    cp -a "$HARDTACK_HOME" store
+    fresh_store
+    hardtack gc
+    [[ -f $(primed_file) ]]
+    hardtack rm primed
+    hardtack gc
+    [[ ! -e $(primed_file) ]]
+}
+
+@test "a rehearsal that touches the network is not kept, and the build says why" {
+    fresh_store
+    use_kernel
+    busybox_template . <<'END'
+machine: {memory: 128M}
+rehearse: touch /rehearsed; arping -c 1 -w 1 10.0.2.2; true
+END
+    run hardtack build -t talkative
+    assert_success
+    assert_output_contains 'not primed: the sandbox used its network'
+    hardtack-run talkative -- test ! -e /rehearsed
+}
+
+@test "an ordinary user primes one too" {
+    need_user
+    for_user use_busybox
+    as_user rm -rf "$USER_STORE/cache/primed"
+    run as_user hardtack-run --accel tcg --timings busybox -- true
+    assert_success
+    assert_lacks "$output" 'not primed'
+}
