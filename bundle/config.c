@@ -1,6 +1,7 @@
 #include "bundle/config.h"
 
 #include "bundle/recipe.h"
+#include "common/text.h"
 
 /* A profile names a handful of facts about a host. */
 #define PROFILE_PAIRS_MAX 128
@@ -76,6 +77,7 @@ bool snapshot_parse(const void *data, size_t size, struct snapshot *snapshot, st
         return false;
     if (json_object_size(profile) > PROFILE_PAIRS_MAX)
         return fail(error, "a snapshot's profile has more than %d entries", PROFILE_PAIRS_MAX);
+    snapshot->working_set = text_copy(json_string_value(json_object_get(json, "working_set")));
     return digest_parse(portable, &snapshot->portable, error) &&
            json_to_pairs(profile, "a snapshot's profile", &snapshot->profile, error) &&
            read_content(json, "memory", MACHINE_MEMORY_MAX, &snapshot->memory, error) &&
@@ -87,17 +89,18 @@ bool snapshot_parse(const void *data, size_t size, struct snapshot *snapshot, st
 char *snapshot_encode(const struct snapshot *snapshot)
 {
     json_auto_t *json = json_pack(
-        "{s:s, s:o, s:o, s:o, s:o, s:o}", "portable", digest_name(&snapshot->portable).text,
+        "{s:s, s:o, s:o, s:o, s:o, s:o, s:s*}", "portable", digest_name(&snapshot->portable).text,
         "profile", json_from_pairs(&snapshot->profile), "memory",
         content_to_json(&snapshot->memory), "memory_map", content_to_json(&snapshot->memory_map),
         "devices", content_to_json(&snapshot->devices), "disk_changes",
-        content_to_json(&snapshot->disk_changes));
+        content_to_json(&snapshot->disk_changes), "working_set", snapshot->working_set);
     return json_canonical(json);
 }
 
 void snapshot_clear(struct snapshot *snapshot)
 {
     list_clear(&snapshot->profile);
+    free(take_pointer(snapshot->working_set));
 }
 
 bool snapshot_check_binding(const struct snapshot *snapshot, const struct digest *portable,

@@ -34,11 +34,12 @@ libbundle_a_SOURCES = \
 	bundle/usage.c bundle/usage.h \
 	bundle/verify.c bundle/verify.h \
 	bundle/workers.c bundle/workers.h \
+	bundle/working_set.c bundle/working_set.h \
 	bundle/writer.c bundle/writer.h \
 	bundle/x86_filter.c bundle/x86_filter.h
 
 UNIT_TESTS += tests/unit/bundle_contents tests/unit/bundle_fixture tests/unit/bundle_reference tests/unit/bundle_trust \
-	tests/unit/store_gc tests/unit/store_verify
+	tests/unit/store_gc tests/unit/store_verify tests/unit/working_set
 
 FUZZ_TARGETS += tests/fuzz/bundle_archive tests/fuzz/bundle_binary tests/fuzz/bundle_documents
 

@@ -93,7 +93,9 @@ static bool store_snapshot(struct transaction *transaction, const struct portabl
                            struct error *error)
 {
     auto_manifest struct manifest manifest = {.is_snapshot = true};
-    struct snapshot snapshot = {.portable = portable->digest, .profile = *files->profile};
+    struct snapshot snapshot = {.portable = portable->digest,
+                                .profile = *files->profile,
+                                .working_set = files->working_set};
     *part = (struct part){.is_snapshot = true, .profile = *files->profile};
     auto_close int remainder = -1;
     auto_close int map = -1;

@@ -25,6 +25,7 @@ struct snapshot_files {
     int memory; /* as large as the machine's memory; only read, and of any file system */
     int devices;
     int disk_changes;
+    char *working_set; /* may be NULL */
 };
 
 /* Replaces `*bundle` with a new one that has this snapshot too, in place of one of equal profile.

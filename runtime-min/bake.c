@@ -11,6 +11,7 @@
 #include "runtime-min/engine/x86.h"
 #include "runtime-min/launch.h"
 #include "runtime-min/service.h"
+#include "runtime-min/survey.h"
 
 #define WARM_TIMEOUT_MS (UINT64_C(30) * 60 * 1000)
 #define BOOT_TRIES 4
@@ -23,6 +24,7 @@ void baked_close(struct baked *baked)
     close_fd(&baked->files.memory);
     close_fd(&baked->files.devices);
     close_fd(&baked->files.disk_changes);
+    free(take_pointer(baked->files.working_set));
 }
 
 static bool boot(struct store *store, const struct bundle *bundle, struct launch *launch,
@@ -81,18 +83,8 @@ static bool start(const struct sandbox *sandbox, const struct settings *settings
     return true;
 }
 
-static bool warm(const struct sandbox *sandbox, const struct settings *settings,
-                 struct error *error)
+bool run_usual_commands(const struct sandbox *sandbox, struct error *error)
 {
-    for (size_t i = 0; i < settings->warm_count; i++) {
-        auto_free char *shown = command_show(&settings->warm[i]);
-        auto_task struct task *task = task_begin("warming: %.60s", shown);
-        struct command command = {.argv = &settings->warm[i], .timeout_ms = WARM_TIMEOUT_MS};
-        if (!command_must_succeed(sandbox, &command, "a warm command", task, error))
-            return false;
-        task_succeed(task);
-    }
-    /* Nearly every first command needs these in memory. An image need not have them. */
     static const char *const usual[] = {"/bin/sh,-c,:", "true"};
     for (size_t i = 0; i < COUNT_OF(usual); i++) {
         auto_list struct list argv = {0};
@@ -104,6 +96,20 @@ static bool warm(const struct sandbox *sandbox, const struct settings *settings,
             return false;
     }
     return true;
+}
+
+static bool warm(const struct sandbox *sandbox, const struct settings *settings,
+                 struct error *error)
+{
+    for (size_t i = 0; i < settings->warm_count; i++) {
+        auto_free char *shown = command_show(&settings->warm[i]);
+        auto_task struct task *task = task_begin("warming: %.60s", shown);
+        struct command command = {.argv = &settings->warm[i], .timeout_ms = WARM_TIMEOUT_MS};
+        if (!command_must_succeed(sandbox, &command, "a warm command", task, error))
+            return false;
+        task_succeed(task);
+    }
+    return run_usual_commands(sandbox, error);
 }
 
 static bool freeze(struct store *store, struct sandbox *sandbox, struct launch *launch,
@@ -203,10 +209,13 @@ bool snapshot_find_or_bake(struct store *store, struct bundle *bundle, const str
         !bundle_open(store, digest_name(&before.digest).text, bundle, error))
         return false;
     auto_baked struct baked baked = BAKED_INIT;
-    if (!local_snapshot(bundle, host) &&
-        (!bake(store, bundle, host, &baked, error) ||
-         !bundle_add_local_snapshot(store, bundle, &baked.files, error)))
-        return false;
+    if (!local_snapshot(bundle, host)) {
+        if (!bake(store, bundle, host, &baked, error))
+            return false;
+        survey_working_set(store, bundle, host, &baked);
+        if (!bundle_add_local_snapshot(store, bundle, &baked.files, error))
+            return false;
+    }
     return (*snapshot = local_snapshot(bundle, host)) ||
            fail(error, "the new snapshot is not in the store");
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bundle/writer.h"
+#include "runtime-min/client/call.h"
 #include "runtime-min/profile.h"
 
 struct baked {
@@ -18,6 +19,9 @@ bool bake(struct store *store, const struct bundle *bundle, const struct host *h
           struct baked *baked, struct error *error);
 void baked_close(struct baked *baked);
 #define auto_baked CLEANUP(baked_close)
+
+/* Nearly every first command needs what these bring into memory. An image need not have them. */
+bool run_usual_commands(const struct sandbox *sandbox, struct error *error);
 
 /* Shows the network that a bundle asks for, if any, before any of its code runs. */
 void network_announce(const struct network_setting *network, const char *remark);

@@ -51,11 +51,13 @@ libruntime_a_SOURCES = $(tree_sources) \
 	runtime-min/supervisor/life.c \
 	runtime-min/supervisor/log.c runtime-min/supervisor/log.h \
 	runtime-min/supervisor/machine.c \
+	runtime-min/supervisor/read_ahead.c runtime-min/supervisor/read_ahead.h \
 	runtime-min/supervisor/record.c runtime-min/supervisor/record.h \
 	runtime-min/supervisor/record_format.c \
 	runtime-min/supervisor/relay.c runtime-min/supervisor/relay.h \
 	runtime-min/supervisor/state.h \
 	runtime-min/supervisor/supervisor.c runtime-min/supervisor/supervisor.h \
+	runtime-min/survey.c runtime-min/survey.h \
 	runtime-min/timings.c runtime-min/timings.h \
 	runtime-min/wire/descriptors.c runtime-min/wire/descriptors.h \
 	runtime-min/wire/fields.c runtime-min/wire/fields.h \

@@ -84,6 +84,7 @@ static bool gather(const struct origin *origin, const struct record *record, boo
     if (!snapshot)
         return (!record->snapshot && record->generation > 0) ||
                fail(error, "the store no longer has the sandbox's snapshot");
+    launch->working_set = snapshot->working_set;
     if (!snapshot_open_memory(store, bundle, snapshot, &launch->engine.memory, error))
         return false;
     if (record->generation > 0)

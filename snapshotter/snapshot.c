@@ -6,6 +6,7 @@
 #include "runtime-min/client/command.h"
 #include "runtime-min/prime.h"
 #include "runtime-min/sandbox.h"
+#include "runtime-min/survey.h"
 #include "snapshotter/free_pages.h"
 #include "snapshotter/snapshotter.h"
 
@@ -22,9 +23,8 @@ bool snapshot_fits_host(struct store *store, const struct bundle *bundle, const 
     return true;
 }
 
-static bool store_snapshot(struct origin *origin, const struct baked *baked, struct error *error)
+static bool store_snapshot(struct origin *origin, struct baked *baked, struct error *error)
 {
-    auto_task struct task *task = task_begin("storing the snapshot");
     uint64_t cleared = 0;
     if (!free_pages_clear(baked->files.memory, origin->bundle.portable.settings.machine.memory,
                           baked->kernel_note, &cleared, error))
@@ -32,6 +32,8 @@ static bool store_snapshot(struct origin *origin, const struct baked *baked, str
     if (cleared == 0)
         progress_note("this kernel does not say which pages are free (CONFIG_VMCORE_INFO), so the "
                       "snapshot keeps them");
+    survey_working_set(origin->store, &origin->bundle, &origin->host, baked);
+    auto_task struct task *task = task_begin("storing the snapshot");
     if (!bundle_add_snapshot(origin->store, &origin->bundle, &baked->files, error))
         return false;
     task_succeed(task);

@@ -119,13 +119,14 @@ void mappings_clear(struct mappings *mappings)
     free(mappings->items);
 }
 
-static bool is_private(uint64_t entry)
+static bool is_of_kind(uint64_t entry, enum page_kind kind)
 {
-    return (entry & (PAGEMAP_PRESENT | PAGEMAP_SWAPPED)) && !(entry & PAGEMAP_FILE);
+    return (entry & (PAGEMAP_PRESENT | PAGEMAP_SWAPPED)) &&
+           (kind == PAGES_TOUCHED || !(entry & PAGEMAP_FILE));
 }
 
-bool monitor_written_pages(int page_map, const struct mapping *mapping, run_visitor *visit,
-                           void *context, struct error *error)
+bool monitor_pages(int page_map, const struct mapping *mapping, enum page_kind kind,
+                   run_visitor *visit, void *context, struct error *error)
 {
     uint64_t last = mapping->end / PAGE;
     auto_free uint64_t *entries =
@@ -135,7 +136,7 @@ bool monitor_written_pages(int page_map, const struct mapping *mapping, run_visi
         if (!read_exactly_at(page_map, entries, count * sizeof *entries, first * sizeof *entries))
             return fail_errno(error, "cannot read the monitor's page map");
         for (uint64_t start = 0, end = 0; start < count; start = end + 1) {
-            for (end = start; end < count && is_private(entries[end]);)
+            for (end = start; end < count && is_of_kind(entries[end], kind);)
                 end++;
             if (end > start && !visit(context, (first + start) * PAGE, (first + end) * PAGE, error))
                 return false;

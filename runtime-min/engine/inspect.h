@@ -35,6 +35,10 @@ void mappings_clear(struct mappings *mappings);
 #define auto_mappings CLEANUP(mappings_clear)
 
 typedef bool run_visitor(void *context, uint64_t start, uint64_t end, struct error *error);
-/* Visits, in order, the runs of a mapping's pages that its file no longer backs. */
-bool monitor_written_pages(int page_map, const struct mapping *mapping, run_visitor *visit,
-                           void *context, struct error *error);
+enum page_kind {
+    PAGES_TOUCHED,
+    PAGES_WRITTEN, /* so that the mapping's file no longer backs them */
+};
+/* Visits, in order, the runs of a mapping's pages of that kind. */
+bool monitor_pages(int page_map, const struct mapping *mapping, enum page_kind kind,
+                   run_visitor *visit, void *context, struct error *error);

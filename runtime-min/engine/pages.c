@@ -74,7 +74,7 @@ static bool save_all(struct saver *saver, int page_map, const struct mappings *m
             continue;
         /* Any other file is a primed monitor's, and holds what its rehearsal wrote. */
         if (piece->inode == original.st_ino
-                ? !monitor_written_pages(page_map, piece, save_runs, saver, error)
+                ? !monitor_pages(page_map, piece, PAGES_WRITTEN, save_runs, saver, error)
                 : !save_runs(saver, piece->start, piece->end, error))
             return false;
     }
@@ -98,6 +98,35 @@ bool pages_save(const struct engine *engine, const struct engine_plan *plan, int
     bool saved = save_all(&saver, page_map, &mappings, error);
     buffer_clear(&saver.pending);
     return saved;
+}
+
+struct touches {
+    uint64_t base;
+    uint64_t piece_size;
+    bool *touched;
+};
+
+static bool note_touches(void *context, uint64_t start, uint64_t end, struct error *error)
+{
+    (void)error;
+    const struct touches *touches = context;
+    for (; start < end; start += PAGE)
+        touches->touched[(start - touches->base) / touches->piece_size] = true;
+    return true;
+}
+
+bool pages_find_touched(const struct engine *engine, const struct engine_plan *plan,
+                        uint64_t piece_size, bool *touched, struct error *error)
+{
+    auto_close int page_map = -1;
+    auto_mappings struct mappings mappings = {0};
+    if (!monitor_mappings(engine, plan, &mappings, error) ||
+        !monitor_open(engine, "pagemap", O_RDONLY, &page_map, error))
+        return false;
+    struct mapping memory = {mappings.memory, mappings.memory + plan->machine.memory};
+    struct touches touches = {mappings.memory, piece_size};
+    touches.touched = touched;
+    return monitor_pages(page_map, &memory, PAGES_TOUCHED, note_touches, &touches, error);
 }
 
 bool pages_apply(int pages, int to, uint64_t base, uint64_t size, struct error *error)

@@ -15,5 +15,9 @@ bool pages_save(const struct engine *engine, const struct engine_plan *plan, int
 /* Puts `plan->pages` into a machine that has not yet run. */
 bool pages_load(const struct engine *engine, const struct engine_plan *plan, struct error *error);
 
+/* Marks each `piece_size` bytes of the memory in which a running machine has touched a page. */
+bool pages_find_touched(const struct engine *engine, const struct engine_plan *plan,
+                        uint64_t piece_size, bool *touched, struct error *error);
+
 /* Writes saved pages to `to`, where a memory of `size` bytes begins at `base`. */
 bool pages_apply(int pages, int to, uint64_t base, uint64_t size, struct error *error);

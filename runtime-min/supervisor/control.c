@@ -37,6 +37,7 @@ static bool answer_status(struct supervisor *supervisor, json_t *request, json_t
         return fail_errno(error, "cannot measure the sandbox's disk");
     set_number(reply, "supervisor_pid", (uint64_t)getpid());
     set_number(reply, "monitor_pid", (uint64_t)supervisor->engine.pid);
+    set_number(reply, "monitor_uid", supervisor->engine.uid);
     set_number(reply, "overlay_bytes", (uint64_t)overlay.st_blocks * 512);
     const char *why_unprimed = plan->primed >= 0 && !supervisor->engine.primed
                                    ? "its saved process did not start"

@@ -5,6 +5,8 @@
 #include "common/clock.h"
 #include "common/io.h"
 #include "common/self.h"
+#include "common/subprocess.h"
+#include "runtime-min/supervisor/read_ahead.h"
 #include "runtime-min/supervisor/state.h"
 #include "runtime-min/wire/descriptors.h"
 #include "runtime-min/wire/loop.h"
@@ -88,8 +90,10 @@ static void supervise(const struct launch *launch, int door)
         .console_log = {.folder = folder, .name = CONSOLE_LOG, .fd = -1},
         .start_log = {.folder = folder, .name = START_LOG, .fd = -1},
     };
+    auto_child pid_t reader = read_ahead_start(launch);
     machine_start(&supervisor);
     for (uint64_t farewell_deadline = 0;; loop_wait()) {
+        read_ahead_reap(&reader);
         admit_clients(&supervisor);
         forwards_advance(&supervisor);
         machine_advance(&supervisor);

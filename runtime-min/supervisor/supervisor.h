@@ -14,7 +14,8 @@ struct launch {
     int saved;                 /* the file that OPERATION_STOP writes, or -1; also owned */
     int lease;                 /* borrowed, and kept open for as long as the machine runs; or -1 */
 
-    const char *hostname; /* NULL keeps the machine's identity, as a resume does */
+    const char *working_set; /* of the memory; may be NULL */
+    const char *hostname;    /* NULL keeps the machine's identity, as a resume does */
     /* The defaults of its commands. */
     const struct list *env;
     const char *user;

@@ -1,4 +1,4 @@
-/* Recipes, memory maps and chunks. */
+/* Recipes, memory maps, chunks and working sets. */
 #include "tests/fuzz/fuzz.h"
 
 #include <assert.h>
@@ -6,7 +6,9 @@
 
 #include "bundle/codec.h"
 #include "bundle/memory_map.h"
+#include "bundle/working_set.h"
 #include "bundle/x86_filter.h"
+#include "common/text.h"
 
 static void try_recipe(const uint8_t *data, size_t size)
 {
@@ -58,10 +60,21 @@ static void try_chunk(const uint8_t *data, size_t size)
     assert(memcmp(filtered, original, sizeof original) == 0);
 }
 
+static void try_working_set(const uint8_t *data, size_t size)
+{
+    auto_free char *text = text_copy_span(size > 0 ? (const char *)data : "", size);
+    struct working_set_reader reader = {.next = text, .memory_size = MACHINE_MEMORY_DEFAULT};
+    uint64_t total = 0;
+    for (uint64_t offset, length; working_set_next(&reader, &offset, &length); total += length)
+        assert(length > 0 && offset < reader.memory_size && length <= reader.memory_size - offset);
+    assert(total <= WORKING_SET_SIZE_MAX);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     try_recipe(data, size);
     try_memory_map(data, size);
     try_chunk(data, size);
+    try_working_set(data, size);
     return 0;
 }

@@ -108,7 +108,7 @@ static bool add_with_pages(struct walk *walk, const struct mapping *mapping, str
     if (mapping->shared || mapping->start < 2 * SCRIPT_ADDRESS)
         return fail(error, "the monitor has a mapping that cannot be made again");
     walk->run_count = 0;
-    if (!monitor_written_pages(walk->page_map, mapping, note_run, walk, error))
+    if (!monitor_pages(walk->page_map, mapping, PAGES_WRITTEN, note_run, walk, error))
         return false;
     bool covered = walk->run_count == 1 && walk->runs[0].start == mapping->start &&
                    walk->runs[0].end == mapping->end && mapping->inode != 0 &&
