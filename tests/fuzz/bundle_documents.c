@@ -12,8 +12,8 @@
 #define ROUND_TRIP(kind, data, size)                                                               \
     do {                                                                                           \
         auto_error struct error error = {0};                                                       \
-        auto_##kind struct kind first = {0};                                                       \
-        auto_##kind struct kind second = {0};                                                      \
+        CLEANUP(kind##_clear) struct kind first = {0};                                             \
+        CLEANUP(kind##_clear) struct kind second = {0};                                            \
         if (!kind##_parse(data, size, &first, &error))                                             \
             break;                                                                                 \
         auto_free char *text = kind##_encode(&first);                                              \
