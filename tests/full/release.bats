@@ -8,6 +8,14 @@ make_release() {
     "$SOURCE_ROOT/scripts/release" "$TEST_SHARED/release"
 }
 
+# restores_primed REF|FILE
+restores_primed() {
+    run in_root_as_user "hardtack-run --timings $1 -- true"
+    assert_success
+    assert_contains "$output" 'agent answered'
+    assert_lacks "$output" 'not primed'
+}
+
 # does_the_main_job PREFIX: builds the installed Python example, and runs it.
 does_the_main_job() {
     in_root_as_user "hardtack doctor && hardtack build $1/share/hardtack/examples/python"
@@ -22,6 +30,7 @@ does_the_main_job() {
         hardtack run --network internet python -- id -un'
     assert_success
     assert_output $'42\nkept\nuser'
+    restores_primed python
 }
 
 @test "Debian 12: hardtack-runtime alone runs a saved bundle, and hardtack does the rest" {
@@ -35,6 +44,7 @@ does_the_main_job() {
     hardtack save busybox - >"$ROOT/share/busybox.tar"
     run --separate-stderr in_root_as_user 'hardtack-run /share/busybox.tar -- echo hello'
     assert_output hello
+    restores_primed /share/busybox.tar
 
     root_installs '/share/hardtack_*.deb'
     does_the_main_job /usr
@@ -46,12 +56,17 @@ does_the_main_job() {
     assert_equal "$(find "$ROOT"/{etc,usr} -name '*hardtack*')" ""
 }
 
-@test "Debian 12: a clone installs as the README says" {
+@test "Debian 12: a clone runs the demo, and installs as the README says" {
     bare_root bookworm
     git clone --quiet --bare --no-hardlinks "$SOURCE_ROOT" "$ROOT/share/hardtack.git"
     root_installs git sudo
     in_root 'echo "user ALL=(ALL) NOPASSWD: ALL" >/etc/sudoers.d/user; chown -R user /share/hardtack.git'
-    in_root_as_user 'git clone --quiet file:///share/hardtack.git && cd hardtack
+    in_root_as_user 'git clone --quiet file:///share/hardtack.git'
+    run --separate-stderr in_root_as_user hardtack/scripts/demo
+    assert_success
+    assert_contains "${lines[-1]}" 'Python 3.11'
+
+    in_root_as_user 'cd hardtack
         export MAKEFLAGS=-sj$(nproc)
         sed -n "/^    scripts\/setup build run/,/^$/p" README.md | sed "s/^ *//; s/ && /\n/g" >../steps
         grep -q "make install" ../steps && bash -e ../steps
