@@ -15,7 +15,6 @@ libsteps_a_SOURCES = \
 	builder/steps/command.h \
 	builder/steps/context.c builder/steps/context.h \
 	builder/steps/copy.c builder/steps/copy.h \
-	builder/steps/difference.c builder/steps/difference.h \
 	builder/steps/executor.h \
 	builder/steps/file_digests.c builder/steps/file_digests.h \
 	builder/steps/file_steps.c builder/steps/file_steps.h \
@@ -44,6 +43,6 @@ libsteps_a_SOURCES = \
 	builder/steps/step_log.c builder/steps/step_log.h \
 	builder/steps/workshop.c
 
-TOOL_VERBS += cli/build.c cli/build.h cli/guest_steps.c cli/guest_steps.h
+TOOL_VERBS += cli/build.c cli/guest_steps.c cli/guest_steps.h
 UNIT_TESTS += tests/unit/steps
 FUZZ_TARGETS += tests/fuzz/step_results

@@ -237,6 +237,13 @@ char *manifest_encode(const struct manifest *manifest)
     return json_canonical(json);
 }
 
+void manifest_list_blobs(const struct manifest *manifest, struct digests *blobs)
+{
+    digests_add(blobs, &manifest->config.digest);
+    for (size_t i = 0; i < manifest->layer_count; i++)
+        digests_add(blobs, &manifest->layers[i].blob.digest);
+}
+
 bool manifest_blob_limit(uint64_t *limit, struct error *error)
 {
     const char *text = environment_value(BLOB_LIMIT_VARIABLE);

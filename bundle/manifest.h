@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "bundle/digests.h"
 #include "common/digest.h"
 #include "common/json.h"
 #include "common/memory.h"
@@ -82,6 +83,8 @@ bool manifest_blob_limit(uint64_t *limit, struct error *error);
 
 bool manifest_parse(const void *data, size_t size, struct manifest *manifest, struct error *error);
 char *manifest_encode(const struct manifest *manifest) __attribute__((returns_nonnull));
+/* Adds the digests of its config and layers. */
+void manifest_list_blobs(const struct manifest *manifest, struct digests *blobs);
 void manifest_clear(struct manifest *manifest);
 #define auto_manifest CLEANUP(manifest_clear)
 

@@ -1,6 +1,5 @@
 #include "bundle/policy.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "bundle/keys.h"
@@ -18,8 +17,7 @@
 static char *registry_of(const struct reference *reference)
 {
     auto_free char *host = text_copy(reference->host);
-    for (char *next = host; *next; next++)
-        *next = (char)tolower((unsigned char)*next);
+    text_to_lower(host);
     char *colon = strrchr(host, ':');
     long port = 443;
     if (colon && !strchr(colon, ']')) {

@@ -1,11 +1,10 @@
 /* template -> layers -> one tree -> ext4 -> bundle -> snapshot -> names */
-#include "cli/build.h"
-
 #include <stdio.h>
 #include <string.h>
 
 #include "builder/build.h"
 #include "builder/finished.h"
+#include "builder/request.h"
 #include "bundle/manifest.h"
 #include "bundle/registry/remote_cache.h"
 #include "bundle/registry/restriction.h"
@@ -15,6 +14,12 @@
 #include "common/text.h"
 #include "network/public.h"
 #include "snapshotter/snapshotter.h"
+
+struct build_result {
+    struct bundle bundle;
+    struct list names;
+    bool unchanged; /* the store had this very bundle */
+};
 
 static bool store_portable(struct build *build, struct bundle *bundle, struct error *error)
 {
@@ -81,8 +86,8 @@ static bool make_snapshot(struct build *build, const char *accelerator, struct b
                                  finished_remember(store, &key, &result->bundle, error));
 }
 
-bool build_bundle(struct store *store, const struct build_request *request,
-                  struct build_result *result, struct error *error)
+static bool build_bundle(struct store *store, const struct build_request *request,
+                         struct build_result *result, struct error *error)
 {
     auto_template struct template template = {0};
     if (!build_request_check(request, error) ||
@@ -124,7 +129,7 @@ bool build_bundle(struct store *store, const struct build_request *request,
     return true;
 }
 
-void build_result_clear(struct build_result *result)
+static void build_result_clear(struct build_result *result)
 {
     bundle_clear(&result->bundle);
     list_clear(&result->names);

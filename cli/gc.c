@@ -52,10 +52,8 @@ bool verb_gc(int argc, char **argv, struct error *error)
     struct gc_request request = {.size_budget = UINT64_MAX};
     if (!options_parse(&usage, argc, argv, &arguments, error) ||
         (max_size && !parse_size(max_size, &request.size_budget, error)) ||
-        !parse_duration(unused_for, &request.unused_for_ms, error)) {
-        error->kind = error->kind == ERROR_HELP ? ERROR_HELP : ERROR_USAGE;
+        !parse_duration(unused_for, &request.unused_for_ms, error))
         return false;
-    }
     if (all)
         request.size_budget = 0;
 

@@ -66,10 +66,7 @@ static bool parse_name(const char *text, struct network_rule *rule, struct error
 
 static bool parse_host(char *text, struct network_rule *rule, struct error *error)
 {
-    for (char *letter = text; *letter; letter++) {
-        if (*letter >= 'A' && *letter <= 'Z')
-            *letter += 'a' - 'A';
-    }
+    text_to_lower(text);
     if (text_ends_with(text, "."))
         text[strlen(text) - 1] = '\0';
 

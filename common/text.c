@@ -58,6 +58,14 @@ const char *text_after(const char *text, const char *prefix)
     return text_starts_with(text, prefix) ? text + strlen(prefix) : NULL;
 }
 
+void text_to_lower(char *text)
+{
+    for (; *text; text++) {
+        if (*text >= 'A' && *text <= 'Z')
+            *text += 'a' - 'A';
+    }
+}
+
 size_t text_character_length(const char *text, size_t available)
 {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};

@@ -19,6 +19,9 @@ bool text_ends_with(const char *text, const char *suffix);
 /* What follows `prefix` in `text`, or NULL if it does not start so. */
 const char *text_after(const char *text, const char *prefix);
 
+/* In place, and for ASCII alone, whatever the locale. */
+void text_to_lower(char *text);
+
 /* The length of the well-formed UTF-8 character at `text`, or 0. */
 size_t text_character_length(const char *text, size_t available);
 /* The length of `text` without a last character that has only begun. */

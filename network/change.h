@@ -16,7 +16,10 @@ struct network {
         .control = -1, .link = -1, .log = -1                                                       \
     }
 
-/* As network_start(). */
+/*
+ * Returns without waiting for the process, which ends when the link closes or the calling thread
+ * does. The caller keeps its descriptors.
+ */
 bool network_begin(const struct network_plan *plan, struct network *network, struct error *error);
 /*
  * Returns once the plan's setting holds, also for open connections. Its descriptors and services

@@ -75,11 +75,6 @@ bool gateway_start(const struct network_plan *plan, const struct link *earlier, 
     return launch(plan, &gateway, pid, error);
 }
 
-bool network_start(const struct network_plan *plan, pid_t *pid, struct error *error)
-{
-    return gateway_start(plan, NULL, -1, pid, error);
-}
-
 bool network_attach(const struct network_plan *plan, pid_t process, pid_t *pid, struct error *error)
 {
     auto_gateway struct gateway gateway = gateway_for(plan);

@@ -43,15 +43,10 @@ struct network_plan {
 };
 
 /*
- * Returns without waiting for the process, which ends when the link closes or the calling thread
- * does. The caller keeps its descriptors.
- */
-bool network_start(const struct network_plan *plan, pid_t *pid, struct error *error);
-
-/*
- * The same for `process`, which waits in new user and network namespaces: gives it a loopback and a
+ * Serves `process`, which waits in new user and network namespaces: gives it a loopback and a
  * configured eth0, so `link` and `link_fd` are not read. Services on the host's loopback appear on
  * that loopback too, so their URLs hold unchanged. The caller ends `*pid` with child_kill().
+ * change.h starts a sandbox's network.
  */
 bool network_attach(const struct network_plan *plan, pid_t process, pid_t *pid,
                     struct error *error);

@@ -2,11 +2,9 @@
 
 #include <string.h>
 
-#include "common/digest.h"
+#include "builder/image/difference.h"
 #include "common/memory.h"
 #include "common/text.h"
-
-#define HASHED_BLOCK 4096
 
 struct difference {
     char *path;
@@ -19,39 +17,13 @@ struct comparison {
     size_t count;
 };
 
-/* Zeros are passed over, so that they equal a hole. */
-static bool hash_data(void *hasher, uint64_t offset, const void *bytes, size_t size,
-                      struct error *error)
-{
-    (void)error;
-    for (size_t done = 0; done < size; done += HASHED_BLOCK) {
-        const char *block = (const char *)bytes + done;
-        size_t part = smaller(HASHED_BLOCK, size - done);
-        if (!memory_is_zero(block, part)) {
-            hasher_add_number(hasher, offset + done);
-            hasher_add(hasher, block, part);
-        }
-    }
-    return true;
-}
-
 static bool compare_contents(const struct entry *before, const struct entry *after, bool *same,
                              struct error *error)
 {
-    *same = before->size == after->size && text_equal(before->target, after->target) &&
+    *same = text_equal(before->target, after->target) &&
             before->device_major == after->device_major &&
             before->device_minor == after->device_minor;
-    if (!*same || before->size == 0)
-        return true;
-    auto_hasher struct hasher *hasher = hasher_new();
-    if (!entry_visit_data(before, hash_data, hasher, error))
-        return false;
-    struct digest first = hasher_finish(hasher);
-    if (!entry_visit_data(after, hash_data, hasher, error))
-        return false;
-    struct digest second = hasher_finish(hasher);
-    *same = digest_equal(&first, &second);
-    return true;
+    return !*same || contents_compare(before, after, same, error);
 }
 
 static json_t *size_to_json(const struct entry *entry)
@@ -71,18 +43,12 @@ static void add_row(struct comparison *comparison, const char *path, const struc
     };
 }
 
-/* A path that is reached through a link is not the same path. */
-static bool find_exactly(struct tree *tree, const char *path, struct entry *entry)
-{
-    return tree_find(tree, path, false, entry) && text_equal(entry->path, path);
-}
-
 static bool note_removed_or_changed(void *context, const struct entry *before, struct error *error)
 {
     struct comparison *comparison = context;
     auto_list struct list aspects = {0};
     struct entry after;
-    if (!find_exactly(comparison->other, before->path, &after)) {
+    if (!tree_find_exactly(comparison->other, before->path, &after)) {
         add_row(comparison, before->path, before, NULL, &aspects);
         return true;
     }
@@ -110,7 +76,7 @@ static bool note_added(void *context, const struct entry *after, struct error *e
     (void)error;
     struct comparison *comparison = context;
     struct entry before;
-    if (!find_exactly(comparison->other, after->path, &before))
+    if (!tree_find_exactly(comparison->other, after->path, &before))
         add_row(comparison, after->path, NULL, after, &(struct list){0});
     return true;
 }

@@ -8,6 +8,8 @@ libimage_a_SOURCES = \
 	builder/image/compare.h \
 	builder/image/decompress.c \
 	builder/image/decompress.h \
+	builder/image/difference.c \
+	builder/image/difference.h \
 	builder/image/entry.c \
 	builder/image/entry.h \
 	builder/image/ext4.h \

@@ -1,8 +1,8 @@
 /* What a command changed in a guest is the difference between its disk before and after. */
 #include <string.h>
 
+#include "builder/image/difference.h"
 #include "builder/image/ext4.h"
-#include "builder/steps/difference.h"
 #include "builder/steps/guest_disk.h"
 #include "builder/steps/recorder.h"
 #include "common/file.h"

@@ -1,9 +1,9 @@
 /* A guest shares no folder with the host, so what a command is shown goes on its disk. */
 #include "builder/steps/guest_disk.h"
 
+#include "builder/image/difference.h"
 #include "builder/image/ext4.h"
 #include "builder/image/layer.h"
-#include "builder/steps/difference.h"
 #include "builder/steps/fixtures.h"
 #include "common/file.h"
 #include "common/memory.h"

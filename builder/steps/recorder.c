@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "builder/steps/difference.h"
+#include "builder/image/difference.h"
 #include "common/file.h"
 #include "common/memory.h"
 #include "common/reader.h"

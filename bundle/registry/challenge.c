@@ -42,8 +42,7 @@ bool challenge_find(const char *header, const char *scheme, struct list *paramet
         }
         next += 1 + strspn(next + 1, BLANKS);
         auto_free char *value = take_value(&next);
-        for (char *letter = word; *letter; letter++)
-            *letter = (char)(*letter >= 'A' && *letter <= 'Z' ? *letter - 'A' + 'a' : *letter);
+        text_to_lower(word);
         if (found && word[0])
             list_add_format(parameters, "%s=%s", word, value);
     }

@@ -34,8 +34,7 @@ static void add_header(struct list *headers, char *line)
     if (!value || strcspn(line, "=") < (size_t)(value - line))
         return;
     *value++ = '\0';
-    for (char *letter = line; *letter; letter++)
-        *letter = (char)(*letter >= 'A' && *letter <= 'Z' ? *letter - 'A' + 'a' : *letter);
+    text_to_lower(line);
     value += strspn(value, " \t");
     value[strcspn(value, "\r\n")] = '\0';
     const char *earlier = pairs_get(headers, line);

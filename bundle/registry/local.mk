@@ -2,8 +2,6 @@ noinst_LIBRARIES += libregistry.a
 libregistry_a_SOURCES = \
 	bundle/registry/auth.c \
 	bundle/registry/auth.h \
-	bundle/registry/blob_set.c \
-	bundle/registry/blob_set.h \
 	bundle/registry/cache_list.c \
 	bundle/registry/cache_list.h \
 	bundle/registry/cache_push.c \

@@ -29,28 +29,22 @@ static bool read_published(struct repository *repository, const struct reference
 }
 
 static void learn_blobs(struct repository *repository, const struct part *part,
-                        struct blob_set *known)
+                        struct digests *known)
 {
     auto_error struct error ignored = {0};
     auto_buffer struct buffer text = {0};
     auto_manifest struct manifest manifest = {0};
     if (repository_get_manifest(repository, NULL, &part->manifest.digest, &text, &ignored) &&
         manifest_parse(text.data, text.size, &manifest, &ignored))
-        blob_set_add_manifest(known, &manifest);
-}
-
-static bool same_profile(const struct part *first, const struct part *second)
-{
-    json_auto_t *one = json_from_pairs(&first->profile);
-    json_auto_t *other = json_from_pairs(&second->profile);
-    return first->is_snapshot == second->is_snapshot && json_equal(one, other);
+        manifest_list_blobs(&manifest, known);
 }
 
 /* The part of `index` that stands for the same kind of host, or is portable like `part`. */
 static struct part *counterpart(const struct index *index, const struct part *part)
 {
     for (size_t i = 0; i < index->part_count; i++) {
-        if (same_profile(&index->parts[i], part))
+        if (index->parts[i].is_snapshot == part->is_snapshot &&
+            profile_equal(&index->parts[i].profile, &part->profile))
             return &index->parts[i];
     }
     return NULL;
@@ -98,7 +92,7 @@ static bool provide_part(struct send send, const struct push *push, const struct
     bool is_held = !part->is_snapshot || bundle_find_snapshot(push->bundle, &part->manifest.digest);
     if (!is_held && !push->source)
         return true;
-    auto_blob_set struct blob_set known = {0};
+    auto_digests struct digests known = {0};
     const struct part *earlier = counterpart(published, part);
     if (earlier)
         learn_blobs(send.repository, earlier, &known);

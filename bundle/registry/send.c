@@ -79,7 +79,7 @@ static bool skip_known(struct sending *sending, uint64_t *known_bytes)
     uint64_t total = 0;
     for (size_t i = 0; i < sending->count; i++) {
         struct item *item = &sending->items[i];
-        item->is_there = blob_set_has(sending->send->known, &item->blob->digest);
+        item->is_there = digests_have(sending->send->known, &item->blob->digest);
         *(item->is_there ? known_bytes : &total) += item->blob->size;
     }
     task_set_total(sending->task, total);
@@ -103,7 +103,7 @@ static bool send_all(struct sending *sending, const struct buffer *manifest, str
     /* The registry's own clean-up may have taken blobs that its manifests still list. */
     error_clear(error);
     for (size_t i = 0; i < sending->count; i++)
-        sending->items[i].is_there = !blob_set_has(send->known, &sending->items[i].blob->digest);
+        sending->items[i].is_there = !digests_have(send->known, &sending->items[i].blob->digest);
     return send_items(sending, error) &&
            repository_put_manifest(send->repository, NULL, MEDIA_OCI_MANIFEST, manifest, error);
 }

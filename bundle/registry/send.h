@@ -1,7 +1,6 @@
 /* Sending one part of a bundle: the blobs that the repository lacks, and then its manifest. */
 #pragma once
 
-#include "bundle/registry/blob_set.h"
 #include "bundle/registry/repository.h"
 #include "bundle/registry/traffic.h"
 #include "bundle/transfer.h"
@@ -9,7 +8,7 @@
 struct send {
     struct store *store;
     struct repository *repository;
-    const struct blob_set *known; /* listed by a manifest there, so not worth asking about */
+    const struct digests *known; /* listed by a manifest there, so not worth asking about */
     struct traffic *traffic;
 };
 

@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "bundle/registry/blob_set.h"
 #include "bundle/transfer.h"
 #include "common/file.h"
 #include "common/io.h"
@@ -52,7 +51,7 @@ static bool read_manifest(struct store *store, const struct digest *digest,
            manifest_parse(text.data, text.size, manifest, &ignored);
 }
 
-static uint64_t shared_bytes(struct store *store, const struct blob_set *blobs, const char *other)
+static uint64_t shared_bytes(struct store *store, const struct digests *blobs, const char *other)
 {
     auto_error struct error ignored = {0};
     auto_manifest struct manifest manifest = {0};
@@ -62,7 +61,7 @@ static uint64_t shared_bytes(struct store *store, const struct blob_set *blobs, 
     uint64_t bytes = 0;
     for (size_t i = 0; i < manifest.layer_count; i++) {
         const struct descriptor *blob = &manifest.layers[i].blob;
-        bytes += blob_set_has(blobs, &blob->digest) ? blob->size : 0;
+        bytes += digests_have(blobs, &blob->digest) ? blob->size : 0;
     }
     return bytes;
 }
@@ -71,11 +70,11 @@ void sighting_choose_mount(struct store *store, struct repository *repository,
                            const struct digest *portable)
 {
     auto_manifest struct manifest manifest = {0};
-    auto_blob_set struct blob_set blobs = {0};
+    auto_digests struct digests blobs = {0};
     auto_list struct list lines = {0};
     if (!read_manifest(store, portable, &manifest))
         return;
-    blob_set_add_manifest(&blobs, &manifest);
+    manifest_list_blobs(&manifest, &blobs);
     read_lines(store, &lines);
 
     auto_free char *best = NULL;

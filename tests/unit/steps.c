@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "builder/steps/difference.h"
+#include "builder/image/difference.h"
 #include "builder/steps/recorder.h"
 #include "builder/steps/step_log.h"
 #include "common/memory.h"

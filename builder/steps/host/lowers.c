@@ -8,7 +8,7 @@
 #include <linux/magic.h>
 #include <sys/vfs.h>
 
-#include "builder/steps/difference.h"
+#include "builder/image/difference.h"
 #include "builder/steps/host/unpacker.h"
 #include "builder/steps/records.h"
 #include "bundle/cache.h"

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/xattr.h>
 
-#include "builder/steps/difference.h"
+#include "builder/image/difference.h"
 #include "builder/steps/host/job.h"
 #include "builder/steps/host/unpacker.h"
 #include "builder/steps/recorder.h"

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/xattr.h>
 
-#include "builder/steps/difference.h"
+#include "builder/image/difference.h"
 #include "common/file.h"
 #include "common/reader.h"
 #include "common/text.h"

@@ -1,4 +1,4 @@
-#include "builder/steps/difference.h"
+#include "builder/image/difference.h"
 
 #include <string.h>
 
