@@ -1,6 +1,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "bundle/tags.h"
 #include "bundle/trust.h"
 #include "cli/verbs.h"
 #include "common/options.h"
@@ -33,15 +34,16 @@ bool verb_snapshot(int argc, char **argv, struct error *error)
     if (!options_parse(&usage, argc, argv, &arguments, error) || !store_open(&store, error))
         return false;
     const char *reference = arguments.operands.items[0];
-    if (!name && !strstr(reference, "sha256:"))
-        name = reference;
-
     auto_bundle struct bundle bundle = {0};
     bool fits = false;
     if (!bundle_open(store, reference, &bundle, error) ||
         !trust_check(store, reference, &keys, &bundle, error) ||
         !snapshot_fits_host(store, &bundle, request.accelerator, &fits, error))
         return false;
+    /* A digest, or a name that holds one, has to stay with the old bundle. */
+    auto_free char *own_name = tag_spelling(store, reference, &bundle.digest);
+    if (!name && !strchr(reference, '@'))
+        name = own_name;
     if (!fits)
         network_announce(&bundle.portable.settings.network, "");
     if ((!fits && !snapshot_make(store, &bundle, &request, error)) ||
@@ -49,6 +51,9 @@ bool verb_snapshot(int argc, char **argv, struct error *error)
         return false;
     if (fits)
         progress_note("%s already has a snapshot for this host", reference);
+    else if (!name)
+        progress_note(
+            "the new bundle has no name; give one with `hardtack tag`, or `gc` removes it");
     json_auto_t *result = json_pack("{ss}", "digest", digest_name(&bundle.digest).text);
     if (json)
         json_print(result);

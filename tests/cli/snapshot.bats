@@ -147,6 +147,20 @@ build_failing() {
     assert_lacks "$output" 'booting under'
     run hardtack snapshot outgoing
     assert_matches "$output" '^hardtack: the bundle asks to reach one.example'
+    assert_equal "$(hardtack inspect --json outgoing | jq -r .digest)" "${lines[-1]}"
+}
+
+@test "snapshot makes no name of a digest's first digits" {
+    local before after
+    busybox_template . <<<'machine: {memory: 128M}'
+    before=$(hardtack build --no-snapshot -t later .)
+    run hardtack snapshot "${before:7:12}"
+    assert_output_contains 'the new bundle has no name'
+    after=${lines[-1]}
+    assert_equal "$(hardtack inspect --json "${before:7:12}" | jq -r .digest)" "$before"
+    assert_lacks "$(hardtack ls -q)" "${before:7:12}"
+    hardtack snapshot -t later "$after"
+    assert_equal "$(hardtack inspect --json later | jq -r .digest)" "$after"
 }
 
 @test "a start command that fails ends the build, with its status and output" {
