@@ -181,7 +181,7 @@ static void add_flat_keys(const struct bundle *bundle, struct digests *keys)
         flat_keys(&bundle->portable, &bundle->snapshots[i], keys);
 }
 
-/* Else every edit and rebuild would leave a whole unpacked disk behind until the next `gc`. */
+/* Else every edit and rebuild would leave an unpacked disk and a primed monitor until `gc`. */
 static void evict_if_unnamed(struct store *store, const struct bundle *former,
                              const struct bundle *successor)
 {
@@ -195,6 +195,11 @@ static void evict_if_unnamed(struct store *store, const struct bundle *former,
     add_flat_keys(former, &keys);
     for (size_t i = kept; i < keys.count; i++)
         cache_evict(store, entry_path(FOLDER_FLAT, &keys.items[i]).text);
+    for (size_t i = 0; i < former->snapshot_count; i++) {
+        const struct digest *snapshot = &former->snapshots[i].digest;
+        if (!bundle_find_snapshot(successor, snapshot))
+            cache_evict(store, entry_path(FOLDER_PRIMED, snapshot).text);
+    }
 }
 
 bool bundle_tag(struct store *store, const struct bundle *bundle, const char *name,

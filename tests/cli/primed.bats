@@ -81,6 +81,16 @@ overwrite() {
     [[ ! -e $(primed_file) ]]
 }
 
+@test "it goes when its bundle's last name moves, but not to the same snapshot" {
+    cp -a "$HARDTACK_HOME" store
+    fresh_store
+    hardtack keygen
+    hardtack sign primed
+    [[ -f $(primed_file) ]]
+    hardtack load --tag primed "$SOURCE_ROOT/tests/fixtures/format-1/bundle.tar"
+    [[ ! -e $(primed_file) ]]
+}
+
 @test "a rehearsal that touches the network is not kept, and the build says why" {
     fresh_store
     use_kernel
