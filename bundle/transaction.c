@@ -151,8 +151,8 @@ static bool write_blob(struct transaction *transaction, const struct digest *dig
 
     /* Neither of these has to succeed. Writing back now leaves little to wait for at the end. */
     sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
-    linkat(folder, name.text, store_fd(transaction->store), entry_path(FOLDER_PARTIAL, digest).text,
-           0);
+    (void)!linkat(folder, name.text, store_fd(transaction->store),
+                  entry_path(FOLDER_PARTIAL, digest).text, 0);
     return true;
 }
 

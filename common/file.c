@@ -96,7 +96,7 @@ bool tree_remove(int at, const char *path, struct error *error)
     if (folder < 0)
         return errno == ENOENT || fail_errno(error, "cannot remove %s", path);
     if (faccessat(folder, ".", R_OK | W_OK | X_OK, AT_EACCESS) < 0)
-        fchmodat(at, path, 0700, 0);
+        (void)!fchmodat(at, path, 0700, 0);
     auto_list struct list names = {0};
     if (!folder_list(folder, ".", &names, error))
         return fail_context(error, "in %s", path);

@@ -13,11 +13,11 @@ bare_root() {
     [[ $mirror ]] || skip "this host's apt has no Debian mirror"
     proxy=$(apt-config dump --no-empty Acquire | grep -i '::proxy' || true)
     defer as_root rm -rf --one-file-system "$ROOT"
-    as_root mmdebstrap --quiet --variant=apt --dpkgopt=force-unsafe-io --skip=cleanup/apt/lists \
-        --aptopt="Acquire::Languages \"none\"; $proxy" "$1" "$ROOT" "$mirror" || return
+    as_root mmdebstrap --quiet --variant=apt --include=mount,passwd --dpkgopt=force-unsafe-io \
+        --skip=cleanup/apt/lists --aptopt="Acquire::Languages \"none\"; $proxy" \
+        "$1" "$ROOT" "$mirror" || return
     as_root cp /etc/hosts "$ROOT/etc/" && as_root mkdir -m 777 "$ROOT/share" &&
-        in_root 'command -v useradd >/dev/null || apt-get -qq -y install passwd >/dev/null
-            useradd --create-home --shell /bin/bash user'
+        in_root 'useradd --create-home --shell /bin/bash user'
 }
 
 # A chroot may make no user namespace, so the root is changed for good, as a container's is.
