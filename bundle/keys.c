@@ -1,96 +1,45 @@
 #include "bundle/keys.h"
 
-#include <openssl/err.h>
-#include <openssl/pem.h>
+#include <fcntl.h>
+#include <nettle/eddsa.h>
+#include <string.h>
 
+#include "common/base64.h"
 #include "common/environment.h"
 #include "common/file.h"
 #include "common/hex.h"
-#include "common/io.h"
-#include "common/memory.h"
 #include "common/text.h"
 
-#define KEY_FILE_MAX (64 * KIB)
-#define KEY_VARIABLE "HARDTACK_SIGNING_KEY"
-
-DEFINE_POINTER_CLEANUP(EVP_PKEY, EVP_PKEY_free)
-DEFINE_POINTER_CLEANUP(EVP_MD_CTX, EVP_MD_CTX_free)
-DEFINE_POINTER_CLEANUP(BIO, BIO_free)
-#define auto_pkey CLEANUP(EVP_PKEY_free_pointer)
-#define auto_context CLEANUP(EVP_MD_CTX_free_pointer)
-#define auto_bio CLEANUP(BIO_free_pointer)
+#define PEM_BEGIN "-----BEGIN PUBLIC KEY-----"
+#define PEM_END "-----END PUBLIC KEY-----"
+/* RFC 8410 has one encoding for such a key: these bytes, and then the key's. */
+#define DER_START "\x30\x2a\x30\x05\x06\x03\x2b\x65\x70\x03\x21\x00"
+#define DER_START_SIZE (sizeof DER_START - 1)
 
 char *settings_folder(void)
 {
     return environment_user_folder("XDG_CONFIG_HOME", ".config");
 }
 
-bool key_default_prefix(char **prefix, struct error *error)
+bool public_key_parse(const char *text, struct public_key *key)
 {
-    auto_free char *folder = text_copy(environment_value("HARDTACK_HOME")) ?: settings_folder();
-    if (!folder)
-        return fail(error, "this user has no home folder for keys, so name the key's file");
-    *prefix = text_format("%s/signing", folder);
-    return true;
-}
-
-static bool take_public_key(const EVP_PKEY *pkey, struct public_key *key)
-{
-    unsigned char bytes[PUBLIC_KEY_SIZE];
-    size_t size = sizeof bytes;
-    if (!pkey || EVP_PKEY_id(pkey) != EVP_PKEY_ED25519 ||
-        EVP_PKEY_get_raw_public_key(pkey, bytes, &size) != 1) {
-        ERR_clear_error();
+    const char *start = strstr(text, PEM_BEGIN);
+    const char *end = start ? strstr(start + strlen(PEM_BEGIN), PEM_END) : NULL;
+    if (!end)
         return false;
+    auto_buffer struct buffer letters = {0};
+    for (const char *next = start + strlen(PEM_BEGIN); next < end; next++) {
+        if (!strchr(" \t\r\n", *next))
+            buffer_add(&letters, next, 1);
     }
-    hex_encode(bytes, sizeof bytes, key->text);
-    return true;
-}
-
-static bool write_new(const char *path, BIO *pem, mode_t mode, struct error *error)
-{
-    char *bytes = NULL;
-    long size = BIO_get_mem_data(pem, &bytes);
-    auto_close int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-    if (fd < 0 && errno == EEXIST) {
-        error_set(error, ERROR_FAILURE, "%s exists, and a key is never replaced", path);
-        return fail_hint(error, "use that one, or name a new pair with --output");
-    }
-    if (fd >= 0 && write_all(fd, bytes, (size_t)size) && fsync(fd) == 0)
-        return true;
-    error_set_errno(error, "cannot write %s", path);
-    if (fd >= 0)
-        unlink(path);
-    return false;
-}
-
-bool key_generate(const char *prefix, struct public_key *public_key, struct error *error)
-{
-    auto_pkey EVP_PKEY *pkey = EVP_PKEY_Q_keygen(NULL, NULL, "ED25519");
-    auto_bio BIO *private_pem = BIO_new(BIO_s_secmem());
-    auto_bio BIO *public_pem = BIO_new(BIO_s_mem());
-    if (!private_pem || !public_pem || !take_public_key(pkey, public_key) ||
-        PEM_write_bio_PrivateKey(private_pem, pkey, NULL, NULL, 0, NULL, NULL) != 1 ||
-        PEM_write_bio_PUBKEY(public_pem, pkey) != 1)
-        return fail(error, "OpenSSL cannot make an Ed25519 key");
-
-    auto_free char *private_path = text_format("%s.key", prefix);
-    auto_free char *public_path = text_format("%s.pub", prefix);
-    auto_free char *folder = path_parent(private_path);
-    if (!folder_make(AT_FDCWD, folder, 0700, error) ||
-        !write_new(private_path, private_pem, 0600, error))
+    auto_buffer struct buffer der = {0};
+    auto_error struct error ignored = {0};
+    if (!base64_decode(buffer_text(&letters), &der, &ignored) ||
+        der.size != DER_START_SIZE + PUBLIC_KEY_SIZE ||
+        memcmp(der.data, DER_START, DER_START_SIZE) != 0)
         return false;
-    if (write_new(public_path, public_pem, 0644, error))
-        return folder_sync(AT_FDCWD, folder, error);
-    unlink(private_path);
-    return false;
-}
-
-/* Left to itself, OpenSSL would stop a build and ask. */
-static int no_passphrase(char *passphrase, int size, int is_writing, void *context)
-{
-    (void)passphrase, (void)size, (void)is_writing, (void)context;
-    return -1;
+    hex_encode(der.data + DER_START_SIZE, PUBLIC_KEY_SIZE, key->text);
+    return true;
 }
 
 bool public_key_read(const char *path, struct public_key *key, struct error *error)
@@ -98,77 +47,16 @@ bool public_key_read(const char *path, struct public_key *key, struct error *err
     auto_buffer struct buffer text = {0};
     if (!file_read(AT_FDCWD, path, KEY_FILE_MAX, &text, error))
         return false;
-    auto_bio BIO *pem = BIO_new_mem_buf(buffer_text(&text), -1);
-    auto_pkey EVP_PKEY *pkey = pem ? PEM_read_bio_PUBKEY(pem, NULL, no_passphrase, NULL) : NULL;
-    if (take_public_key(pkey, key))
+    if (public_key_parse(buffer_text(&text), key))
         return true;
     error_set(error, ERROR_FAILURE, "%s is not an Ed25519 public key in PEM form", path);
     return fail_hint(error, "give the .pub file that `hardtack keygen` made");
 }
 
-static bool parse_private_key(const char *text, const char *source, struct private_key *key,
-                              struct error *error)
-{
-    auto_bio BIO *pem = BIO_new_mem_buf(text, -1);
-    auto_pkey EVP_PKEY *pkey = pem ? PEM_read_bio_PrivateKey(pem, NULL, no_passphrase, NULL) : NULL;
-    size_t size = sizeof key->secret;
-    if (take_public_key(pkey, &key->public_key) &&
-        EVP_PKEY_get_raw_private_key(pkey, key->secret, &size) == 1)
-        return true;
-    error_set(error, ERROR_FAILURE, "%s is not an unencrypted Ed25519 private key in PEM form",
-              source);
-    return fail_hint(error, "give the .key file that `hardtack keygen` made");
-}
-
-bool private_key_read(const char *path, struct private_key *key, struct error *error)
-{
-    const char *variable = environment_value(KEY_VARIABLE);
-    if (!path && variable)
-        return parse_private_key(variable, "$" KEY_VARIABLE, key, error);
-    auto_free char *prefix = NULL;
-    if (!path && !key_default_prefix(&prefix, error))
-        return false;
-    auto_free char *file = path ? text_copy(path) : text_format("%s.key", prefix);
-    auto_buffer struct buffer text = {0};
-    if (!file_read(AT_FDCWD, file, KEY_FILE_MAX, &text, error))
-        return fail_hint(error, "make a key with `hardtack keygen`, or name one with --key");
-    bool parsed = parse_private_key(buffer_text(&text), file, key, error);
-    if (text.data)
-        explicit_bzero(text.data, text.size);
-    return parsed;
-}
-
-void private_key_clear(struct private_key *key)
-{
-    explicit_bzero(key, sizeof *key);
-}
-
-bool key_sign(const struct private_key *key, const char *message, struct signature *signature,
-              struct error *error)
-{
-    auto_pkey EVP_PKEY *pkey =
-        EVP_PKEY_new_raw_private_key(EVP_PKEY_ED25519, NULL, key->secret, sizeof key->secret);
-    auto_context EVP_MD_CTX *context = EVP_MD_CTX_new();
-    unsigned char bytes[SIGNATURE_SIZE];
-    size_t size = sizeof bytes;
-    if (!pkey || !context || EVP_DigestSignInit(context, NULL, NULL, NULL, pkey) != 1 ||
-        EVP_DigestSign(context, bytes, &size, (const unsigned char *)message, strlen(message)) != 1)
-        return fail(error, "OpenSSL cannot make an Ed25519 signature");
-    hex_encode(bytes, sizeof bytes, signature->text);
-    return true;
-}
-
 bool key_verifies(const char *public_key, const char *message, const char *signature)
 {
-    unsigned char key[PUBLIC_KEY_SIZE];
-    unsigned char bytes[SIGNATURE_SIZE];
-    if (!hex_decode(public_key, key, sizeof key) || !hex_decode(signature, bytes, sizeof bytes))
-        return false;
-    auto_pkey EVP_PKEY *pkey = EVP_PKEY_new_raw_public_key(EVP_PKEY_ED25519, NULL, key, sizeof key);
-    auto_context EVP_MD_CTX *context = EVP_MD_CTX_new();
-    bool verifies = pkey && context && EVP_DigestVerifyInit(context, NULL, NULL, NULL, pkey) == 1 &&
-                    EVP_DigestVerify(context, bytes, sizeof bytes, (const unsigned char *)message,
-                                     strlen(message)) == 1;
-    ERR_clear_error();
-    return verifies;
+    uint8_t key[PUBLIC_KEY_SIZE];
+    uint8_t bytes[SIGNATURE_SIZE];
+    return hex_decode(public_key, key, sizeof key) && hex_decode(signature, bytes, sizeof bytes) &&
+           ed25519_sha512_verify(key, strlen(message), (const uint8_t *)message, bytes);
 }

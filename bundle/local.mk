@@ -25,6 +25,7 @@ libbundle_a_SOURCES = \
 	bundle/recipe.c bundle/recipe.h \
 	bundle/reference.c bundle/reference.h \
 	bundle/scan.c bundle/scan.h \
+	bundle/signing.c bundle/signing.h \
 	bundle/store.c bundle/store.h \
 	bundle/tags.c bundle/tags.h \
 	bundle/tar.c bundle/tar.h \

@@ -8,7 +8,7 @@
 #include "common/text.h"
 
 /* A snapshot's manifest leads to its config, which names its portable part and its profile. */
-static char *statement_of(const struct part *part)
+char *part_statement(const struct part *part)
 {
     return text_format("hardtack signature 1\n%s %s\n", part->is_snapshot ? "snapshot" : "portable",
                        digest_name(&part->manifest.digest).text);
@@ -17,7 +17,7 @@ static char *statement_of(const struct part *part)
 static bool is_signed_by(const struct part *part, const char *public_key)
 {
     const char *signature = pairs_get(&part->signatures, public_key);
-    auto_free char *statement = statement_of(part);
+    auto_free char *statement = part_statement(part);
     return signature && key_verifies(public_key, statement, signature);
 }
 
@@ -120,35 +120,5 @@ bool trust_check(struct store *store, const char *reference, const struct list *
         !apply_demands(&demands, &index, error))
         return false;
     tell_of_unsigned(bundle_keep_snapshots(bundle, &index));
-    return true;
-}
-
-bool trust_sign(struct store *store, const struct private_key *key, struct bundle *bundle,
-                struct error *error)
-{
-    auto_index struct index index = {0};
-    if (!index_load(store, NULL, &bundle->digest, &index, error))
-        return false;
-    for (size_t i = 0; i < index.part_count; i++) {
-        struct part *part = &index.parts[i];
-        auto_free char *statement = statement_of(part);
-        struct signature signature;
-        if (!part_is_held(store, &part->manifest.digest)) {
-            progress_note("not signing the snapshot %s, which this store does not have",
-                          digest_name(&part->manifest.digest).text);
-            continue;
-        }
-        if (!key_sign(key, statement, &signature, error))
-            return false;
-        pairs_set(&part->signatures, key->public_key.text, signature.text);
-    }
-
-    auto_transaction struct transaction *transaction = NULL;
-    struct bundle successor = {0};
-    if (!transaction_begin(store, &transaction, error) ||
-        !bundle_write_index(transaction, &index, &successor, error))
-        return false;
-    bundle_clear(bundle);
-    *bundle = successor;
     return true;
 }

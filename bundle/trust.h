@@ -25,9 +25,8 @@ bool trust_check(struct store *store, const char *reference, const struct list *
 bool trust_check_index(const char *reference, const struct list *key_files, struct index *index,
                        struct error *error);
 
-/* Replaces `*bundle` with a new one in which every part that this store holds is signed. */
-bool trust_sign(struct store *store, const struct private_key *key, struct bundle *bundle,
-                struct error *error);
+/* What a signature on the part is made over. */
+char *part_statement(const struct part *part);
 
 /* Adds the public keys whose signatures on the part are sound. */
 void part_signers(const struct part *part, struct list *public_keys);

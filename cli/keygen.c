@@ -1,7 +1,7 @@
 /* hardtack keygen */
 #include <stdio.h>
 
-#include "bundle/keys.h"
+#include "bundle/signing.h"
 #include "cli/verbs.h"
 #include "common/json.h"
 #include "common/options.h"

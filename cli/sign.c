@@ -1,8 +1,8 @@
 /* hardtack sign */
 #include <stdio.h>
 
+#include "bundle/signing.h"
 #include "bundle/tags.h"
-#include "bundle/trust.h"
 #include "bundle/writer.h"
 #include "cli/verbs.h"
 #include "common/options.h"
@@ -57,7 +57,7 @@ bool verb_sign(int argc, char **argv, struct error *error)
         return false;
     const struct digest before = bundle.digest;
     auto_list struct list names = {0};
-    if (!trust_sign(store, &key, &bundle, error) ||
+    if (!bundle_sign(store, &key, &bundle, error) ||
         !move_names(store, &before, &bundle, &names, error))
         return false;
 

@@ -1,6 +1,6 @@
 #include "common/base64.h"
 
-#include <openssl/evp.h>
+#include <nettle/base64.h>
 #include <string.h>
 
 #include "common/cleanup.h"
@@ -10,24 +10,26 @@
 
 char *base64_encode(const void *data, size_t size)
 {
-    unsigned char *text = allocate(size / 3 * 4 + 5);
-    EVP_EncodeBlock(text, data, (int)size);
-    return (char *)text;
+    char *text = allocate(BASE64_ENCODE_RAW_LENGTH(size) + 1);
+    if (size > 0)
+        base64_encode_raw(text, size, data);
+    return text;
 }
 
 bool base64_decode(const char *text, struct buffer *bytes, struct error *error)
 {
     size_t length = strspn(text, LETTERS);
     size_t padding = strspn(text + length, "=");
-    size_t whole = round_up(length, 4);
     if (text[length + padding] != '\0' || length % 4 == 1 ||
-        (padding > 0 && length + padding != whole))
+        (padding > 0 && length + padding != round_up(length, 4)))
         return fail_as(error, ERROR_USAGE, "it is not base64");
-    auto_free unsigned char *plain = allocate(whole + 1);
-    memset(plain, 'A', whole);
+    auto_free char *plain = allocate(length + 1);
     for (size_t i = 0; i < length; i++)
-        plain[i] = text[i] == '-' ? '+' : text[i] == '_' ? '/' : (unsigned char)text[i];
-    EVP_DecodeBlock((unsigned char *)buffer_reserve(bytes, whole / 4 * 3), plain, (int)whole);
-    buffer_commit(bytes, length * 3 / 4);
+        plain[i] = (char)(text[i] == '-' ? '+' : text[i] == '_' ? '/' : text[i]);
+    struct base64_decode_ctx context;
+    size_t size = BASE64_DECODE_LENGTH(length);
+    base64_decode_init(&context);
+    base64_decode_update(&context, &size, (uint8_t *)buffer_reserve(bytes, size), length, plain);
+    buffer_commit(bytes, size);
     return true;
 }

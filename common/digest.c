@@ -1,9 +1,9 @@
 #include "common/digest.h"
 
-/* The EVP calls read OpenSSL's configuration first, which every restore would have to wait for. */
-#define OPENSSL_SUPPRESS_DEPRECATED
 #include <endian.h>
-#include <openssl/sha.h>
+#include <nettle/sha2.h>
+#include <nettle/version.h>
+#include <string.h>
 
 #include "common/hex.h"
 #include "common/memory.h"
@@ -12,19 +12,20 @@
 #define PIECE_SIZE (256 * KIB)
 
 struct hasher {
-    SHA256_CTX context;
+    struct sha256_ctx context;
 };
 
 struct hasher *hasher_new(void)
 {
     struct hasher *hasher = allocate(sizeof *hasher);
-    SHA256_Init(&hasher->context);
+    sha256_init(&hasher->context);
     return hasher;
 }
 
 void hasher_add(struct hasher *hasher, const void *data, size_t size)
 {
-    SHA256_Update(&hasher->context, data, size);
+    if (size > 0)
+        sha256_update(&hasher->context, size, data);
 }
 
 void hasher_add_number(struct hasher *hasher, uint64_t number)
@@ -43,8 +44,11 @@ void hasher_add_text(struct hasher *hasher, const char *text)
 struct digest hasher_finish(struct hasher *hasher)
 {
     struct digest digest;
-    SHA256_Final(digest.bytes, &hasher->context);
-    SHA256_Init(&hasher->context);
+#if NETTLE_VERSION_MAJOR < 4
+    sha256_digest(&hasher->context, sizeof digest.bytes, digest.bytes);
+#else
+    sha256_digest(&hasher->context, digest.bytes);
+#endif
     return digest;
 }
 
@@ -56,7 +60,7 @@ void hasher_free(struct hasher *hasher)
 struct digest digest_of(const void *data, size_t size)
 {
     struct hasher hasher;
-    SHA256_Init(&hasher.context);
+    sha256_init(&hasher.context);
     hasher_add(&hasher, data, size);
     return hasher_finish(&hasher);
 }
@@ -71,7 +75,9 @@ bool digest_of_start(int fd, uint64_t size, struct digest *digest, struct error 
     auto_hasher struct hasher *hasher = hasher_new();
     auto_free char *piece = allocate(PIECE_SIZE);
     ssize_t count = 0;
-    for (uint64_t done = 0; (count = pread(fd, piece, smaller(PIECE_SIZE, size - done), (off_t)done)) > 0; done += (uint64_t)count)
+    for (uint64_t done = 0;
+         (count = pread(fd, piece, smaller(PIECE_SIZE, size - done), (off_t)done)) > 0;
+         done += (uint64_t)count)
         hasher_add(hasher, piece, (size_t)count);
     *digest = hasher_finish(hasher);
     return count == 0 || fail_errno(error, "cannot read a file to hash it");

@@ -14,7 +14,7 @@ TESTS = $(UNIT_TESTS) $(FUZZ_TARGETS)
 endif
 
 UNIT_TESTS += tests/unit/account tests/unit/containers tests/unit/files tests/unit/options \
-	tests/unit/settings tests/unit/text tests/unit/units
+	tests/unit/settings tests/unit/base64 tests/unit/text tests/unit/units
 FUZZ_TARGETS += tests/fuzz/account tests/fuzz/options tests/fuzz/settings tests/fuzz/text
 
 EXTRA_DIST += LICENSE .ci .clang-format .clang-tidy .shellcheckrc bench debian docs examples scripts tests

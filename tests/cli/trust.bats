@@ -54,6 +54,12 @@ policy() {
         '.manifests[0].annotations[$name] | ascii_upcase' "$index" | basenc --base16 -d >signature
     openssl pkeyutl -verify -pubin -inkey public.pem -rawin -in statement -sigfile signature
 
+    { printf '\xef\xbb\xbfA remark\r\n' && sed 's/$/\r/' public.pem; } >windows.pem
+    hardtack save sample:1 signed.tar
+    hardtack load --verify-key windows.pem signed.tar
+    openssl genpkey -algorithm x25519 | openssl pkey -pubout -out exchange.pem
+    assert_fails 1 "not an Ed25519 public key" hardtack load --verify-key exchange.pem signed.tar
+
     openssl pkey -in key.pem -aes128 -passout pass:secret -out locked.pem
     assert_fails 1 unencrypted hardtack sign --key locked.pem sample:1
 }

@@ -1,4 +1,5 @@
-/* The JSON of a bundle and of the trust policy. What is accepted can be written and read again. */
+/* A bundle's JSON, the trust policy and its keys. What is accepted can be written and read again.
+ */
 #include "tests/fuzz/fuzz.h"
 
 #include <assert.h>
@@ -37,5 +38,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         part_signers(&index.parts[0], &keys);
     if (json_parse(data, size, "a policy", &policy, &error))
         policy_match(policy, "example.com/team/app", &keys, &error);
+    struct public_key key;
+    auto_free char *pem = text_copy_span(size > 0 ? (const char *)data : "", size);
+    if (public_key_parse(pem, &key))
+        assert(strlen(key.text) == sizeof key.text - 1);
     return 0;
 }

@@ -3,6 +3,7 @@
 
 #include "bundle/parts.h"
 #include "bundle/policy.h"
+#include "bundle/signing.h"
 #include "bundle/trust.h"
 
 /* Makes a pair, signs with it, and adds its public file to `keys`. */
@@ -15,7 +16,7 @@ static void sign_as(struct store *store, const char *name, struct bundle *bundle
     auto_private_key struct private_key key = {0};
     assert_succeeds(key_generate(prefix, &public_key, &error), error);
     assert_succeeds(private_key_read(file, &key, &error), error);
-    assert_succeeds(trust_sign(store, &key, bundle, &error), error);
+    assert_succeeds(bundle_sign(store, &key, bundle, &error), error);
     list_add_format(keys, "%s.pub", prefix);
 }
 
