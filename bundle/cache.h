@@ -27,7 +27,8 @@ bool cache_publish(struct store *store, const char *area, const struct digest *k
 bool cache_publish_folder(struct store *store, const char *area, const struct digest *key,
                           const char *path, int *fd, struct error *error);
 
-/* Ends a file with the digest of its bytes, for `verify`, where the key does not follow from them. */
+/* Ends a file with the digest of its bytes, for `verify`, where the key does not follow from them.
+ */
 bool cache_seal(struct store *store, int fd, struct error *error);
 
 /* Frees the key for a new file or folder. Those who hold a lease on the old one keep it whole. */

@@ -18,6 +18,7 @@ libcommon_a_SOURCES = \
 	common/json.c common/json.h \
 	common/landlock.c common/landlock.h \
 	common/list.c common/list.h \
+	common/loopback.c common/loopback.h \
 	common/memory.c common/memory.h \
 	common/network_rule.c common/network_rule.h \
 	common/options.c common/options.h \

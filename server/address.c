@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/loopback.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "server/http/addressee.h"
@@ -37,7 +38,7 @@ bool address_parse(const char *text, struct address *address, struct error *erro
 
     char number[NI_MAXHOST] = "";
     spell(address, number, sizeof number);
-    address->is_loopback = name_is_loopback(number);
+    address->is_loopback = host_is_loopback(number);
     bool means_all = text_equal(number, "0.0.0.0") || text_equal(number, "::");
     const char *shown = means_all ? "localhost" : host;
     snprintf(address->host, sizeof address->host, strchr(shown, ':') ? "[%s]" : "%s", shown);
@@ -81,7 +82,7 @@ bool address_name(const struct address *address, bool tls, const char *url, cons
     auto_free char *host = host_without_port(authority);
     const char *port = authority + strlen(host) + (authority[0] == '[' ? 2 : 0);
     server->domain = domain ? text_copy(domain)
-                     : name_is_loopback(host) && port <= strchr(authority, '\0')
+                     : host_is_loopback(host) && port <= strchr(authority, '\0')
                          ? text_format("localhost%s", port)
                          : text_copy(authority);
     return true;

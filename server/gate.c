@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "common/loopback.h"
 #include "common/text.h"
 #include "server/access.h"
 #include "server/http/addressee.h"
@@ -37,7 +38,7 @@ static bool check_not_from_page(const struct request *request, struct error *err
         return true;
     auto_free char *host = host_without_port(header);
     auto_free char *own = host_without_port(strstr(server->url, "://") + strlen("://"));
-    if (name_is_loopback(host) || text_equal(host, own))
+    if (host_is_loopback(host) || text_ends_with(host, ".localhost") || text_equal(host, own))
         return true;
     error_set(error, ERROR_FAILURE, "this server is not %s", host);
     error_set_hint(error, "behind a proxy, start it with --url");
@@ -62,10 +63,13 @@ static bool wake_sandbox(struct request *request, struct error *error)
 {
     struct hosted *hosted = &request->hosted;
     const struct record *record = &hosted->record;
+    bool wakes = json_is_true(json_object_get(hosted->details, "autoResume"));
+    if (wakes && !hosted_settle(request->server, hosted, error))
+        return error->kind == ERROR_NOT_FOUND && fail_gone(request, error);
     if (record->state == SANDBOX_RUNNING)
         return true;
     /* Traffic never causes a boot. */
-    if (!json_is_true(json_object_get(hosted->details, "autoResume")) || record->profile.count == 0)
+    if (!wakes || record->profile.count == 0)
         return fail_gone(request, error);
     struct resume how = {.timeout_ms = larger(record->timeout_ms, WOKEN_TIMEOUT_MS)};
     return hosted_wake(request->server, hosted, how, error) ||
@@ -74,8 +78,14 @@ static bool wake_sandbox(struct request *request, struct error *error)
 
 static bool fail_closed(const struct request *request, struct error *error)
 {
-    return fail_status(error, request->port == INTERPRETER_PORT ? 401 : 403,
-                       "this port needs the sandbox's token in E2B-Traffic-Access-Token");
+    error_set(error, ERROR_FAILURE,
+              "this port needs the sandbox's token in E2B-Traffic-Access-Token");
+    if (request->port == INTERPRETER_PORT)
+        return fail_with_status(error, 401);
+    error_set_hint(error,
+                   "unless allowPublicTraffic is false, the whole name that getHost() gives "
+                   "opens it too, and so does PORT-ID.DOMAIN on a server with --public-ports");
+    return fail_with_status(error, 403);
 }
 
 /* With no token, a port is open to its ticket, or to anyone, unless the sandbox's maker said no. */

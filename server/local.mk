@@ -2,6 +2,7 @@ noinst_LIBRARIES += libserver.a
 libserver_a_SOURCES = \
 	server/access.c server/access.h \
 	server/address.c server/address.h \
+	server/examples.c server/examples.h \
 	server/gate.c server/gate.h \
 	server/limits.h \
 	server/monitoring.c server/monitoring.h \

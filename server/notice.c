@@ -12,6 +12,18 @@
 #define NOTICE_FILE SERVER_FOLDER "/notice"
 #define PLAIN_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.:/"
 
+/* One byte is locked by the server that writes the notice, and the next once it has done so. */
+enum {
+    LOCK_CLAIMED,
+    LOCK_WRITTEN
+};
+
+static bool lock_byte(int file, off_t byte)
+{
+    return fcntl(file, F_OFD_SETLK,
+                 &(struct flock){.l_type = F_WRLCK, .l_start = byte, .l_len = 1}) == 0;
+}
+
 static void print_variable(const char *name, const char *value)
 {
     const char *quote = value[strspn(value, PLAIN_LETTERS)] ? "'" : "";
@@ -45,15 +57,15 @@ void notice_post(const struct server *server, int *lock)
                                     "key_mark", key_mark(server).text);
     auto_free char *text = json_canonical(notice);
     *lock = openat(store_fd(server->store), NOTICE_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    if (*lock < 0 || fcntl(*lock, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) < 0 ||
-        ftruncate(*lock, 0) < 0 || !write_all(*lock, text, strlen(text)))
+    if (*lock < 0 || !lock_byte(*lock, LOCK_CLAIMED) || ftruncate(*lock, 0) < 0 ||
+        !write_all(*lock, text, strlen(text)) || !lock_byte(*lock, LOCK_WRITTEN))
         close_fd(lock);
 }
 
 bool notice_read(struct server *server, struct error *error)
 {
     auto_close int file = openat(store_fd(server->store), NOTICE_FILE, O_RDONLY | O_CLOEXEC);
-    struct flock holder = {.l_type = F_RDLCK};
+    struct flock holder = {.l_type = F_RDLCK, .l_start = LOCK_WRITTEN, .l_len = 1};
     if (file < 0 || fcntl(file, F_OFD_GETLK, &holder) < 0 || holder.l_type == F_UNLCK)
         return true;
     json_auto_t *notice = NULL;

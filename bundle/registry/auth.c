@@ -4,6 +4,7 @@
 
 #include "bundle/registry/challenge.h"
 #include "common/clock.h"
+#include "common/loopback.h"
 #include "common/memory.h"
 #include "common/text.h"
 

@@ -7,6 +7,7 @@
 #include "common/cleanup.h"
 #include "common/environment.h"
 #include "common/file.h"
+#include "common/loopback.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "config.h"

@@ -6,6 +6,7 @@
 #include "bundle/registry/exchange.h"
 #include "bundle/registry/file_sink.h"
 #include "bundle/registry/image_name.h"
+#include "common/loopback.h"
 #include "common/text.h"
 
 #define ACCEPTED_MANIFESTS                                                                         \

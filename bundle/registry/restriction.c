@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/cleanup.h"
+#include "common/loopback.h"
 #include "common/text.h"
 
 static struct restriction current;

@@ -1,6 +1,5 @@
 #include "bundle/registry/url.h"
 
-#include <arpa/inet.h>
 #include <curl/curl.h>
 #include <string.h>
 
@@ -57,14 +56,6 @@ bool url_same_origin(const struct url *first, const struct url *second)
 {
     return first->secure == second->secure && strcasecmp(first->host, second->host) == 0 &&
            text_equal(first->port, second->port);
-}
-
-bool host_is_loopback(const char *host)
-{
-    struct in_addr address;
-    if (inet_pton(AF_INET, host, &address) == 1)
-        return ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
-    return strcasecmp(host, "localhost") == 0 || text_equal(host, "[::1]");
 }
 
 bool url_plain_is_asked_for(const struct url *url)

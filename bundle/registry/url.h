@@ -18,9 +18,6 @@ void url_clear(struct url *url);
 
 bool url_same_origin(const struct url *first, const struct url *second);
 
-/* By the name alone, without a port: no look-up can make another host count. */
-bool host_is_loopback(const char *host);
-
 /* Whether the user has asked for plain HTTP to this host, in HARDTACK_PLAIN_HTTP. */
 bool url_plain_is_asked_for(const struct url *url);
 

@@ -23,8 +23,12 @@ static bool refuse_unsupported(json_t *body, struct error *error)
         return fail_unsupported(error, "the MCP gateway (mcp)");
     if (json_object_size(json_object_get(json_object_get(body, "iam"), "tokens")) > 0)
         return fail_unsupported(error, "workload identity (iam)");
-    return json_array_size(json_object_get(body, "volumeMounts")) == 0 ||
-           fail_unsupported(error, "volumes (volumeMounts)");
+    if (!member_is_blank(json_object_get(body, "volumeMounts")))
+        return fail_unsupported(error, "volumes (volumeMounts)");
+    return members_are_known(body,
+                             "templateID timeout envVars metadata autoPause autoPauseMemory "
+                             "autoResume allow_internet_access network secure iam",
+                             error);
 }
 
 static bool check_size(json_t *body, const char *key, uint64_t limit, struct error *error)
@@ -58,6 +62,7 @@ static bool read_life(json_t *body, struct record *record, json_t *details, stru
     if (!member_flag(body, "autoPause", &record->pause_on_expiry, error) ||
         !member_flag(body, "autoPauseMemory", &keeps_memory, error) ||
         !member_object(body, "autoResume", &auto_resume, error) ||
+        !members_are_known(auto_resume, "enabled", error) ||
         !member_flag(auto_resume, "enabled", &resumes, error))
         return false;
     if (resumes && !keeps_memory)
@@ -100,12 +105,15 @@ static bool read_template(const struct server *server, json_t *body, struct reco
     return true;
 }
 
-/* Nobody would learn its id, and it would take a place until its time ran out. */
-static bool keep_if_awaited(struct request *request, struct hosted *hosted, struct error *error)
+/* Nobody would learn their ids, and they would take places until their time ran out. */
+static bool keep_if_awaited(const struct request *request, const struct list *ids,
+                            struct error *error)
 {
-    return !request_is_abandoned(request) ||
-           (lasting_kill(request->server->store, &hosted->record, error) &&
-            fail_status(error, 499, "the client has gone"));
+    if (!request_is_abandoned(request))
+        return true;
+    for (size_t i = 0; i < ids->count; i++)
+        hosted_kill(request->server, ids->items[i], error);
+    return fail_status(error, 499, "the client has gone");
 }
 
 bool sandboxes_create(struct request *request, struct error *error)
@@ -123,7 +131,7 @@ bool sandboxes_create(struct request *request, struct error *error)
            network_from_request(server, body, &wanted, error) &&
            read_template(server, body, &wanted, details, error) &&
            hosted_create(server, &wanted, details, &request->hosted, error) &&
-           keep_if_awaited(request, &request->hosted, error) &&
+           keep_if_awaited(request, &(struct list){&request->hosted.record.id, 1}, error) &&
            reply_json(request, 201, view_access(server, &request->hosted));
 }
 
@@ -135,22 +143,26 @@ bool sandboxes_fork(struct request *request, struct error *error)
     uint64_t timeout_ms = 0;
     auto_fork_point struct fork_point point = FORK_POINT_INIT;
     if (!sandboxes_open(request, &body, error) ||
+        !members_are_known(body, "count timeout", error) ||
         !member_number(body, "count", 1, FORK_COUNT_MAX, &count, error) ||
         !sandboxes_read_timeout(request, body, &timeout_ms, error) ||
         !fork_point_make(server, &request->hosted, &point, error))
         return false;
     /* A copy that lived for only 15 seconds would surprise a caller who named no timeout. */
-    if (json_object_get(body, "timeout"))
+    if (!member_is_blank(json_object_get(body, "timeout")))
         point.record.timeout_ms = timeout_ms;
 
-    json_t *results = json_array();
+    json_auto_t *results = json_array();
+    auto_list struct list ids = {0};
     while (json_array_size(results) < count && !request_is_abandoned(request)) {
         auto_hosted struct hosted copy = HOSTED_INIT;
         auto_error struct error failure = {0};
         bool made = hosted_fork(server, &point, &copy, &failure);
+        if (made)
+            list_add(&ids, copy.record.id);
         json_array_append_new(results, json_pack("{so}", made ? "sandbox" : "error",
                                                  made ? view_access(server, &copy)
                                                       : failure_to_json(&failure, DIALECT_PLAIN)));
     }
-    return reply_json(request, 201, results);
+    return keep_if_awaited(request, &ids, error) && reply_json(request, 201, json_incref(results));
 }

@@ -49,8 +49,8 @@ bool sandboxes_set_timeout(struct request *request, struct error *error)
 {
     json_auto_t *body = NULL;
     uint64_t ms = 0;
-    return sandboxes_open(request, &body, error) &&
-           (json_object_get(body, "timeout") ||
+    return sandboxes_open(request, &body, error) && members_are_known(body, "timeout", error) &&
+           (!member_is_blank(json_object_get(body, "timeout")) ||
             fail_as(error, ERROR_USAGE, "timeout is missing")) &&
            sandboxes_read_timeout(request, body, &ms, error) &&
            move_deadline(request, ms, false, error);
@@ -60,7 +60,7 @@ bool sandboxes_refresh(struct request *request, struct error *error)
 {
     json_auto_t *body = NULL;
     uint64_t seconds = 0;
-    return sandboxes_open(request, &body, error) &&
+    return sandboxes_open(request, &body, error) && members_are_known(body, "duration", error) &&
            member_number(body, "duration", 0, TIMEOUT_SECONDS_MAX, &seconds, error) &&
            move_deadline(request, larger(seconds, TIMEOUT_SECONDS_V1) * 1000, true, error);
 }
@@ -76,13 +76,19 @@ static bool connect_once(struct request *request, struct resume how, bool *resum
                          struct error *error)
 {
     struct hosted *hosted = &request->hosted;
-    hosted_close(hosted);
-    if (!sandboxes_open(request, NULL, error))
-        return false;
     *resumed = hosted->record.state == SANDBOX_PAUSED;
     how.cold |= expired_without_memory(hosted);
     return *resumed ? hosted_wake(request->server, hosted, how, error)
                     : set_timeout(hosted, how.timeout_ms, true, error);
+}
+
+/* Older SDKs repeat it on each resume. */
+static bool check_auto_pause(const struct record *record, json_t *body, struct error *error)
+{
+    bool pauses = record->pause_on_expiry;
+    return member_flag(body, "autoPause", &pauses, error) &&
+           (pauses == record->pause_on_expiry ||
+            fail_unsupported(error, "changing autoPause once a sandbox has been made"));
 }
 
 static bool connect_to(struct request *request, bool *resumed, struct error *error)
@@ -90,13 +96,16 @@ static bool connect_to(struct request *request, bool *resumed, struct error *err
     json_auto_t *body = NULL;
     struct resume how = {0};
     bool with_memory = true;
-    if (!request_json(request, &body, error) ||
+    if (!sandboxes_open(request, &body, error) ||
+        !members_are_known(body, "timeout memory autoPause", error) ||
+        !check_auto_pause(&request->hosted.record, body, error) ||
         !sandboxes_read_timeout(request, body, &how.timeout_ms, error) ||
         !member_flag(body, "memory", &with_memory, error))
         return false;
     how.cold = !with_memory;
     for (int tries = 1; !connect_once(request, how, resumed, error); tries++) {
-        if (error->code != EAGAIN || tries == CONNECT_TRIES)
+        if (error->code != EAGAIN || tries == CONNECT_TRIES ||
+            !hosted_reopen(request->server, &request->hosted, error))
             return false;
     }
     return true;
@@ -122,7 +131,7 @@ bool sandboxes_pause(struct request *request, struct error *error)
     json_auto_t *body = NULL;
     struct record *record = &request->hosted.record;
     bool with_memory = true;
-    return sandboxes_open(request, &body, error) &&
+    return sandboxes_open(request, &body, error) && members_are_known(body, "memory", error) &&
            member_flag(body, "memory", &with_memory, error) &&
            (record->state != SANDBOX_PAUSED ||
             fail_status(error, 409, "the sandbox is paused already")) &&

@@ -16,12 +16,7 @@
 
 #define NETWORK_LABEL HOSTED_LABEL ".network"
 #define ALL_TRAFFIC "0.0.0.0/0"
-
-static bool is_blank(json_t *value)
-{
-    return !value || json_is_null(value) || (json_is_array(value) && json_array_size(value) == 0) ||
-           (json_is_object(value) && json_object_size(value) == 0);
-}
+#define EGRESS_OPTIONS "allowOut denyOut rules"
 
 /* A rule that transforms nothing only names a host, for the SDKs to make an allowOut of. */
 static bool check_rules(json_t *network, struct error *error)
@@ -35,26 +30,11 @@ static bool check_rules(json_t *network, struct error *error)
         if (!json_is_array(rules))
             return fail_as(error, ERROR_USAGE, "the rules for %s must be a list", host);
         for (size_t i = 0; i < json_array_size(rules); i++) {
-            if (!is_blank(json_array_get(rules, i)))
+            if (!member_is_blank(json_array_get(rules, i)))
                 return fail_unsupported(error, "network rules that transform requests");
         }
     }
     return true;
-}
-
-/* One that is passed over would leave a sandbox less confined than its maker believes. */
-static bool check_keys(json_t *network, const char *others, struct error *error)
-{
-    auto_list struct list known = {0};
-    list_add_each(&known, "allowOut", "denyOut", "rules", NULL);
-    list_add_split(&known, others, " ");
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach(network, key, value) {
-        if (!list_contains(&known, key) && !is_blank(value))
-            return fail_status(error, 501, "hardtack does not support the network setting %s", key);
-    }
-    return check_rules(network, error);
 }
 
 static bool is_ipv6(const char *text)
@@ -139,7 +119,8 @@ static bool read_egress(const struct server *server, json_t *body, json_t *netwo
 {
     struct network_setting *setting = &record->network;
     bool internet = true;
-    if (!member_flag(body, "allow_internet_access", &internet, error) ||
+    if (!check_rules(network, error) ||
+        !member_flag(body, "allow_internet_access", &internet, error) ||
         !read_denied(network, &setting->deny, &internet, error) ||
         !read_allowed(server, network, internet, setting, error))
         return false;
@@ -154,7 +135,7 @@ static bool read_egress(const struct server *server, json_t *body, json_t *netwo
 
     json_auto_t *asked = json_object();
     copy_members(body, "allow_internet_access", asked);
-    copy_members(network, "allowOut denyOut rules", asked);
+    copy_members(network, EGRESS_OPTIONS, asked);
     if (server->reach == REACH_NONE)
         json_object_set_new(asked, "allow_internet_access", json_false());
     auto_free char *label = json_canonical(asked);
@@ -172,7 +153,8 @@ bool network_from_request(const struct server *server, json_t *body, struct reco
         return false;
     if (!header_value_is_fit(mask) || strpbrk(mask, " \t/"))
         return fail_as(error, ERROR_USAGE, "maskRequestHost must be a host, with a port if wanted");
-    return check_keys(network, "allowPublicTraffic maskRequestHost", error) &&
+    return members_are_known(network, EGRESS_OPTIONS " allowPublicTraffic maskRequestHost",
+                             error) &&
            read_egress(server, body, network, record, error);
 }
 
@@ -183,9 +165,9 @@ void network_describe(const struct hosted *hosted, json_t *view)
     json_t *internet = json_object_get(asked, "allow_internet_access");
     json_object_set(view, "allowInternetAccess", internet ? internet : json_null());
     json_auto_t *network = json_object();
-    copy_members(asked, "allowOut denyOut rules", network);
+    copy_members(asked, EGRESS_OPTIONS, network);
     copy_members(hosted->details, "allowPublicTraffic maskRequestHost", network);
-    if (!is_blank(network))
+    if (!member_is_blank(network))
         json_object_set(view, "network", network);
 }
 
@@ -194,7 +176,7 @@ bool network_update(struct request *request, struct error *error)
     json_auto_t *body = NULL;
     auto_record struct record wanted = RECORD_INIT;
     return sandboxes_open(request, &body, error) &&
-           check_keys(body, "allow_internet_access", error) &&
+           members_are_known(body, EGRESS_OPTIONS " allow_internet_access", error) &&
            read_egress(request->server, body, body, &wanted, error) &&
            lasting_set_network(&request->hosted.record, &wanted, error) &&
            reply_empty(request, 204);

@@ -1,6 +1,5 @@
 #include "server/http/addressee.h"
 
-#include <arpa/inet.h>
 #include <string.h>
 
 #include "common/text.h"
@@ -19,17 +18,6 @@ char *host_without_port(const char *authority)
             *letter += 'a' - 'A';
     }
     return host;
-}
-
-bool name_is_loopback(const char *host)
-{
-    struct in_addr four;
-    struct in6_addr six;
-    if (inet_pton(AF_INET, host, &four) == 1)
-        return ntohl(four.s_addr) >> 24 == IN_LOOPBACKNET;
-    if (inet_pton(AF_INET6, host, &six) == 1)
-        return IN6_IS_ADDR_LOOPBACK(&six);
-    return text_equal(host, "localhost") || text_ends_with(host, ".localhost");
 }
 
 static bool read_port(const char *text, struct addressee *addressee, struct error *error)

@@ -23,4 +23,3 @@ void addressee_clear(struct addressee *addressee);
 
 /* The name or address in HOST[:PORT], in lower case and without brackets. */
 char *host_without_port(const char *authority) __attribute__((returns_nonnull));
-bool name_is_loopback(const char *host);

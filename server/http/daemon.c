@@ -140,6 +140,9 @@ static enum MHD_Result advance(void *context, struct MHD_Connection *connection,
         if (!(is_first  ? take_headers(context, exchange, &error)
               : is_last ? take_end(request, &error)
                         : take_body(exchange, data, *size, &error))) {
+            /* A sandbox's own services have their own way to say that it has gone. */
+            if (!request->sandbox_id)
+                hosted_explain(request->server, &request->hosted, &error);
             reply_failure(request, &error);
             exchange->refused_ms = monotonic_ms();
         }

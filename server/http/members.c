@@ -3,6 +3,26 @@
 #include <inttypes.h>
 
 #include "common/units.h"
+#include "server/status.h"
+
+bool member_is_blank(json_t *value)
+{
+    return !value || json_is_null(value) || (json_is_array(value) && json_array_size(value) == 0) ||
+           (json_is_object(value) && json_object_size(value) == 0);
+}
+
+bool members_are_known(json_t *object, const char *known, struct error *error)
+{
+    auto_list struct list names = {0};
+    list_add_split(&names, known, " ");
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach(object, key, value) {
+        if (!list_contains(&names, key) && !member_is_blank(value))
+            return fail_status(error, 501, "hardtack does not support the option %.200s", key);
+    }
+    return true;
+}
 
 static json_t *find(json_t *object, const char *key)
 {

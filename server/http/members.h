@@ -11,6 +11,14 @@
 /* Merging environments takes quadratic time, which is nothing at this size. */
 #define VARIABLE_COUNT_MAX 4096
 
+/*
+ * A newer SDK may ask for more, and must not be left to believe that it got it. So a member that is
+ * not among `known`, which spaces separate, is a 501 unless it is blank.
+ */
+bool members_are_known(json_t *object, const char *known, struct error *error);
+/* Absent, null, or an empty list or object. */
+bool member_is_blank(json_t *value);
+
 /* Borrowed from `object`. */
 bool member_text(json_t *object, const char *key, const char **text, struct error *error);
 bool member_object(json_t *object, const char *key, json_t **value, struct error *error);

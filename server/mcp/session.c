@@ -6,11 +6,12 @@
 
 #include "bundle/tags.h"
 #include "common/text.h"
+#include "server/examples.h"
 
 #define SESSION_LABEL "mcp"
 
 /* Those of examples/, the more capable first. */
-static const char *const usual_templates[] = {"code-interpreter-v1", "base"};
+static const char *const usual_templates[] = {TEMPLATE_INTERPRETER, TEMPLATE_BASE};
 
 char *session_default_name(const struct session *session)
 {
@@ -90,8 +91,9 @@ static bool choose_template(const struct session *session, const char **template
     }
     error_set(error, ERROR_NOT_FOUND, "neither of the templates %s and %s has been built",
               usual_templates[0], usual_templates[1]);
-    return fail_hint(error, "the user can run `hardtack build examples/code-interpreter`, or name "
-                            "another with `hardtack mcp --template`");
+    auto_free char *command = example_build_command(TEMPLATE_INTERPRETER);
+    return fail_hint(error, "the user can run `%s`, or name another with `hardtack mcp --template`",
+                     command);
 }
 
 static bool start(const struct session *session, const char *template, struct record *record,

@@ -4,11 +4,12 @@
 #include "common/base64.h"
 #include "common/clock.h"
 #include "common/text.h"
+#include "server/examples.h"
+#include "server/http/addressee.h"
 #include "server/mcp/cell.h"
 #include "server/mcp/tools.h"
 #include "server/proxy/port_call.h"
 
-#define INTERPRETER_PORT 49999
 #define REFUSAL_SHOWN 500
 
 /* The interpreter is older than the sandbox's variables, so they go with each request. */
@@ -78,8 +79,9 @@ static bool run_as_script(struct work *work, struct error *error)
         return false;
     error_set(error, ERROR_FAILURE, "this sandbox has neither a code interpreter nor %s",
               argv.items[0]);
-    return fail_hint(error, "use run_command, or a sandbox of the template code-interpreter-v1, "
-                            "which `hardtack build examples/code-interpreter` makes");
+    auto_free char *command = example_build_command(TEMPLATE_INTERPRETER);
+    return fail_hint(error, "use run_command, or a sandbox of the template %s, which `%s` makes",
+                     TEMPLATE_INTERPRETER, command);
 }
 
 bool tool_run_code(struct work *work, struct error *error)

@@ -5,6 +5,7 @@
 #include "common/clock.h"
 #include "common/hex.h"
 #include "common/text.h"
+#include "server/status.h"
 
 static bool fail_unknown(const char *id, struct error *error)
 {
@@ -47,6 +48,34 @@ void hosted_close(struct hosted *hosted)
 {
     record_clear(&hosted->record);
     json_decref(take_pointer(hosted->details));
+}
+
+bool hosted_reopen(const struct server *server, struct hosted *hosted, struct error *error)
+{
+    auto_free char *id = text_copy(hosted->record.id);
+    hosted_close(hosted);
+    return hosted_open(server, id, hosted, error);
+}
+
+bool hosted_settle(const struct server *server, struct hosted *hosted, struct error *error)
+{
+    const struct record *record = &hosted->record;
+    if (record->state != SANDBOX_RUNNING || !record->pause_on_expiry ||
+        record->deadline_ms > unix_ms())
+        return true;
+    /* A supervisor holds this question back while it saves the machine. */
+    auto_error struct error ignored = {0};
+    sandbox_control(&hosted->sandbox, OPERATION_STATUS, NULL, NULL, &ignored);
+    return hosted_reopen(server, hosted, error);
+}
+
+void hosted_explain(const struct server *server, const struct hosted *hosted, struct error *error)
+{
+    auto_hosted struct hosted now = HOSTED_INIT;
+    auto_error struct error absence = {0};
+    if (hosted->record.id && status_of(error) == 500 &&
+        !hosted_open(server, hosted->record.id, &now, &absence) && absence.kind == ERROR_NOT_FOUND)
+        error_move(error, &absence);
 }
 
 bool hosted_kill(const struct server *server, const char *id, struct error *error)

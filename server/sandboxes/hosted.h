@@ -30,6 +30,12 @@ bool hosted_open(const struct server *server, const char *id, struct hosted *hos
                  struct error *error);
 void hosted_close(struct hosted *hosted);
 #define auto_hosted CLEANUP(hosted_close)
+/* Reads an open one afresh. */
+bool hosted_reopen(const struct server *server, struct hosted *hosted, struct error *error);
+/* If its time has run out and it is being paused, waits for that and reads it afresh. */
+bool hosted_settle(const struct server *server, struct hosted *hosted, struct error *error);
+/* Where an open one has ended since, that replaces a failure that has no status of its own. */
+void hosted_explain(const struct server *server, const struct hosted *hosted, struct error *error);
 
 /* Also clears away one that has crashed. */
 bool hosted_kill(const struct server *server, const char *id, struct error *error);

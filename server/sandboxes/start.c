@@ -65,8 +65,8 @@ bool hosted_create(const struct server *server, struct record *wanted, json_t *d
     return run_starter(server, json_pack("{so}", "create", record), hosted, error);
 }
 
-bool hosted_wake(const struct server *server, struct hosted *hosted, struct resume how,
-                 struct error *error)
+static bool resume(const struct server *server, struct hosted *hosted, struct resume how,
+                   struct error *error)
 {
     auto_admission struct load room = {0};
     return admission_ask(server, (struct load){0, hosted_number(hosted, "memory")}, &room, error) &&
@@ -74,6 +74,19 @@ bool hosted_wake(const struct server *server, struct hosted *hosted, struct resu
                        json_pack("{ss sb sI}", "resume", hosted->record.id, "cold", how.cold,
                                  "timeout_ms", (json_int_t)how.timeout_ms),
                        hosted, error);
+}
+
+bool hosted_wake(const struct server *server, struct hosted *hosted, struct resume how,
+                 struct error *error)
+{
+    if (resume(server, hosted, how, error))
+        return true;
+    /* Another request may have woken it meanwhile, and taken the last room to do so. */
+    if (!hosted->record.id || !hosted_reopen(server, hosted, error) ||
+        hosted->record.state != SANDBOX_RUNNING)
+        return false;
+    error_clear(error);
+    return true;
 }
 
 bool fork_point_make(const struct server *server, struct hosted *hosted, struct fork_point *point,

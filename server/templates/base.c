@@ -2,12 +2,12 @@
 
 #include "bundle/registry/image_name.h"
 #include "common/text.h"
+#include "server/examples.h"
 #include "server/http/members.h"
 #include "server/templates/names.h"
 
-/* What the SDKs build on unless they are told otherwise, and the template that stands in for it. */
+/* What the SDKs build on unless they are told otherwise. TEMPLATE_BASE stands in for it. */
 #define DEFAULT_IMAGE DOCKER_HUB "/e2bdev/base:latest"
-#define DEFAULT_TEMPLATE "base"
 
 static bool read_login(json_t *registry, const char **user, const char **password,
                        struct error *error)
@@ -58,7 +58,7 @@ static bool choose_image(const struct server *server, const char *image, json_t 
         return fail_as(error, ERROR_USAGE, "'%.300s' is not an image such as python:3.12", image);
     auto_free char *whole = reference_text(&name);
     if (text_equal(whole, DEFAULT_IMAGE)) {
-        if (open_template(server, DEFAULT_TEMPLATE, base, error))
+        if (open_template(server, TEMPLATE_BASE, base, error))
             return true;
         if (error->kind != ERROR_NOT_FOUND || server->reach == REACH_NONE)
             return false;

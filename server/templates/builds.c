@@ -49,7 +49,9 @@ bool builds_register(struct request *request, struct error *error)
     json_auto_t *body = NULL;
     auto_build_record struct build_record record = {0};
     auto_list struct list tags = {0};
-    if (!request_json(request, &body, error) || !read_names(body, &record, &tags, error) ||
+    if (!request_json(request, &body, error) ||
+        !members_are_known(body, "name alias tags teamID cpuCount memoryMB minFreeDiskMb", error) ||
+        !read_names(body, &record, &tags, error) ||
         !read_machine(request->server, body, &record.machine, error))
         return false;
     catalog_tidy(store);
@@ -77,7 +79,11 @@ bool builds_start(struct request *request, struct error *error)
 {
     json_auto_t *body = NULL;
     auto_build_record struct build_record record = {0};
-    return request_json(request, &body, error) && read_build(request, &record, error) &&
+    return request_json(request, &body, error) &&
+           members_are_known(
+               body, "fromImage fromImageRegistry fromTemplate steps startCmd readyCmd force",
+               error) &&
+           read_build(request, &record, error) &&
            job_start(request->server, record.id.text, body, error) && reply_empty(request, 202);
 }
 

@@ -4,38 +4,19 @@
 #include <string.h>
 
 #include "bundle/tags.h"
-#include "common/file.h"
 #include "common/text.h"
+#include "server/examples.h"
 #include "server/templates/catalog.h"
 
 /* In one request. Each is an argument of the build. */
 #define TAGS_MAX 100
 
-/* Where this installation, or the source tree of this build, keeps an example. */
-static char *example_path(const char *example)
-{
-    auto_free char *self = realpath("/proc/self/exe", NULL);
-    auto_free char *beside = path_parent(self ? self : ".");
-    static const char *const places[] = {"../../share/hardtack", "..", "."};
-    for (size_t i = 0; i < COUNT_OF(places); i++) {
-        auto_free char *path = text_format("%s/%s/examples/%s", beside, places[i], example);
-        char *found = realpath(path, NULL);
-        if (found)
-            return found;
-    }
-    return text_format("examples/%s", example);
-}
-
 bool fail_no_template(const char *name, struct error *error)
 {
-    const char *example = text_equal(name, "base")                  ? "base"
-                          : text_equal(name, "code-interpreter-v1") ? "code-interpreter"
-                                                                    : NULL;
-    auto_free char *path = example ? example_path(example) : text_copy("PATH");
-    const char *quote = strpbrk(path, " \t\"$&();<>\\`|*?") ? "'" : "";
+    auto_free char *command = example_build_command(name);
     error_set(error, ERROR_NOT_FOUND, "the template '%s' was not found", name);
-    if (example)
-        return fail_hint(error, "build it with `hardtack build %s%s%s`", quote, path, quote);
+    if (command)
+        return fail_hint(error, "build it with `%s`", command);
     return fail_hint(error, "build it with `hardtack build -t %s PATH`, or with Template.build()",
                      name);
 }

@@ -26,7 +26,7 @@ static json_t *view_snapshot(const struct build_record *record, const char *tag)
 static bool choose_name(json_t *body, struct build_record *record, struct error *error)
 {
     const char *text = "";
-    if (!member_text(body, "name", &text, error))
+    if (!members_are_known(body, "name", error) || !member_text(body, "name", &text, error))
         return false;
     unsigned char random[8];
     char digits[2 * sizeof random + 1];

@@ -78,5 +78,5 @@ answers() {
     fresh_store
     request 1 tools/call '{"name": "list_files"}' >lines
     run answers '.result | select(.isError) | .content[0].text' <lines
-    assert_output_contains 'hardtack build examples/code-interpreter'
+    assert_output_contains "$(realpath "$SOURCE_ROOT")/examples/code-interpreter"
 }

@@ -131,6 +131,12 @@ E2B_SANDBOX_URL=http://127.0.0.1:49980 export E2B_DOMAIN=localhost:49980"
     stop_server
 }
 
+@test "a sandbox may pause or end in the middle of a request" {
+    start_server
+    sdk_test races
+    stop_server
+}
+
 @test "slow and vanishing clients harm nobody, and leave nothing" {
     fresh_store
     use_small_base

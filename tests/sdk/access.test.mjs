@@ -60,6 +60,29 @@ test("every route of a sandbox needs that sandbox's own token", async () => {
   assert.equal((await send('POST', '/execute', { headers: interpreter })).status, 401)
 })
 
+// Nothing listens there, so a request that is let in gets a 502.
+test("a port opens to its ticket or a token, or as the sandbox's maker says", async () => {
+  const make = (allowPublicTraffic) => Sandbox.create({ network: { allowPublicTraffic } })
+  const [closed, open] = await Promise.all([make(false), make(true)])
+  const bare = ({ sandboxId }, port = 8000) => `${port}-${sandboxId}.localhost`
+  for (const [headers, status] of [
+    [{ Host: mine.getHost(8000) }, 502],
+    [{ Host: bare(mine) }, 403],
+    [{ Host: `8000-${mine.sandboxId}.${other.sandboxDomain}` }, 403],
+    [{ Host: bare(mine), 'E2B-Traffic-Access-Token': other.trafficAccessToken }, 403],
+    [{ Host: closed.getHost(8000) }, 403],
+    [{ Host: bare(closed), 'E2B-Traffic-Access-Token': closed.trafficAccessToken }, 502],
+    [{ Host: bare(open) }, 502],
+    [{ Host: bare(open, 49999) }, 401],
+    [{ Host: bare(open, 49983) }, 401],
+  ]) {
+    const { json } = await send('GET', '/', { headers })
+    assert.equal(json.code, status, JSON.stringify(headers))
+    if (status === 403) assert.match(json.message, /getHost\(\).*--public-ports/)
+  }
+  await Promise.all([closed.kill(), open.kill()])
+})
+
 test('a web page is refused even with the key', async () => {
   for (const more of [{ Origin: 'http://page.test' }, { Origin: 'null' }, { Host: 'page.test' }]) {
     const reply = await send('GET', '/v2/sandboxes', { headers: { 'X-API-Key': key, ...more } })
@@ -81,7 +104,7 @@ test('the metrics count sandboxes and requests', async () => {
   for (const line of [
     'hardtack_sandboxes{state="running"} 2',
     `hardtack_memory_bytes ${512 * 2 ** 20}`,
-    'hardtack_request_duration_seconds_count{method="POST",route="/v2/sandboxes",status="201"} 2',
+    'hardtack_request_duration_seconds_count{method="POST",route="/v2/sandboxes",status="201"} 4',
   ]) {
     assert.ok(lines.includes(line), line)
   }

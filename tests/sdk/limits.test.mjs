@@ -32,6 +32,11 @@ test('memory and sandboxes are limited exactly, however many ask at once', async
   const [fork] = (await api('POST', `/sandboxes/${third.sandboxId}/fork`)).json
   assert.equal(fork.error.code, 429)
 
+  // Those who ask for the last room on behalf of one sandbox all get it.
+  const woken = await Promise.all([1, 2, 3].map(() => api('POST', `/v2/sandboxes/${first}/connect`)))
+  for (const { json } of woken) assert.equal(json.sandboxID, first, json.message)
+  await Sandbox.pause(first)
+
   await third.kill()
   const fourth = await Sandbox.create()
   const body = Buffer.alloc(2 ** 20 + 1)

@@ -1,4 +1,6 @@
 import assert from 'node:assert/strict'
+import { execFileSync } from 'node:child_process'
+import { realpathSync } from 'node:fs'
 import { afterEach, test } from 'node:test'
 import { Sandbox, SandboxNotFoundError } from 'e2b'
 import { api, assertFields, routing, send, until } from './support.mjs'
@@ -109,6 +111,8 @@ test('at its deadline a sandbox ends, or pauses and is woken by traffic', async 
 
 test('metrics are measured, and kept', async () => {
   const sandbox = await Sandbox.create()
+  // Processor time is counted in ticks, and a restore may take less than one.
+  await sandbox.commands.run('for i in {1..20000}; do :; done')
   const [first] = await sandbox.getMetrics()
   assert.ok(first.memUsed > 0 && first.memUsed < first.memTotal && first.memTotal < 256 * 2 ** 20)
   assert.ok(first.diskUsed > 0 && first.diskUsed < first.diskTotal)
@@ -153,8 +157,16 @@ test("the Python SDK's routes give its statuses and fields", async () => {
     ['POST', '/pause', undefined, 409],
     ['POST', '/timeout', { timeout: 200 }, 404],
     ['POST', '/connect', { timeout: 300 }, 201],
-    ['POST', '/pause', {}, 204],
-    ['POST', '/resume', { timeout: 300 }, 201],
+    ['POST', '/pause', { later: null }, 204],
+    ['POST', '/resume', { timeout: 300, autoPause: true }, 501],
+    ['POST', '/resume', { timeout: 300, autoPause: false }, 201],
+    ['POST', '/timeout', { timeout: null }, 400],
+    ...['connect', 'timeout', 'refreshes', 'pause', 'fork', 'snapshots'].map((call) => [
+      'POST',
+      `/${call}`,
+      { later: true },
+      501,
+    ]),
     ['DELETE', '', undefined, 204],
     ['DELETE', '', undefined, 404],
   ]) {
@@ -169,15 +181,18 @@ test("the Python SDK's routes give its statuses and fields", async () => {
 })
 
 test('what is wrong or not supported is named, and starts nothing', async () => {
-  await assert.rejects(
-    Sandbox.create('code-interpreter-v1'),
-    /not found; build it with `hardtack build .*examples\/code-interpreter'?`/,
-  )
+  await assert.rejects(Sandbox.create('code-interpreter-v1'), ({ message }) => {
+    const [, words] = message.match(/ was not found; build it with `hardtack build (.+)`$/)
+    const path = execFileSync('sh', ['-c', `printf '%s\\n' ${words}`])
+    assert.equal(`${path}`, `${realpathSync(process.env.SOURCE_ROOT)}/examples/code-interpreter\n`)
+    return true
+  })
   for (const [body, status, message] of [
     ['{', 400, /not valid JSON/],
     ['[]', 400, /not a JSON object/],
     [{ templateID: null }, 400, /templateID is missing/],
-    [{ templateID: '/etc/passwd' }, 404, /not found/],
+    [{ templateID: '/etc/passwd' }, 400, /not a template's name/],
+    [{ templateID: `sha256:${'0'.repeat(64)}` }, 404, /0000/],
     [{ timeout: -1 }, 400, /timeout must be a whole number/],
     [{ timeout: 1.5 }, 400, /timeout must be a whole number/],
     [{ envVars: { 'A=B': 'c' } }, 400, /A=B/],
@@ -187,6 +202,8 @@ test('what is wrong or not supported is named, and starts nothing', async () => 
     [{ mcp: {} }, 501, /MCP gateway/],
     [{ iam: { tokens: { a: {} } } }, 501, /iam/],
     [{ volumeMounts: [{ name: 'v', path: '/v' }] }, 501, /volumes/],
+    [{ gpus: 1 }, 501, /option gpus/],
+    [{ autoResume: { enabled: true, policy: 'any' } }, 501, /option policy/],
   ]) {
     const whole = typeof body === 'string' ? body : { templateID: 'base', ...body }
     const reply = await api('POST', '/v2/sandboxes', whole)
@@ -195,6 +212,9 @@ test('what is wrong or not supported is named, and starts nothing', async () => 
   }
   for (const query of ['state=asleep', 'limit=0', 'order=up', 'nextToken=x', 'startedAfter=now']) {
     assert.equal((await api('GET', `/v2/sandboxes?${query}`)).status, 400, query)
+  }
+  for (const path of ['/v3/templates', '/v2/templates/a/builds/b']) {
+    assert.match((await api('POST', path, { gpus: 1 })).json.message, /option gpus/)
   }
   assert.equal((await api('DELETE', '/volumes/v')).status, 501)
   assert.equal((await api('PUT', '/v2/sandboxes')).status, 405)

@@ -4,6 +4,7 @@
 #include "bundle/registry/credentials.h"
 #include "bundle/registry/image_name.h"
 #include "bundle/registry/url.h"
+#include "common/loopback.h"
 #include "common/memory.h"
 #include "common/parallel.h"
 #include "common/text.h"
@@ -114,7 +115,9 @@ static void only_literal_loopback_counts(void **state)
     assert_true(host_is_loopback("127.8.0.1") && host_is_loopback("[::1]"));
     assert_true(host_is_loopback("LOCALHOST"));
     assert_false(host_is_loopback("127.0.0.1.example") || host_is_loopback("localhost.example"));
-    assert_false(host_is_loopback("128.0.0.1"));
+    assert_true(host_is_loopback("::1"));
+    assert_false(host_is_loopback("128.0.0.1") || host_is_loopback("[::]") ||
+                 host_is_loopback("["));
 }
 
 static bool mark(void *context, size_t index, struct error *error)

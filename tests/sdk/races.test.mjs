@@ -1,0 +1,50 @@
+// Requests that meet a sandbox between two states. A monitor that is stopped holds it there.
+import assert from 'node:assert/strict'
+import { execFileSync } from 'node:child_process'
+import { test } from 'node:test'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { Sandbox } from 'e2b'
+import { api, until } from './support.mjs'
+
+const monitorOf = ({ sandboxId }) =>
+  JSON.parse(execFileSync('hardtack', ['ps', '--json'])).find(({ id }) => id === sandboxId).monitor_pid
+
+/** The request for the metrics is not counted. */
+const untilUnderWay = (count) =>
+  until(async () => (await api('GET', '/metrics')).bytes.includes(`\nhardtack_requests ${count + 1}\n`))
+
+test('traffic wakes a sandbox that is in the middle of pausing itself', async (t) => {
+  const sandbox = await Sandbox.create({ lifecycle: { onTimeout: 'pause', autoResume: true } })
+  t.after(() => sandbox.kill())
+  const monitor = monitorOf(sandbox)
+  process.kill(monitor, 'SIGSTOP')
+  await sandbox.setTimeout(1000)
+  await until(async () => (await sandbox.getInfo()).endAt < Date.now() - 100)
+  const running = sandbox.commands.run('echo woken')
+  await sleep(300)
+  process.kill(monitor, 'SIGCONT')
+  assert.equal((await running).stdout, 'woken\n')
+})
+
+test('a sandbox that is killed under a request was not found', async () => {
+  const sandbox = await Sandbox.create()
+  const path = `/sandboxes/${sandbox.sandboxId}`
+  process.kill(monitorOf(sandbox), 'SIGSTOP')
+  const replies = [api('POST', `${path}/pause`), api('POST', `${path}/fork`), api('GET', `${path}/metrics`)]
+  await untilUnderWay(replies.length)
+  await sandbox.kill()
+  for (const { json } of await Promise.all(replies)) assert.equal(json.code, 404, json.message)
+})
+
+test('the copies of a fork whose client has gone are not left', async (t) => {
+  const sandbox = await Sandbox.create()
+  t.after(() => sandbox.kill())
+  const count = async () => (await api('GET', '/v2/sandboxes')).json.length
+  const leaving = new AbortController()
+  const forking = sandbox.fork({ count: 20, signal: leaving.signal })
+  await until(async () => (await count()) > 1)
+  leaving.abort()
+  await assert.rejects(forking)
+  await untilUnderWay(0)
+  assert.equal(await count(), 1)
+})
