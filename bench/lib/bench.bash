@@ -39,10 +39,23 @@ bench_end() {
     rm -rf "$WORK"
 }
 
+# build_quietly TAG FOLDER
+build_quietly() {
+    hardtack build -t "$1" "$2" >"$WORK/build.log" 2>&1 || { cat "$WORK/build.log" >&2 && return 1; }
+}
+
 # use_example NAME [TAG]: builds examples/NAME under that name, or as TAG.
 use_example() {
-    hardtack build -t "${2-$1}" "$SOURCE_ROOT/examples/$1" >"$WORK/build.log" 2>&1 ||
-        { cat "$WORK/build.log" >&2 && return 1; }
+    build_quietly "${2-$1}" "$SOURCE_ROOT/examples/$1"
+}
+
+# use_variant TAG NAME LINE...: builds a child of examples/NAME with those lines, in the folder TAG.
+use_variant() {
+    mkdir -p "$1"
+    jq -cn --arg path "$SOURCE_ROOT/examples/$2" '{template: $path}' | sed 's/^/from: /' \
+        >"$1/hardtack.yaml"
+    printf '%s\n' "${@:3}" >>"$1/hardtack.yaml"
+    build_quietly "$1" "$1"
 }
 
 # measure LABEL COMMAND [HYPERFINE OPTION...]: times $RUNS runs of COMMAND, without a shell.

@@ -9,25 +9,9 @@ setup_file() {
     use_server
 }
 
-# Unpacks the QEMU of Debian's backports, with what it needs, through an apt that changes nothing.
-unpack_later_qemu() {
-    local folder=$TEST_CACHE/later-qemu mirror suite
-    [[ ! -x $folder/usr/bin/qemu-system-x86_64 ]] || return 0
-    # shellcheck disable=SC2016 # apt's own variables
-    read -r mirror suite < <(apt-get indextargets --format '$(REPO_URI) $(CODENAME)' 'Label: Debian' | grep -v -- '-[a-z]*$')
-    mkdir -p apt/{lists,archives}/partial apt/sources
-    printf 'deb %s %s main\n' "$mirror" "$suite" "$mirror" "$suite-backports" >apt/sources/debian.list
-    local apt=(apt-get -qq -o Dir::Etc::SourceList=/dev/null -o Dir::Etc::SourceParts="$PWD/apt/sources"
-        -o Dir::State::Lists="$PWD/apt/lists" -o Dir::Cache="$PWD/apt" -o Debug::NoLocking=1)
-    "${apt[@]}" update && "${apt[@]}" install -y --download-only --no-install-recommends -t "$suite-backports" qemu-system-x86 || return
-    mkdir -p "$folder.partial"
-    find apt/archives -name '*.deb' -exec dpkg-deb -x {} "$folder.partial" \; && mv "$folder.partial" "$folder"
-}
-
 use_later_qemu() {
-    once later-qemu unpack_later_qemu
     # Under the test's own folder, where a monitor that is not root can be shown it.
-    cp -a "$TEST_CACHE/later-qemu" later
+    cp -a "$("$SOURCE_ROOT/scripts/backport" qemu-system-x86)" later
     LATER=$PWD/later/usr/bin/qemu-system-x86_64
 }
 

@@ -34,8 +34,10 @@ static void assert_steps_are_tame(const struct stage *stage, json_t *steps)
 
 static void check_translation(json_t *body)
 {
-    const struct groundwork groundwork = {json_string_value(json_object_get(body, "fromImage")),
-                                          PARENT, &(struct settings){0}};
+    const struct groundwork groundwork = {.image =
+                                              json_string_value(json_object_get(body, "fromImage")),
+                                          .bundle = PARENT,
+                                          .parent = &(struct settings){0}};
     auto_error struct error error = {0};
     auto_translation struct translation translation = {0};
     if (!translate(body, &groundwork, &translation, &error))
