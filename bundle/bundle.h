@@ -35,6 +35,7 @@ struct snapshot {
     struct content devices;      /* the monitor's device state */
     struct content disk_changes; /* what the boot wrote, as an overlay on the portable disk */
     char *working_set;           /* see working_set.h; NULL if none was noted */
+    bool is_baked;               /* of a fresh boot, and not of a sandbox that was in use */
     bool is_local;               /* made by this host for its own use, and not in the index */
 };
 

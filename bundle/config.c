@@ -78,6 +78,7 @@ bool snapshot_parse(const void *data, size_t size, struct snapshot *snapshot, st
     if (json_object_size(profile) > PROFILE_PAIRS_MAX)
         return fail(error, "a snapshot's profile has more than %d entries", PROFILE_PAIRS_MAX);
     snapshot->working_set = text_copy(json_string_value(json_object_get(json, "working_set")));
+    snapshot->is_baked = json_is_true(json_object_get(json, "baked"));
     return digest_parse(portable, &snapshot->portable, error) &&
            json_to_pairs(profile, "a snapshot's profile", &snapshot->profile, error) &&
            read_content(json, "memory", MACHINE_MEMORY_MAX, &snapshot->memory, error) &&
@@ -94,6 +95,8 @@ char *snapshot_encode(const struct snapshot *snapshot)
         content_to_json(&snapshot->memory), "memory_map", content_to_json(&snapshot->memory_map),
         "devices", content_to_json(&snapshot->devices), "disk_changes",
         content_to_json(&snapshot->disk_changes), "working_set", snapshot->working_set);
+    if (snapshot->is_baked)
+        json_object_set_new(json, "baked", json_true());
     return json_canonical(json);
 }
 

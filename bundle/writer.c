@@ -95,7 +95,8 @@ static bool store_snapshot(struct transaction *transaction, const struct portabl
     auto_manifest struct manifest manifest = {.is_snapshot = true};
     struct snapshot snapshot = {.portable = portable->digest,
                                 .profile = *files->profile,
-                                .working_set = files->working_set};
+                                .working_set = files->working_set,
+                                .is_baked = files->is_baked};
     *part = (struct part){.is_snapshot = true, .profile = *files->profile};
     auto_close int remainder = -1;
     auto_close int map = -1;

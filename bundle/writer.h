@@ -26,6 +26,7 @@ struct snapshot_files {
     int devices;
     int disk_changes;
     char *working_set; /* may be NULL */
+    bool is_baked;
 };
 
 /* Replaces `*bundle` with a new one that has this snapshot too, in place of one of equal profile.

@@ -12,7 +12,7 @@ struct baked {
 
 #define BAKED_INIT                                                                                 \
     {                                                                                              \
-        .files = {.memory = -1, .devices = -1, .disk_changes = -1 }                                \
+        .files = {.memory = -1, .devices = -1, .disk_changes = -1, .is_baked = true }              \
     }
 
 bool bake(struct store *store, const struct bundle *bundle, const struct host *host,

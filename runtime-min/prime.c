@@ -147,6 +147,9 @@ int prime_open(const struct origin *origin, const struct snapshot *snapshot,
         return -1;
     if (text_equal(getenv(VARIABLE), "no"))
         error_set(&error, ERROR_FAILURE, VARIABLE " is no");
+    else if (!snapshot->is_baked) /* Its processes would all take their next steps just once. */
+        error_set(&error, ERROR_FAILURE,
+                  "the snapshot is of a sandbox in use, or an early release's");
     else if (find_or_make(origin, snapshot, plan, &file, &error) && !error.message)
         return take_fd(&file);
     *why = text_copy(error.message);

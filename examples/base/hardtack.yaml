@@ -42,6 +42,8 @@ warm:
   - [bash, -l, -c, "ls -l / | cat; sudo true; git --version; curl --version"]
   - [python, -c, "import json, os, re, subprocess"]
   - [node, -e, "0"]
+# Under emulation, what this runs is translated once for each host, and not in each sandbox.
+rehearse: [bash, -l, -c, "python -c pass"]
 tests:
   - run: [bash, -l, -c, "id -un; pwd; sudo id -un"]
     stdout: "user\n/home/user\nroot\n"

@@ -13,6 +13,8 @@ workdir: /workspace
 # What this reads is in the snapshot's memory, so no sandbox reads it from the disk again.
 warm:
   - python3 -c "import numpy, pandas"
+# Under emulation, what this runs is translated once for each host, and not in each sandbox.
+rehearse: [python3, -c, pass]
 tests:
   - run: python3 -c "import pandas; print(pandas.Series([6, 7]).prod())"
     stdout: "42\n"

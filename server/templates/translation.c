@@ -142,6 +142,7 @@ static bool write_start(struct writer *writer, json_t *body, bool has_parent, st
     /* A parent's hooks may well speak to its own start command. */
     if (*start || !has_parent) {
         write_line(writer, "on_restore: []");
+        write_line(writer, "rehearse: []");
         write_line(writer, "warm: [%c]", ":");
     }
     return true;

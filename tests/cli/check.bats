@@ -195,7 +195,7 @@ EOF
 
 @test "the examples, and the templates of the manual, are valid" {
     local example
-    for example in "$SOURCE_ROOT"/examples/*/; do
+    for example in "$SOURCE_ROOT"/examples/*/hardtack.yaml; do
         run --separate-stderr hardtack check "$example"
         assert_success
         assert_equal "$stderr" ""

@@ -53,6 +53,15 @@ overwrite() {
     assert_output_contains 'not primed: HARDTACK_PRIME is no'
 }
 
+@test "committed memory goes on from its own moment, with no second rehearsal" {
+    create primed
+    hardtack commit --memory "$id" moment
+    defer hardtack rm moment
+    run hardtack-run --timings moment -- true
+    assert_output_contains 'not primed: the snapshot is of a sandbox in use'
+    assert_equal "$(hardtack-run moment -- sh -c "$SHOW")" $'disk\nmemory'
+}
+
 @test "a damaged file is passed over, found by verify, and made again" {
     # Where its first step is.
     overwrite 16 damaged

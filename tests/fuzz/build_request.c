@@ -34,10 +34,9 @@ static void assert_steps_are_tame(const struct stage *stage, json_t *steps)
 
 static void check_translation(json_t *body)
 {
-    const struct groundwork groundwork = {.image =
-                                              json_string_value(json_object_get(body, "fromImage")),
-                                          .bundle = PARENT,
-                                          .parent = &(struct settings){0}};
+    static const struct settings no_settings;
+    const char *image = json_string_value(json_object_get(body, "fromImage"));
+    const struct groundwork groundwork = {.image = image, .bundle = PARENT, .parent = &no_settings};
     auto_error struct error error = {0};
     auto_translation struct translation translation = {0};
     if (!translate(body, &groundwork, &translation, &error))

@@ -22,9 +22,10 @@ KEEPALIVE_PERIOD = 60.0
 
 class Cell:
     def __init__(self, client: Connection, code: str, sandbox_variables: dict[str, str],
-                 variables: dict[str, str], keepalive_at: float) -> None:
+                 variables: dict[str, str], keepalive_at: float, silent: bool) -> None:
         self.client = client
         self.code = code
+        self.is_counted = bool(code.strip()) and not silent
         self.sandbox_variables = sandbox_variables
         self.variables = variables
         self.keepalive_at = keepalive_at
@@ -117,7 +118,7 @@ class Context:
             failure = messages.error("KernelError", f"cannot start a kernel: {error.strerror}")
             cell.client.stream(failure + messages.END, last=True)
             return
-        if cell.code.strip():
+        if cell.is_counted:
             self._count += 1
         # Each is given once, so that a cell can change it for good.
         news = {name: value for name, value in cell.sandbox_variables.items()

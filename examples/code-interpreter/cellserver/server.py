@@ -99,7 +99,8 @@ class Server:
             raise Refusal(400, "give context_id or language, not both")
         keep_alive = request.headers.get(b"user-agent", b"").startswith(AGENTS_TO_KEEP_ALIVE)
         cell = Cell(client, code, request.sandbox_variables(), variables(fields, "env_vars"),
-                    time.monotonic() + KEEPALIVE_PERIOD if keep_alive else math.inf)
+                    time.monotonic() + KEEPALIVE_PERIOD if keep_alive else math.inf,
+                    silent=fields.get("silent") is True)
         context = self._context(identifier) if identifier else self._default(language)
         context.waiting.append(cell)
         client.begin_stream()
