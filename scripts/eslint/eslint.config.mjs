@@ -6,6 +6,7 @@ import typescript from 'typescript-eslint'
 export default defineConfig(
   js.configs.recommended,
   { languageOptions: { globals: globals.nodeBuiltin } },
+  { files: ['**/*.js'], languageOptions: { sourceType: 'commonjs' } },
   { rules: { eqeqeq: 'error', 'no-var': 'error', 'prefer-const': 'error' } },
   {
     files: ['**/*.ts'],

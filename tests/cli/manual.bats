@@ -137,10 +137,10 @@ screen_shows() {
     done
     while read -r _ verb rest; do
         [[ ${help[$verb]-} ]] || continue
-        for option in $(grep -oP '(?<![\w-])--[a-z][a-z-]+' <<<"${rest%% -- *}"); do
+        while read -r option; do
             [[ ${help[$verb]} == *"$option "* ]] || fail "hardtack $verb has no $option"
             ((++count))
-        done
-    done < <(cat "$SOURCE_ROOT"/{*.md,docs/*.md,man/*.scd,man/verbs/*.scd} | grep -oP 'hardtack [a-z]+ [^`|#;&]*--[^`|#;&]*')
+        done < <(grep -oP '(?<![\w-])--[a-z][a-z-]+' <<<"${rest%% -- *}")
+    done < <(cat "$SOURCE_ROOT"/{*.md,docs/*.md,man/*.scd,man/verbs/*.scd} | grep -oP 'hardtack [a-z]+ [^\x60|#;&]*--[^\x60|#;&]*')
     ((count > 30))
 }

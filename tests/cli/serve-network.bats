@@ -14,6 +14,7 @@ setup_file() {
 
 # serve_and_test REACH
 serve_and_test() {
+    # shellcheck disable=SC2034 # for start_server
     SERVER_PREFIX=(on_host)
     start_server --network "$1"
     REACH=$1 sdk_test network

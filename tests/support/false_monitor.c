@@ -21,6 +21,7 @@
 
 enum {
     CHANNEL_FD = 4,
+    CONTROL_FD = 6,
     STATE_FD = 7,
     FIRST_DISK_FD = 10
 };
@@ -72,6 +73,8 @@ int main(int argc, char **argv)
 {
     if (argc == 2 && strcmp(argv[1], "--version") == 0)
         return puts("QEMU emulator version " VERSION) < 0;
+    /* So an attempt to prime it fails at once, and a plain start follows. */
+    shutdown(CONTROL_FD, SHUT_RDWR);
     char ignored[4096];
     while (read(STATE_FD, ignored, sizeof ignored) > 0)
         continue;
