@@ -11,14 +11,15 @@
 /* In one request. Each is an argument of the build. */
 #define TAGS_MAX 100
 
-bool fail_no_template(const char *name, struct error *error)
+void error_set_no_template(struct error *error, const char *name)
 {
     auto_free char *command = example_build_command(name);
     error_set(error, ERROR_NOT_FOUND, "the template '%s' was not found", name);
     if (command)
-        return fail_hint(error, "build it with `%s`", command);
-    return fail_hint(error, "build it with `hardtack build -t %s PATH`, or with Template.build()",
-                     name);
+        error_set_hint(error, "build it with `%s`", command);
+    else
+        error_set_hint(error, "build it with `hardtack build -t %s PATH`, or with Template.build()",
+                       name);
 }
 
 const char *tag_for_api(const char *tag)

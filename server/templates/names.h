@@ -41,6 +41,7 @@ struct template_names {
  */
 bool template_resolve(const struct server *server, const char *name, struct template_names *names,
                       struct error *error);
-bool fail_no_template(const char *name, struct error *error);
+void error_set_no_template(struct error *error, const char *name);
+#define fail_no_template(name, error) (error_set_no_template(error, name), false)
 void template_names_clear(struct template_names *names);
 #define auto_template_names CLEANUP(template_names_clear)
