@@ -43,7 +43,8 @@ host are relative to the template's folder.
 	Where *start* and exec begin. It is made if it is missing.
 
 *machine*
-	*cpus* (1), *memory* (512M), *disk* (free space; 2G) and *kernel* (Debian's cloud kernel).
+	*cpus* (1), *memory* (512M), *disk* (free space; 2G) and *kernel* (Debian's cloud kernel; or
+	*lean*, or a file).
 
 *start*
 	A command that is left running in the snapshot.
