@@ -22,10 +22,11 @@ is_read_ahead() {
     fresh_store
     use_kernel
     head -c "$WARMED" /dev/urandom >data
+    # Not cat, whose sendfile() to /dev/null touches no page.
     busybox_template . <<'END'
 steps: [{copy: data, to: /data}]
 machine: {memory: 160M}
-warm: [cat /data >/dev/null]
+warm: [dd if=/data of=/dev/null bs=1M]
 END
     hardtack build -t warmed
     local config runs=

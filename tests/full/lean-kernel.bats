@@ -1,5 +1,5 @@
 # `machine.kernel: lean`, compiled from Debian's source. That takes some ten minutes of one processor.
-# shellcheck disable=SC2016,SC2154 # commands for the guest's shell; `create` sets $id
+# shellcheck disable=SC2016,SC2034 # commands for the guest's shell; `in_sandbox` reads $id
 
 load ../support/common
 load ../support/packages
