@@ -2,11 +2,10 @@
 # shellcheck disable=SC2016,SC2034 # commands for the guest's shell; `in_sandbox` reads $id
 
 load ../support/common
-load ../support/packages
 load ../support/sandboxes
 
 setup_file() {
-    use_debian_store
+    use_kernel
     busybox_template "$BATS_FILE_TMPDIR/lean" <<'END'
 machine: {kernel: lean, cpus: 2, memory: 128M, disk: 16M}
 start: mkdir /www && echo page >/www/index.html && httpd -f -p 8000 -h /www

@@ -2,13 +2,12 @@
 # shellcheck disable=SC2016 # for the guest's shell
 
 load ../support/common
-load ../support/packages
 load ../support/registry
 load ../support/sandboxes
 
 setup_file() {
     need docker-registry skopeo
-    use_debian_store
+    use_kernel
     cp -r "$SOURCE_ROOT/examples/python" "$BATS_FILE_TMPDIR/"
     hardtack build "$BATS_FILE_TMPDIR/python"
     isolate_registry_settings
