@@ -70,6 +70,26 @@ measure() {
     record "$label" < <(jq '.results[0].times[] * 1000' "$WORK/times.json")
 }
 
+# in_turn ROUNDS LABEL COMMAND [LABEL COMMAND...] [-- HYPERFINE OPTION...]: measures each that many
+# times over. They alternate, so that a machine whose speed drifts treats all alike.
+in_turn() {
+    local rounds=$1 pairs=() i
+    shift
+    while (($# > 0)) && [[ $1 != -- ]]; do
+        pairs+=("$1") && shift
+    done
+    rm -f "$WORK"/turns.*
+    for _ in $(seq "$rounds"); do
+        for ((i = 0; i < ${#pairs[@]}; i += 2)); do
+            measure "${pairs[i]}" "${pairs[i + 1]}" "${@:2}"
+            jq '.results[0].times[] * 1000' "$WORK/times.json" >>"$WORK/turns.$i"
+        done
+    done
+    for ((i = 0; i < ${#pairs[@]}; i += 2)); do
+        record "${pairs[i]}" <"$WORK/turns.$i"
+    done
+}
+
 # record LABEL: the same for times taken otherwise, in milliseconds on standard input.
 record() {
     local summary

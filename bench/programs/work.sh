@@ -1,5 +1,6 @@
 #!/bin/sh
 # The jobs of bench/work. Usage: work.sh JOB
+# They use nothing of /dev, which the container lacks.
 set -eu
 cd /var/tmp
 case $1 in
@@ -19,9 +20,10 @@ files)
     cp -r /usr/lib/python3/dist-packages/numpy copy
     rm -r copy
     ;;
-read) cat /usr/lib/x86_64-linux-gnu/lib[a-l]*.so.*.* >/dev/null ;;
+read) exec wc -l /usr/lib/x86_64-linux-gnu/lib[a-l]*.so.*.* ;;
 write)
-    dd if=/dev/zero of=large bs=1M count=64 conv=fsync status=none
-    rm large
+    truncate -s 64M hole
+    dd if=hole of=large bs=1M conv=fsync status=none
+    rm hole large
     ;;
 esac
