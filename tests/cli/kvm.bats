@@ -12,7 +12,7 @@ load ../support/nested
     run_nested <<'END'
 hardtack doctor | grep kvm
 hardtack snapshot small
-hardtack inspect --json small | grep accelerator
+hardtack inspect --json small | grep -E 'accelerator|"cpu"'
 hardtack-run small -- cat /sys/devices/system/clocksource/clocksource0/available_clocksource
 hardtack create --name one small
 hardtack exec one -- sh -c 'echo kept in memory >/dev/shm/note'
@@ -21,6 +21,7 @@ hardtack exec one -- cat /dev/shm/note
 END
     assert_output_contains 'guests run under KVM'
     assert_output_contains '"accelerator": "kvm"'
+    assert_output_contains '"cpu": "x86-64-v3 amd"'
     assert_output_contains kvm-clock
     assert_output_contains 'kept in memory'
 }

@@ -59,8 +59,11 @@ END
     chmod +x "$root/init"
     chmod -R a+rX "$root"
     (cd "$root" && find . | cpio --quiet -o -H newc -R 0:0) >initramfs
+    # x86-64-v3, as nearly every real host. Emulated, XSAVE does not work without XSAVEOPT.
+    local cpu=qemu64,+svm,+npt,+ssse3,+sse4.1,+sse4.2,+popcnt,+cx16,+avx,+avx2,+bmi1,+bmi2,+f16c
+    cpu+=,+fma,+abm,+movbe,+xsave,+xsaveopt,+aes,+pclmulqdq
     run timeout 900 qemu-system-x86_64 -nodefaults -no-user-config -display none -no-reboot -m 2G \
-        -accel tcg -cpu qemu64,+svm,+npt,+ssse3,+sse4.1,+sse4.2,+popcnt,+cx16 -serial stdio \
+        -accel tcg -cpu "$cpu" -serial stdio \
         -kernel kernel/boot/vmlinuz-* -initrd initramfs -append "console=ttyS0 quiet panic=-1 mitigations=off
         init_on_alloc=0 no_timer_check tsc=reliable tsc_early_khz=$(jq .tsc_khz "$HARDTACK_HOME/host.json")" </dev/null
     output=${output//$'\r'/}
