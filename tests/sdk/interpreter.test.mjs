@@ -150,7 +150,7 @@ squares`), '[4, 9]')
   })
 
   test("a notebook's shell lines and magics", async () => {
-    assert.equal(await stdout('%matplotlib inline\nword = "hi"\n!echo {word} $USER'), 'hi user\n')
+    assert.equal(await stdout('%matplotlib inline\nword = "hi"\n!echo {word} $$USER'), 'hi user\n')
     assert.equal(await text('lines = !echo a\nlines[0]'), 'a')
     assert.equal(await stdout('%%bash\necho $((6 * 7))'), '42\n')
     await run('%%writefile mine.py\nanswer = 42')

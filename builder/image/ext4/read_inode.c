@@ -207,7 +207,8 @@ bool inode_entry_read(ext2_filsys system, const struct disk_map *map, ext2_ino_t
     entry->uid = inode.small.i_uid | (uint32_t)inode.small.osd2.linux2.l_i_uid_high << 16;
     entry->gid = inode.small.i_gid | (uint32_t)inode.small.osd2.linux2.l_i_gid_high << 16;
     entry->mtime = (int32_t)inode.small.i_mtime;
-    if (inode_includes(sizeof inode.small + inode.large.i_extra_isize, i_mtime_extra)) {
+    size_t needed = offsetof(struct ext2_inode_large, i_mtime_extra) + sizeof(uint32_t);
+    if (sizeof inode.small + inode.large.i_extra_isize >= needed) {
         entry->mtime += (int64_t)(inode.large.i_mtime_extra & EXT4_EPOCH_MASK) << 32;
         entry->mtime_ns = smaller(inode.large.i_mtime_extra >> EXT4_EPOCH_BITS, NANOSECONDS_MAX);
     }
