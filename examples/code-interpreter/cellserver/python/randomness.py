@@ -34,8 +34,8 @@ class Identity:
         self._changes = libc.inotify_init1(os.O_CLOEXEC)
         if libc.inotify_add_watch(self._changes, MACHINE_ID, IN_MODIFY) < 0:
             raise OSError("cannot watch the machine-id")
+        # It must interrupt system calls: only the main thread runs it, and that may be waiting.
         signal.signal(SIGNAL, self._notice)
-        signal.siginterrupt(SIGNAL, False)
         fcntl.fcntl(self._changes, fcntl.F_SETOWN, os.getpid())
         fcntl.fcntl(self._changes, fcntl.F_SETSIG, SIGNAL)
         fcntl.fcntl(self._changes, fcntl.F_SETFL, os.O_ASYNC | os.O_NONBLOCK)
