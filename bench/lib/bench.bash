@@ -39,6 +39,11 @@ bench_end() {
     rm -rf "$WORK"
 }
 
+# Ends the sandboxes that were made with `-l bench=1`, and their forks.
+kill_all() {
+    hardtack ps -q -l bench | xargs -r hardtack kill
+}
+
 # build_quietly TAG FOLDER
 build_quietly() {
     hardtack build -t "$1" "$2" >"$WORK/build.log" 2>&1 || { cat "$WORK/build.log" >&2 && return 1; }
