@@ -17,6 +17,7 @@ steps:
   - copy: cellserver/
     to: /opt/cellserver
 machine: {memory: 1G}
+network: internet
 start: [sh, /opt/cellserver/start.sh]
 ready: {url: "http://127.0.0.1:49999/health", timeout: 15m}
 warm:
