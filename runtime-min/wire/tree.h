@@ -33,12 +33,24 @@ bool tree_sender_step(struct tree_sender *sender, struct queue *output, struct e
 bool tree_sender_is_done(const struct tree_sender *sender);
 void tree_sender_free(struct tree_sender *sender);
 
+/* Begins the name of what is not yet in its place. */
+#define TEMPORARY_PREFIX ".hardtack-"
+
+/* Makes regular files for a receiver, and removes one that is not finished. These set errno. */
+struct tree_writer {
+    void *context;
+    /* Gives a descriptor of the receiver's own, or -1. The arguments last until `finish`. */
+    int (*open)(void *context, int folder, const char *name, bool is_top);
+    bool (*finish)(void *context, mode_t mode, struct timespec modified);
+};
+
 struct tree_destination {
     const char *path;
     /* What the top is called if `path` is a folder. NULL puts a folder's contents there. */
     const char *name;
     /* The tree is the user's own: set-id bits are kept, and links that were there are followed. */
     bool trusted;
+    struct tree_writer writer; /* may be left zero */
 };
 
 struct tree_receiver;
