@@ -9,6 +9,7 @@
 #include "cli/verbs.h"
 #include "common/io.h"
 #include "common/text.h"
+#include "common/text_file.h"
 
 /* Cloud providers use whole key files as passwords. */
 #define PASSWORD_MAX (64 * KIB)
@@ -46,11 +47,14 @@ static bool read_credentials(const char *user, bool from_input, struct credentia
         return fail_as(error, ERROR_USAGE,
                        "without a terminal to ask on, give both --username and --password-stdin");
     credentials->user = user ? text_copy(user) : ask("User name: ", false);
+    auto_buffer struct buffer bytes = {0};
     auto_buffer struct buffer input = {0};
-    if (from_input && !read_to_end(STDIN_FILENO, PASSWORD_MAX, &input))
+    if (from_input && !read_to_end(STDIN_FILENO, PASSWORD_MAX, &bytes))
         return fail_errno(error, "cannot read the password");
+    if (!text_decode("the password's input", buffer_text(&bytes), bytes.size, &input, error))
+        return false;
     size_t length = input.size;
-    while (length > 0 && strchr("\r\n", input.data[length - 1]))
+    while (length > 0 && input.data[length - 1] == '\n')
         length--;
     credentials->password =
         from_input ? text_copy_span(buffer_text(&input), length) : ask("Password: ", true);

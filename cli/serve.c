@@ -2,11 +2,11 @@
 #include <signal.h>
 
 #include "cli/verbs.h"
-#include "common/file.h"
 #include "common/options.h"
 #include "common/progress.h"
 #include "common/self.h"
 #include "common/text.h"
+#include "common/text_file.h"
 #include "common/units.h"
 #include "server/access.h"
 #include "server/address.h"
@@ -86,7 +86,7 @@ static bool read_address(const struct serve_options *options, struct address *ad
 
 static bool read_pem(const char *path, struct buffer *text, struct error *error)
 {
-    return !path || (file_read(AT_FDCWD, path, MIB, text, error) &&
+    return !path || (text_file_read(AT_FDCWD, path, MIB, text, error) &&
                      (text->size > 0 || fail(error, "%s is empty", path)));
 }
 

@@ -6,6 +6,15 @@
 
 #include "common/cleanup.h"
 #include "common/text.h"
+#include "common/userinfo.h"
+
+/* A message may quote a setting, a command or a program's output. */
+__attribute__((format(printf, 1, 0))) static char *make_message(const char *format,
+                                                                va_list arguments)
+{
+    auto_free char *text = text_vformat(format, arguments);
+    return userinfo_hide(text);
+}
 
 static void replace(char **slot, char *text)
 {
@@ -17,7 +26,7 @@ void error_set(struct error *error, enum error_kind kind, const char *format, ..
 {
     va_list arguments;
     va_start(arguments, format);
-    char *message = text_vformat(format, arguments);
+    char *message = make_message(format, arguments);
     va_end(arguments);
 
     error_clear(error);
@@ -42,7 +51,7 @@ void error_add_context(struct error *error, const char *format, ...)
         return;
     va_list arguments;
     va_start(arguments, format);
-    auto_free char *context = text_vformat(format, arguments);
+    auto_free char *context = make_message(format, arguments);
     va_end(arguments);
 
     replace(&error->message, text_format("%s: %s", context, error->message));
@@ -50,7 +59,8 @@ void error_add_context(struct error *error, const char *format, ...)
 
 void error_add_detail(struct error *error, const char *title, const char *text)
 {
-    auto_free char *lines = text_printable(text, strlen(text));
+    auto_free char *shown = userinfo_hide(text);
+    auto_free char *lines = text_printable(shown, strlen(shown));
     if (lines[strspn(lines, " \t\n")] == '\0')
         return;
     replace(&error->message, text_format("%s\n%s:", error->message, title));

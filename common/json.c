@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "common/cleanup.h"
-#include "common/file.h"
 #include "common/text.h"
+#include "common/text_file.h"
 
 bool json_parse(const void *data, size_t size, const char *what, json_t **value,
                 struct error *error)
@@ -18,10 +18,8 @@ bool json_parse(const void *data, size_t size, const char *what, json_t **value,
 bool json_read_file(int at, const char *path, size_t limit, json_t **value, struct error *error)
 {
     auto_buffer struct buffer contents = {0};
-    if (!file_read(at, path, limit, &contents, error))
-        return false;
-    size_t mark = text_starts_with(buffer_text(&contents), "\xef\xbb\xbf") ? 3 : 0;
-    return json_parse(buffer_text(&contents) + mark, contents.size - mark, path, value, error);
+    return text_file_read(at, path, limit, &contents, error) &&
+           json_parse(buffer_text(&contents), contents.size, path, value, error);
 }
 
 bool json_take_apart(json_t *value, const char *what, struct error *error, const char *format, ...)

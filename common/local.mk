@@ -32,5 +32,8 @@ libcommon_a_SOURCES = \
 	common/spawn.c common/spawn.h \
 	common/subprocess.c common/subprocess.h \
 	common/text.c common/text.h \
+	common/text_file.c common/text_file.h \
 	common/units.c common/units.h \
+	common/url.c common/url.h \
+	common/userinfo.h \
 	common/user_namespace.c common/user_namespace.h

@@ -10,6 +10,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "common/userinfo.h"
 
 #define REDRAW_INTERVAL_MS 80
 #define BAR_WIDTH 24
@@ -37,7 +38,8 @@ static bool is_live(void)
 
 static void print_line(const char *line)
 {
-    auto_free char *safe = text_printable(line, strlen(line));
+    auto_free char *shown = userinfo_hide(line);
+    auto_free char *safe = text_printable(shown, strlen(shown));
     fprintf(stderr, "%s%s\n", is_live() ? ERASE_LINE : "", safe);
 }
 
@@ -62,7 +64,8 @@ static void draw(struct task *task)
     struct winsize window = {0};
     ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
     size_t width = window.ws_col > 1 ? window.ws_col - 1U : 79;
-    auto_free char *safe = text_printable(line.data, smaller(line.size, width));
+    auto_free char *shown = userinfo_hide(buffer_text(&line));
+    auto_free char *safe = text_printable(shown, smaller(strlen(shown), width));
     for (char *blank = safe; (blank = strpbrk(blank, "\t\n"));)
         *blank = ' ';
     fprintf(stderr, ERASE_LINE "%s", safe);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/buffer.h"
 #include "common/memory.h"
 
 /* Longer words are not compared: nobody mistypes a name of that length. */
@@ -34,6 +35,15 @@ char *text_format(const char *format, ...)
     char *text = text_vformat(format, arguments);
     va_end(arguments);
     return text;
+}
+
+char *text_replace(const char *text, const char *old, const char *new)
+{
+    struct buffer result = {0};
+    for (const char *found; (found = strstr(text, old)); text = found + strlen(old))
+        buffer_add_format(&result, "%.*s%s", (int)(found - text), text, new);
+    buffer_add_text(&result, text);
+    return buffer_take_text(&result);
 }
 
 bool text_equal(const char *first, const char *second)

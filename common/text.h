@@ -12,6 +12,10 @@ char *text_format(const char *format, ...) __attribute__((format(printf, 1, 2), 
 char *text_vformat(const char *format, va_list arguments)
     __attribute__((format(printf, 1, 0), returns_nonnull));
 
+/* The text with `new` in place of each `old`, which is not empty. */
+char *text_replace(const char *text, const char *old, const char *new)
+    __attribute__((returns_nonnull));
+
 /* Two NULLs are equal. */
 bool text_equal(const char *first, const char *second);
 bool text_starts_with(const char *text, const char *prefix);

@@ -9,6 +9,7 @@
 #include "common/hex.h"
 #include "common/random.h"
 #include "common/text.h"
+#include "common/text_file.h"
 
 #define KEY_VARIABLE "E2B_API_KEY"
 #define KEY_PREFIX "e2b_"
@@ -29,9 +30,9 @@ static bool read_or_make(const struct server *server, const char *name, const ch
             return false;
     }
     auto_buffer struct buffer contents = {0};
-    if (!file_read(AT_FDCWD, path, 4 * KIB, &contents, error))
+    if (!text_file_read(AT_FDCWD, path, 4 * KIB, &contents, error))
         return false;
-    *text = text_copy_span(buffer_text(&contents), strcspn(buffer_text(&contents), "\r\n"));
+    *text = text_copy_span(buffer_text(&contents), strcspn(buffer_text(&contents), "\n"));
     if (**text)
         return true;
     error_set(error, ERROR_FAILURE, "%s is empty", path);

@@ -7,9 +7,9 @@
 #include <string.h>
 
 #include "common/cleanup.h"
-#include "common/file.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "common/text_file.h"
 #include "spec/path.h"
 
 /* Every pattern is tried on every file, so an endless list would stall the build. */
@@ -188,18 +188,47 @@ static void add_pattern(struct ignore *ignore, char sign, const char *pattern)
     }
 }
 
+/* Docker trims all that Unicode calls a space. These are the ones that editors and pasting leave.
+ */
+static size_t blank_length(const char *text)
+{
+    static const char *const wide[] = {"\u00a0", "\u202f", "\u3000", BYTE_ORDER_MARK};
+    for (size_t i = 0; i < COUNT_OF(wide); i++)
+        if (text_starts_with(text, wide[i]))
+            return strlen(wide[i]);
+    return *text && strchr(BLANKS, *text);
+}
+
+/* NULL if the line is not UTF-8, and so would not match the name that its author saw. */
+static const char *trim(char *line)
+{
+    while (blank_length(line) > 0)
+        line += blank_length(line);
+    char *end = line;
+    for (char *next = line; *next;) {
+        size_t length = text_character_length(next, strnlen(next, 4));
+        if (length == 0)
+            return NULL;
+        if (blank_length(next) == 0)
+            end = next + length;
+        next += length;
+    }
+    *end = '\0';
+    return line;
+}
+
 bool ignore_parse(const char *name, const char *text, struct ignore *ignore, struct error *error)
 {
-    if (text_starts_with(text, "\xef\xbb\xbf"))
-        text += 3;
     for (size_t number = 1; *text; number++) {
         size_t length = strcspn(text, "\n");
         auto_free char *line = text_copy_span(text, length);
         text += length + (text[length] == '\n');
-        while (length > 0 && strchr(BLANKS, line[length - 1]))
-            line[--length] = '\0';
-        const char *pattern = line + strspn(line, BLANKS);
-        if (line[0] == '#' || *pattern == '\0')
+        const char *pattern = line[0] == '#' ? "" : trim(line);
+        if (!pattern)
+            return fail_as(error, ERROR_TEMPLATE,
+                           "%s:%zu:1: this pattern is not UTF-8; save the file as UTF-8", name,
+                           number);
+        if (*pattern == '\0')
             continue;
         char sign = *pattern == '!' ? '+' : '-';
         if (sign == '+')
@@ -217,7 +246,7 @@ bool ignore_parse(const char *name, const char *text, struct ignore *ignore, str
 bool ignore_read(const char *path, struct ignore *ignore, struct error *error)
 {
     auto_buffer struct buffer text = {0};
-    return !path || (file_read(AT_FDCWD, path, IGNORE_FILE_MAX, &text, error) &&
+    return !path || (text_file_read(AT_FDCWD, path, IGNORE_FILE_MAX, &text, error) &&
                      ignore_parse(path, buffer_text(&text), ignore, error));
 }
 

@@ -4,6 +4,7 @@
 #include "common/memory.h"
 #include "common/progress.h"
 #include "common/text.h"
+#include "common/text_file.h"
 #include "spec/lock_private.h"
 
 #define LOCK_NAME "hardtack.lock"
@@ -36,10 +37,11 @@ static struct lock *lock_new(const char *path, enum lock_mode mode)
 
 static bool read_entries(struct lock *lock, const char *data, size_t size, struct error *error)
 {
-    size_t mark = size >= 3 && memcmp(data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    auto_buffer struct buffer text = {0};
     json_auto_t *json = NULL;
     json_int_t version = 0;
-    if (!json_parse(data + mark, size - mark, "the lock", &json, error) ||
+    if (!text_decode("the lock", data, size, &text, error) ||
+        !json_parse(buffer_text(&text), text.size, "the lock", &json, error) ||
         !json_take_apart(json, "the lock", error, "{sI}", "version", &version))
         return false;
     if (version != LOCK_FORMAT_VERSION)

@@ -4,6 +4,7 @@
 
 #include "common/cleanup.h"
 #include "common/text.h"
+#include "common/userinfo.h"
 #include "spec/bounds.h"
 #include "spec/dockerfile/dockerfile.h"
 #include "spec/inherit.h"
@@ -78,7 +79,8 @@ static char *make_title(enum step_kind kind, const char *subject)
     auto_list struct list words = {0};
     list_add(&words, step_kind_name(kind));
     list_add_split(&words, subject, " \t\n");
-    auto_free char *title = list_join(&words, " ");
+    auto_free char *joined = list_join(&words, " ");
+    auto_free char *title = userinfo_hide(joined);
     if (strlen(title) <= TITLE_MAX)
         return take_pointer(title);
     int length = TITLE_MAX - 3;

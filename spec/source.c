@@ -3,9 +3,10 @@
 #include <string.h>
 
 #include "common/cleanup.h"
-#include "common/file.h"
-#include "common/reader.h"
+#include "common/memory.h"
 #include "common/text.h"
+#include "common/text_file.h"
+#include "common/userinfo.h"
 #include "spec/bounds.h"
 
 /* How much of a long line is shown on each side of the problem, in characters. */
@@ -13,54 +14,15 @@
 /* A message quotes the author's value, which can be huge. Its two ends say enough. */
 #define MESSAGE_END_MAX 200
 
-static void add_utf8(struct buffer *text, uint32_t point)
-{
-    static const unsigned char leads[] = {0, 0xc0, 0xe0, 0xf0};
-    unsigned more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
-    buffer_add_number(text, leads[more] | point >> (6 * more), 1);
-    while (more-- > 0)
-        buffer_add_number(text, 0x80 | (point >> (6 * more) & 0x3f), 1);
-}
-
-/* A broken pair comes out as bytes that are not UTF-8, and is reported as such. */
-static void decode_utf16(struct reader bytes, struct buffer *text)
-{
-    uint64_t (*take)(struct reader *, size_t) =
-        reader_number(&bytes, 2) == 0xfeff ? reader_number : reader_big_endian;
-    while (bytes.left > 0) {
-        uint32_t point = (uint32_t)take(&bytes, 2);
-        struct reader ahead = bytes;
-        uint32_t second = (uint32_t)take(&ahead, 2);
-        if (point >> 10 == 0xd800 >> 10 && second >> 10 == 0xdc00 >> 10) {
-            point = 0x10000 + ((point & 0x3ff) << 10) + (second & 0x3ff);
-            bytes = ahead;
-        }
-        add_utf8(text, point);
-    }
-}
-
 void source_from_bytes(const char *name, const void *data, size_t size, struct source *source)
 {
     auto_buffer struct buffer text = {0};
-    if (size >= 2 && (memcmp(data, "\xff\xfe", 2) == 0 || memcmp(data, "\xfe\xff", 2) == 0))
-        decode_utf16(reader_of(data, size), &text);
-    else
-        buffer_add(&text, data, size);
-
-    *source = (struct source){.name = text_copy(name), .text = allocate(text.size + 1)};
-    const char *bytes = buffer_text(&text);
-    char *end = source->text;
-    for (size_t i = text_starts_with(bytes, "\xef\xbb\xbf") ? 3 : 0; i < text.size; i++) {
-        if (bytes[i] == '\0') {
-            source_problem(source, source_place_of(source, end),
-                           "this is not a text file: it holds a NUL byte; save it as UTF-8");
-            return;
-        }
-        if (bytes[i] != '\r')
-            *end++ = bytes[i];
-        else if (bytes[i + 1] != '\n')
-            *end++ = '\n';
-    }
+    auto_error struct error fault = {0};
+    bool is_text = text_decode("this", data, size, &text, &fault);
+    *source = (struct source){.name = text_copy(name), .text = buffer_take_text(&text)};
+    if (!is_text)
+        source_problem(source, source_place_of(source, strchr(source->text, '\0')), "%s",
+                       fault.message);
 }
 
 bool source_read(const char *path, struct source *source, struct error *error)
@@ -122,8 +84,9 @@ bool source_problem(struct source *source, struct place place, const char *forma
     }
     va_list arguments;
     va_start(arguments, format);
-    auto_free char *whole = text_vformat(format, arguments);
+    auto_free char *quoting = text_vformat(format, arguments);
     va_end(arguments);
+    auto_free char *whole = userinfo_hide(quoting);
     size_t length = strlen(whole);
     auto_free char *message =
         length <= 2 * MESSAGE_END_MAX
@@ -160,11 +123,17 @@ bool source_require_utf8(struct source *source, const char *start, size_t length
     return true;
 }
 
-static void add_excerpt(struct buffer *report, const char *line, struct place place)
+static void add_excerpt(struct buffer *report, const char *start, struct place place)
 {
+    /* Before the line is cut, and with its columns kept. */
+    auto_free char *shown = text_copy_span(start, strcspn(start, "\n"));
+    size_t length = 0;
+    for (const char *secret = shown; (secret = userinfo_find(secret, &length));)
+        memset(shown + (secret - shown), '*', length);
+    const char *line = shown;
     auto_buffer struct buffer margin = {0};
     buffer_add_format(report, "\n%5zu | ", place.line);
-    for (size_t column = 1; *line && *line != '\n'; column++) {
+    for (size_t column = 1; *line; column++) {
         const char *next = next_character(line);
         if (column + EXCERPT_REACH >= place.column && column <= place.column + EXCERPT_REACH) {
             buffer_add(report, line, (size_t)(next - line));

@@ -9,10 +9,10 @@
 #include "builder/packages/fetch.h"
 #include "builder/packages/host_apt.h"
 #include "builder/packages/mirrors.h"
-#include "builder/packages/url.h"
 #include "common/io.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "common/userinfo.h"
 
 /* A .deb is an ar archive, and the time in its first header is when the package was made. */
 #define AR_TIME_OFFSET 24
@@ -54,7 +54,7 @@ static void make_sources_relative(struct lock_entry *base)
         struct pin *pin = &base->pins[i];
         enum archive archive;
         auto_free char *url = mirror_url_of(pin->source, &archive);
-        auto_free char *bare = url_without_credentials(url ? url : pin->source);
+        auto_free char *bare = userinfo_remove(url ? url : pin->source);
         const char *path = text_after(bare, distribution_mirror(base));
         if (path) {
             free(pin->source);
@@ -125,9 +125,9 @@ bool distribution_pin(const struct packages *packages, const char *distribution,
     auto_list struct list request = {0};
     list_add(&request, suite);
     if (mirror) {
-        auto_free char *password = url_password(mirror);
-        if (password) {
-            error_set(error, ERROR_FAILURE, "a mirror's password would be left in the image");
+        if (userinfo_find(mirror, &(size_t){0})) {
+            error_set(error, ERROR_FAILURE,
+                      "a mirror's password or token would be left in the image");
             return fail_hint(
                 error, "name such a mirror in %s instead",
                 archives[text_equal(distribution, "ubuntu") ? ARCHIVE_UBUNTU : ARCHIVE_DEBIAN]

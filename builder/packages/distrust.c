@@ -1,9 +1,13 @@
 #include "builder/packages/distrust.h"
 
+#include <curl/curl.h>
 #include <string.h>
 
+#include "builder/packages/mirrors.h"
 #include "bundle/registry/download.h"
+#include "common/environment.h"
 #include "common/memory.h"
+#include "common/text_file.h"
 
 void certificates_extract(const char *text, struct buffer *certificates)
 {
@@ -16,6 +20,34 @@ void certificates_extract(const char *text, struct buffer *certificates)
         buffer_add(certificates, start, (size_t)(text - start));
         buffer_add_text(certificates, "\n");
     }
+}
+
+bool certificates_gather(const char *pip_file, const char *npm_file, struct buffer *certificates,
+                         struct error *error)
+{
+    const char *own = environment_value("HARDTACK_CA_FILE");
+    const char *files[] = {own,
+                           curl_version_info(CURLVERSION_NOW)->cainfo,
+                           environment_value("SSL_CERT_FILE"),
+                           environment_value("CURL_CA_BUNDLE"),
+                           environment_value("REQUESTS_CA_BUNDLE"),
+                           environment_value("NODE_EXTRA_CA_CERTS"),
+                           pip_file,
+                           npm_file,
+                           apt_setting("Acquire::https::CaInfo")};
+    auto_list struct list seen = {0};
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        if (!files[i] || list_contains(&seen, files[i]))
+            continue;
+        list_add(&seen, files[i]);
+        auto_buffer struct buffer text = {0};
+        if (text_file_read(AT_FDCWD, files[i], CERTIFICATES_SIZE_MAX, &text, error))
+            certificates_extract(buffer_text(&text), certificates);
+        else if (files[i] == own)
+            return fail_context(error, "HARDTACK_CA_FILE");
+        error_clear(error);
+    }
+    return true;
 }
 
 static bool speaks_of_distrust(const char *text)

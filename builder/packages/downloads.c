@@ -14,6 +14,7 @@
 #include "common/io.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "common/userinfo.h"
 
 #define FILES_AREA "downloads"
 #define ANSWERS_AREA "local-resolutions"
@@ -129,8 +130,11 @@ static struct digest answer_key(const struct lock_entry *entry, uint64_t days_ag
     hasher_add_text(hasher, entry->kind);
     for (size_t i = 0; i < entry->request.count; i++)
         hasher_add_text(hasher, entry->request.items[i]);
-    for (enum archive archive = 0; archive < ARCHIVE_ALPINE; archive++)
-        hasher_add_text(hasher, getenv(archives[archive].variable));
+    for (enum archive archive = 0; archive < ARCHIVE_ALPINE; archive++) {
+        const char *mirror = getenv(archives[archive].variable);
+        auto_free char *bare = mirror ? userinfo_remove(mirror) : NULL;
+        hasher_add_text(hasher, bare);
+    }
     hasher_add_number(hasher, unix_ms() / MS_PER_DAY - days_ago);
     return hasher_finish(hasher);
 }

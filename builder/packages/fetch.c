@@ -36,7 +36,7 @@ static bool fetch_url(struct fetch *fetch, const struct pin *pin, const char *ur
         .digest = &pin->sha256,
         .limit = pin->size,
         .proxy = apt_proxy_for(url),
-        .ca_file = pairs_get(apt_acquire_options(), "Acquire::https::CaInfo"),
+        .ca_file = apt_setting("Acquire::https::CaInfo"),
         .task = fetch->task,
     };
     auto_close int fd = -1;

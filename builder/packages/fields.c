@@ -34,28 +34,9 @@ bool paragraph_parse(const char **text, struct list *fields)
     return true;
 }
 
-void settings_file_parse(const char *text, struct list *pairs)
+void os_release_parse(const char *text, struct list *pairs)
 {
-    auto_list struct list lines = {0};
-    list_add_split(&lines, text, "\n");
-    auto_free char *name = NULL;
-    for (size_t i = 0; i < lines.count; i++) {
-        auto_free char *line = trimmed(lines.items[i], strchr(lines.items[i], '\0'));
-        if (strchr("#;[", *line))
-            continue;
-        char *equals = strchr(line, '=');
-        const char *so_far = name ? pairs_get(pairs, name) : NULL;
-        if (so_far && strchr(BLANKS, *lines.items[i]) && (!equals || strchr(line, '?'))) {
-            auto_free char *longer = text_format("%s%s%s", so_far, *so_far ? " " : "", line);
-            pairs_set(pairs, name, longer);
-        } else if (equals && equals > line) {
-            free(name);
-            name = trimmed(line, equals);
-            auto_free char *value = trimmed(equals + 1, strchr(equals, '\0'));
-            size_t length = strlen(value);
-            bool quoted = length >= 2 && strchr("\"'", *value) && value[length - 1] == *value;
-            value[length - quoted] = '\0';
-            pairs_set(pairs, name, value + quoted);
-        }
-    }
+    auto_free char *less_quoted = text_replace(text, "\"", "");
+    auto_free char *unquoted = text_replace(less_quoted, "'", "");
+    list_add_split(pairs, unquoted, "\r\n");
 }

@@ -10,8 +10,4 @@
  */
 bool paragraph_parse(const char **text, struct list *fields);
 
-/*
- * Reads "name = value" lines, as in os-release, pip.conf and .npmrc, over what `pairs` holds.
- * Quotes go, comments and sections are passed over, and an indented line continues a value.
- */
-void settings_file_parse(const char *text, struct list *pairs);
+void os_release_parse(const char *text, struct list *pairs);

@@ -2,13 +2,14 @@
 
 #include <string.h>
 
-#include "builder/packages/host_network.h"
+#include "builder/packages/distrust.h"
 #include "builder/packages/mirrors.h"
 #include "common/environment.h"
-#include "common/file.h"
 #include "common/memory.h"
 #include "common/subprocess.h"
 #include "common/text.h"
+#include "common/text_file.h"
+#include "common/url.h"
 
 /* apt's settings cannot quote every path that a store may have. */
 static char *quotable_path(int folder)
@@ -29,25 +30,15 @@ static bool copy_keyring(int folder, const char *distribution, struct error *err
                          text_equal(distribution, "ubuntu") ? "ubuntu-keyring"
                                                             : "debian-archive-keyring");
     }
-    bool armoured = text_starts_with(buffer_text(&keys), "-----");
-    return file_replace(folder, armoured ? "keys/archive.asc" : "keys/archive.gpg", keys.data,
-                        keys.size, 0644, error);
+    auto_buffer struct buffer text = {0};
+    auto_error struct error binary = {0};
+    if (text_decode(path, buffer_text(&keys), keys.size, &text, &binary) &&
+        strstr(buffer_text(&text), "-----BEGIN PGP"))
+        return file_replace(folder, "keys/archive.asc", text.data, text.size, 0644, error);
+    return file_replace(folder, "keys/archive.gpg", keys.data, keys.size, 0644, error);
 }
 
-/* The host's way to the archive is kept, and its hooks, pins and lenience are not. */
-static void add_host_options(struct buffer *text)
-{
-    const struct list *options = apt_acquire_options();
-    for (size_t i = 0; i < options->count; i++) {
-        const char *option = options->items[i];
-        const char *equals = strchr(option, '=');
-        bool wanted = strncasecmp(option, "Acquire::http", strlen("Acquire::http")) == 0;
-        if (wanted && equals && !strchr(option, '"'))
-            buffer_add_format(text, "%.*s \"%s\";\n", (int)(equals - option), option, equals + 1);
-    }
-}
-
-static bool write_settings(int folder, const struct host_network *network, struct error *error)
+static bool write_settings(int folder, struct error *error)
 {
     static const char *const places[][2] = {
         {"Dir::Etc::Main", "none"},
@@ -65,8 +56,8 @@ static bool write_settings(int folder, const struct host_network *network, struc
     };
     auto_free char *root = quotable_path(folder);
     auto_buffer struct buffer text = {0};
-    buffer_add_text(&text, buffer_text(&network->apt_settings));
-    add_host_options(&text);
+    /* The host's way to the archive is kept, and its hooks, pins and lenience are not. */
+    buffer_add_text(&text, apt_settings_for_host());
     for (size_t i = 0; i < COUNT_OF(places); i++)
         buffer_add_format(&text, "%s \"%s/%s\";\n", places[i][0], root, places[i][1]);
     /* apt's own download account could not enter the store. */
@@ -78,9 +69,10 @@ static bool write_settings(int folder, const struct host_network *network, struc
                            "Acquire::Languages \"none\";\n"
                            "Dir::Cache::srcpkgcache \"\";\n"
                            "Debug::NoLocking \"true\";\n");
-    return file_replace(folder, "settings", text.data, text.size, 0600, error) &&
-           file_replace(folder, "authorities", network->certificates.data,
-                        network->certificates.size, 0644, error);
+    auto_buffer struct buffer certificates = {0};
+    return certificates_gather(NULL, NULL, &certificates, error) &&
+           file_replace(folder, "settings", text.data, text.size, 0600, error) &&
+           file_replace(folder, "authorities", certificates.data, certificates.size, 0644, error);
 }
 
 static bool write_sources(int folder, const struct list *sources, struct error *error)
@@ -91,6 +83,10 @@ static bool write_sources(int folder, const struct list *sources, struct error *
         const char *source = sources->items[i];
         if (!text_starts_with(source, "http") || strpbrk(source, "\r\n#"))
             return fail(error, "a mirror must be an http:// or https:// address");
+        auto_free char *url = text_copy_span(source, strcspn(source, " "));
+        auto_free char *host = url_host(url);
+        if (!host)
+            return fail(error, "a mirror is not a valid URL: percent-encode its password");
         buffer_add_format(&text, "deb %s\n", source);
     }
     return file_replace(folder, "sources", text.data, text.size, 0600, error);
@@ -104,8 +100,7 @@ bool host_apt_open(struct store *store, const char *distribution, const struct l
         error_set(error, ERROR_FAILURE, "pinning packages of %s needs apt-get", distribution);
         return fail_hint(error, "install apt, or write the lock on a host that has it");
     }
-    auto_host_network struct host_network network = {0};
-    if (!host_network_read(&network, error) || !store_scratch(store, &apt->scratch, error))
+    if (!store_scratch(store, &apt->scratch, error))
         return false;
     apt->folder = open(apt->scratch.path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (apt->folder < 0)
@@ -116,8 +111,7 @@ bool host_apt_open(struct store *store, const char *distribution, const struct l
         if (!folder_make(apt->folder, folders[i], 0755, error))
             return false;
     if (!file_replace(apt->folder, "status", "", 0, 0644, error) ||
-        !copy_keyring(apt->folder, distribution, error) ||
-        !write_settings(apt->folder, &network, error) ||
+        !copy_keyring(apt->folder, distribution, error) || !write_settings(apt->folder, error) ||
         !write_sources(apt->folder, sources, error))
         return false;
 

@@ -6,31 +6,87 @@
 #include "builder/packages/distrust.h"
 #include "builder/packages/mirrors.h"
 #include "builder/packages/tool_settings.h"
-#include "builder/packages/url.h"
+#include "common/base64.h"
 #include "common/cleanup.h"
 #include "common/environment.h"
-#include "common/file.h"
-#include "common/memory.h"
+#include "common/parallel.h"
 #include "common/text.h"
+#include "common/url.h"
+#include "common/userinfo.h"
 
-static void note_url(struct host_network *network, const char *url)
+/* A secret of this length is a token, and no word that a file or a log might hold anyway. */
+#define TOKEN_LENGTH_MIN 16
+
+static void note_secrets(struct host_network *network, const char *userinfo)
 {
-    auto_free char *endpoint = url_endpoint(url);
-    if (endpoint && !list_contains(&network->endpoints, endpoint))
-        list_add(&network->endpoints, endpoint);
-    if (text_starts_with(url, "https://"))
-        list_add(&network->secure_urls, url);
-    auto_free char *password = url_password(url);
-    if (!password || list_contains(&network->secrets, password))
-        return;
-    list_add(&network->secrets, password);
-    auto_free char *decoded = url_decode(password);
-    if (*decoded && !text_equal(decoded, password))
-        list_add(&network->secrets, decoded);
+    const char *colon = strchr(userinfo, ':');
+    bool has_password = colon && colon[1];
+    auto_free char *user = text_copy_span(userinfo, strcspn(userinfo, ":"));
+    const char *secret = has_password ? colon + 1 : user;
+    auto_free char *pair = text_format("%s%s", userinfo, colon ? "" : ":");
+    auto_free char *basic = base64_encode(pair, strlen(pair));
+    list_add_each(&network->secrets, userinfo, secret, basic,
+                  strlen(user) >= TOKEN_LENGTH_MIN ? user : NULL, NULL);
+    list_add_format(&network->traces, "//%s@", userinfo);
+    if (has_password)
+        list_add_format(&network->traces, ":%s@", secret);
+    if (strlen(secret) >= TOKEN_LENGTH_MIN)
+        list_add(&network->traces, secret);
+    if (strlen(basic) >= TOKEN_LENGTH_MIN)
+        list_add(&network->traces, basic);
+}
+
+/* Notes each address in a setting. The error quotes nothing, as any part may be the secret. */
+static bool note_urls(struct host_network *network, const char *name, const char *value,
+                      struct error *error)
+{
+    auto_list struct list words = {0};
+    list_add_split(&words, value, " \t\n\"");
+    for (size_t i = 0; i < words.count; i++) {
+        const char *url = words.items[i];
+        auto_free char *endpoint = url_endpoint(url);
+        if (!endpoint && strchr(url, '@')) {
+            error_set(error, ERROR_FAILURE, "the host's %s is not a valid URL", name);
+            return fail_hint(error, "percent-encode its user and password: / is %%2F, # is %%23");
+        }
+        if (endpoint && !list_contains(&network->endpoints, endpoint))
+            list_add(&network->endpoints, endpoint);
+        if (text_starts_with(url, "https://"))
+            list_add(&network->secure_urls, url);
+        size_t length = 0;
+        const char *found = userinfo_find(url, &length);
+        auto_free char *userinfo = found ? text_copy_span(found, length) : NULL;
+        auto_free char *decoded = found ? url_decode(userinfo) : NULL;
+        if (found)
+            note_secrets(network, userinfo);
+        if (!text_equal(userinfo, decoded))
+            note_secrets(network, decoded);
+    }
+    return true;
+}
+
+/* Such as PIP_INDEX_URL, for "PIP_" and "index-url". */
+static char *variable_of(const char *prefix, const char *key, int (*change_case)(int))
+{
+    char *name = text_format("%s%s", prefix, key);
+    for (char *next = name; *next; next++)
+        *next = (char)(*next == '-' ? '_' : change_case((unsigned char)*next));
+    return name;
+}
+
+static bool pass_on(struct host_network *network, const char *prefix, const char *key,
+                    int (*change_case)(int), const char *given, struct error *error)
+{
+    auto_free char *name = variable_of(prefix, key, change_case);
+    bool is_proxy = text_ends_with(key, "proxy") && !text_starts_with(key, "no");
+    auto_free char *value =
+        text_format("%s%s", is_proxy && !strstr(given, "://") ? "http://" : "", given);
+    pairs_set(&network->env, name, value);
+    return note_urls(network, name, value, error);
 }
 
 /* Some programs read only the lower-case names, and others only the upper-case. */
-static void add_proxies(struct host_network *network)
+static bool add_proxies(struct host_network *network, struct error *error)
 {
     static const char *const names[] = {"http_proxy", "https_proxy", "ftp_proxy", "all_proxy",
                                         "no_proxy"};
@@ -39,170 +95,116 @@ static void add_proxies(struct host_network *network)
         const char *value = environment_value(names[i]) ?: environment_value(upper);
         if (!value)
             continue;
-        pairs_set(&network->env, names[i], value);
-        pairs_set(&network->env, upper, value);
-        if (!text_equal(names[i], "no_proxy")) {
-            note_url(network, value);
+        if (!pass_on(network, "", names[i], tolower, value, error))
+            return false;
+        pairs_set(&network->env, upper, pairs_get(&network->env, names[i]));
+        if (!text_equal(names[i], "no_proxy"))
             pairs_set(&network->env, "NODE_USE_ENV_PROXY", "1");
+    }
+    return true;
+}
+
+static bool add_pip(struct host_network *network, const char *key, const char *value,
+                    struct error *error)
+{
+    auto_list struct list words = {0};
+    auto_list struct list kept = {0};
+    list_add_split(&words, value, " \t\n");
+    for (size_t i = 0; i < words.count; i++) {
+        const char *file = text_after(words.items[i], "file://");
+        auto_free char *path = file ? url_decode(file) : text_copy(words.items[i]);
+        if (*path == '/')
+            list_add_format(&network->pip_folders, "%s=%s", key, path);
+        /* A step that is not shown the folder must find no index, and not the public one. */
+        if (*path != '/' || text_equal(key, "index-url"))
+            list_add(&kept, words.items[i]);
+    }
+    auto_free char *joined = list_join(&kept, " ");
+    return kept.count == 0 || pass_on(network, "PIP_", key, toupper, joined, error);
+}
+
+static bool add_npm(struct host_network *network, const char *key, const char *value,
+                    struct error *error)
+{
+    if (*key != '@')
+        return pass_on(network, "npm_config_", key, tolower, value, error);
+    buffer_add_format(&network->npm_settings, "%s=\"%s\"\n", key, value);
+    pairs_set(&network->env, "npm_config_globalconfig", STEP_NPM_SETTINGS_PATH);
+    return note_urls(network, key, value, error);
+}
+
+static bool add_apt(struct host_network *network, struct error *error)
+{
+    buffer_add_text(&network->apt_settings, apt_settings_for_steps());
+    if (network->certificates.size > 0)
+        buffer_add_text(&network->apt_settings,
+                        "Acquire::https::CaInfo \"" STEP_CERTIFICATES_PATH "\";\n");
+    pairs_set(&network->env, "APT_CONFIG", STEP_APT_SETTINGS_PATH);
+    for (enum archive archive = 0; archive < ARCHIVE_COUNT; archive++)
+        if (!text_equal(mirror_of(archive), archive_home(archive)) &&
+            !note_urls(network, archives[archive].variable, mirror_of(archive), error))
+            return false;
+    return note_urls(network, "proxy for apt", apt_settings_for_steps(), error);
+}
+
+static bool ask_tool(void *tools, size_t index, struct error *error)
+{
+    return (index == 0 ? pip_settings_read : npm_settings_read)((struct list *)tools + index,
+                                                                error);
+}
+
+static bool add_tools(struct host_network *network, struct list tools[2], struct error *error)
+{
+    if (!parallel_for(2, 2, ask_tool, tools, error) ||
+        !certificates_gather(pairs_get(&tools[0], "cert"), pairs_get(&tools[1], "cafile"),
+                             &network->certificates, error))
+        return false;
+    for (size_t tool = 0; tool < 2; tool++) {
+        for (size_t i = 0; i < tools[tool].count; i++) {
+            const char *pair = tools[tool].items[i];
+            auto_free char *key = text_copy_span(pair, strcspn(pair, "="));
+            if (!text_equal(key, "cert") && !text_equal(key, "cafile") &&
+                !(tool == 0 ? add_pip : add_npm)(network, key, pair + strlen(key) + 1, error))
+                return false;
         }
     }
+    return true;
 }
 
-static void add_pip(struct host_network *network, const struct list *pip)
+bool host_network_read(struct host_network *network, struct error *error)
 {
-    for (size_t i = 0; i < COUNT_OF(pip_keys); i++) {
-        const char *key = pip_keys[i];
-        if (!pairs_get(pip, key) || text_equal(key, "cert"))
-            continue;
-        auto_list struct list words = {0};
-        auto_list struct list kept = {0};
-        list_add_split(&words, pairs_get(pip, key), " \t\n");
-        for (size_t j = 0; j < words.count; j++) {
-            const char *word = words.items[j];
-            const char *file = text_after(word, "file://");
-            if (file || *word == '/') {
-                auto_free char *path = file ? url_decode(file) : text_copy(word);
-                list_add_format(&network->pip_folders, "%s=%s", key, path);
-                continue;
-            }
-            list_add(&kept, word);
-            if (strstr(word, "://") || text_equal(key, "proxy"))
-                note_url(network, word);
-        }
-        auto_free char *name = variable_of("PIP_", key, toupper);
-        auto_free char *value = list_join(&kept, " ");
-        if (kept.count > 0)
-            pairs_set(&network->env, name, value);
-    }
-}
-
-/* Tokens stay on the host: any step could read them. */
-static void add_npm(struct host_network *network, const struct list *npm)
-{
-    for (size_t i = 0; i < npm->count; i++) {
-        auto_free char *key = text_copy_span(npm->items[i], strcspn(npm->items[i], "="));
-        const char *value = pairs_get(npm, key);
-        bool is_scoped = *key == '@' && text_ends_with(key, ":registry");
-        bool is_url = is_scoped || text_equal(key, "registry") || text_equal(key, "proxy") ||
-                      text_equal(key, "https-proxy");
-        if (!(is_url && strstr(value, "://")) && !text_equal(key, "noproxy"))
-            continue;
-        auto_free char *name = is_scoped ? text_format("npm_config_%s", key)
-                                         : variable_of("npm_config_", key, tolower);
-        pairs_set(&network->env, name, value);
-        if (is_url)
-            note_url(network, value);
-    }
-}
-
-static bool add_authorities(struct host_network *network, const struct tool_settings *tools,
-                            struct error *error)
-{
-    static const char *const system_files[] = {"/etc/ssl/certs/ca-certificates.crt",
-                                               "/etc/pki/tls/certs/ca-bundle.crt",
-                                               "/etc/ssl/cert.pem"};
-    const char *system = NULL;
-    for (size_t i = 0; i < COUNT_OF(system_files) && !system; i++)
-        system = access(system_files[i], R_OK) == 0 ? system_files[i] : NULL;
-    const char *own = environment_value("HARDTACK_CA_FILE");
-    const char *files[] = {own,
-                           system,
-                           environment_value("SSL_CERT_FILE"),
-                           environment_value("CURL_CA_BUNDLE"),
-                           environment_value("REQUESTS_CA_BUNDLE"),
-                           environment_value("NODE_EXTRA_CA_CERTS"),
-                           pairs_get(&tools->pip, "cert"),
-                           pairs_get(&tools->npm, "cafile"),
-                           pairs_get(apt_acquire_options(), "Acquire::https::CaInfo")};
-    auto_list struct list seen = {0};
-    for (size_t i = 0; i < COUNT_OF(files); i++) {
-        if (!files[i] || list_contains(&seen, files[i]))
-            continue;
-        list_add(&seen, files[i]);
-        auto_buffer struct buffer text = {0};
-        if (file_read(AT_FDCWD, files[i], CERTIFICATES_SIZE_MAX, &text, error))
-            certificates_extract(buffer_text(&text), &network->certificates);
-        else if (files[i] == own)
-            return fail_context(error, "HARDTACK_CA_FILE");
-        error_clear(error);
-    }
+    struct list tools[2] = {0};
+    bool known =
+        add_tools(network, tools, error) && add_proxies(network, error) && add_apt(network, error);
+    list_clear(&tools[0]);
+    list_clear(&tools[1]);
     static const char *const readers[] = {"SSL_CERT_FILE",      "CURL_CA_BUNDLE",
                                           "GIT_SSL_CAINFO",     "PIP_CERT",
                                           "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"};
     for (size_t i = 0; i < COUNT_OF(readers) && network->certificates.size > 0; i++)
         pairs_set(&network->env, readers[i], STEP_CERTIFICATES_PATH);
-    return true;
+    return known;
 }
 
-static void add_apt(struct host_network *network)
+void host_network_replace(struct host_network *network, const char *old, const char *new)
 {
-    /* Only what is about the way to the archive, and names no file or program of the host. */
-    static const char *const wanted[] = {
-        "Acquire::http::Proxy=",   "Acquire::http::Proxy::",      "Acquire::https::Proxy=",
-        "Acquire::https::Proxy::", "Acquire::Check-Valid-Until=", "Acquire::Check-Date=",
-        "Acquire::ForceIPv4=",     "Acquire::Retries=",           "Acquire::http::Pipeline-Depth=",
-    };
-    const struct list *options = apt_acquire_options();
-    for (size_t i = 0; i < options->count; i++) {
-        const char *option = options->items[i];
-        const char *equals = strchr(option, '=');
-        for (size_t j = 0; j < COUNT_OF(wanted) && equals && !strchr(option, '"'); j++) {
-            if (strncasecmp(option, wanted[j], strlen(wanted[j])) != 0)
-                continue;
-            buffer_add_format(&network->apt_settings, "%.*s \"%s\";\n", (int)(equals - option),
-                              option, equals + 1);
-            if (strstr(equals, "://"))
-                note_url(network, equals + 1);
-        }
+    for (size_t i = 0; i < network->env.count; i++) {
+        auto_free char *pair = network->env.items[i];
+        network->env.items[i] = text_replace(pair, old, new);
     }
-    if (network->certificates.size > 0)
-        buffer_add_text(&network->apt_settings,
-                        "Acquire::https::CaInfo \"" STEP_CERTIFICATES_PATH "\";\n");
-    if (network->apt_settings.size > 0)
-        pairs_set(&network->env, "APT_CONFIG", STEP_APT_SETTINGS_PATH);
-    for (enum archive archive = 0; archive < ARCHIVE_COUNT; archive++)
-        if (!text_equal(mirror_of(archive), archive_home(archive)))
-            note_url(network, mirror_of(archive));
-}
-
-bool host_network_read(struct host_network *network, struct error *error)
-{
-    auto_tool_settings struct tool_settings tools = {0};
-    tool_settings_read(&tools);
-    if (!add_authorities(network, &tools, error))
-        return false;
-    add_proxies(network);
-    add_pip(network, &tools.pip);
-    add_npm(network, &tools.npm);
-    add_apt(network);
-    return true;
-}
-
-/* A value may hold several addresses, with blanks between them. */
-static void add_without_credentials(struct buffer *result, const char *text)
-{
-    while (*text) {
-        size_t length = strcspn(text, " \n");
-        auto_free char *word = text_copy_span(text, length);
-        auto_free char *bare = url_without_credentials(word);
-        text += length;
-        buffer_add_format(result, "%s%.1s", bare, text);
-        text += *text != '\0';
+    struct buffer *files[] = {&network->apt_settings, &network->npm_settings};
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        auto_free char *before = buffer_take_text(files[i]);
+        auto_free char *after = text_replace(before, old, new);
+        buffer_add_text(files[i], after);
     }
 }
 
 void host_network_drop_credentials(struct host_network *network)
 {
-    for (size_t i = 0; i < network->env.count; i++) {
-        auto_free char *pair = network->env.items[i];
-        const char *value = strchr(pair, '=') + 1;
-        struct buffer bare = {0};
-        buffer_add(&bare, pair, (size_t)(value - pair));
-        add_without_credentials(&bare, value);
-        network->env.items[i] = buffer_take_text(&bare);
-    }
-    auto_free char *settings = buffer_take_text(&network->apt_settings);
-    add_without_credentials(&network->apt_settings, settings);
+    for (size_t i = 0; i < network->traces.count; i++)
+        if (text_starts_with(network->traces.items[i], "//"))
+            host_network_replace(network, network->traces.items[i], "//");
 }
 
 void host_network_clear(struct host_network *network)
@@ -210,8 +212,10 @@ void host_network_clear(struct host_network *network)
     list_clear(&network->env);
     buffer_clear(&network->certificates);
     buffer_clear(&network->apt_settings);
+    buffer_clear(&network->npm_settings);
     list_clear(&network->endpoints);
     list_clear(&network->secrets);
+    list_clear(&network->traces);
     list_clear(&network->secure_urls);
     list_clear(&network->pip_folders);
 }

@@ -1,5 +1,6 @@
 #include "builder/packages/job.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -8,10 +9,12 @@
 #include "builder/packages/fields.h"
 #include "builder/packages/local_files.h"
 #include "builder/packages/mirrors.h"
+#include "builder/steps/stage_state.h"
 #include "common/file.h"
 #include "common/io.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "common/userinfo.h"
 
 #define JOB_ROOT "/run/hardtack-packages"
 /* dpkg's status takes 1 KiB a package, and pip's report about 10 KiB. */
@@ -59,7 +62,32 @@ void job_clear(struct job *job)
     list_clear(&job->names);
     list_clear(&job->local_files);
     list_clear(&job->local_digests);
+    list_clear(&job->requirement_files);
+    list_clear(&job->origins);
     list_clear(&job->options);
+}
+
+void job_note_credentials(struct job *job, const char *text)
+{
+    size_t length = 0;
+    for (const char *found = text; (found = userinfo_find(found, &length));) {
+        const char *scheme = found - strlen("://");
+        while (scheme > text && isalpha((unsigned char)scheme[-1]))
+            scheme--;
+        const char *end = found + strcspn(found, "/ \t\n");
+        list_add_format(&job->origins, "%.*s/", (int)(end - scheme), scheme);
+    }
+}
+
+char *job_with_credentials(const struct job *job, const char *text)
+{
+    char *result = text_copy(text);
+    for (size_t i = 0; i < job->origins.count; i++) {
+        auto_free char *bare = userinfo_remove(job->origins.items[i]);
+        auto_free char *before = result;
+        result = text_replace(before, bare, job->origins.items[i]);
+    }
+    return result;
 }
 
 bool job_write(const struct job *job, const char *path, const char *text, struct error *error)
@@ -171,5 +199,6 @@ bool job_copy_sources(struct job *job, const char *from, const char *to, struct 
         return false;
     error_clear(error);
     auto_free char *rewritten = mirror_rewrite(buffer_text(&text));
-    return job_write(job, to, rewritten, error);
+    auto_free char *bare = job->stage->workshop->anonymous ? userinfo_remove(rewritten) : NULL;
+    return job_write(job, to, bare ? bare : rewritten, error);
 }

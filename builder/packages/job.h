@@ -19,6 +19,8 @@ struct job {
     struct list names;       /* the step's packages, with local files as commands see them */
     struct list local_files; /* clean paths relative to `folder` */
     struct list local_digests;
+    struct list requirement_files; /* those of the local files that pip reads as text */
+    struct list origins; /* SCHEME://USERINFO@HOST/ of the addresses that the author gave so */
     struct list options; /* lines of pip's requirements files that say where to look */
     struct scratch scratch;
     struct task *task;
@@ -45,6 +47,11 @@ extern const struct manager npm_manager;
 bool job_prepare(struct job *job, struct error *error);
 void job_clear(struct job *job);
 #define auto_job CLEANUP(job_clear)
+
+/* A lock holds no user information. What the template gives is noted, and put back for fetching. */
+void job_note_credentials(struct job *job, const char *text);
+char *job_with_credentials(const struct job *job, const char *text)
+    __attribute__((returns_nonnull));
 
 /* Where the host sees a path below JOB_INPUT or JOB_OUTPUT. */
 char *job_host_path(const struct job *job, const char *path) __attribute__((returns_nonnull));

@@ -24,8 +24,7 @@ libpackages_a_SOURCES = \
 	builder/packages/requirements.c builder/packages/requirements.h \
 	builder/packages/sbom.c \
 	builder/packages/step.c \
-	builder/packages/tool_settings.c builder/packages/tool_settings.h \
-	builder/packages/url.c builder/packages/url.h
+	builder/packages/tool_settings.c builder/packages/tool_settings.h
 
 EXTRA_DIST += builder/packages/bootstrap.sh
 builder/packages/bootstrap.$(OBJEXT): builder/packages/bootstrap.sh

@@ -9,6 +9,7 @@
 #include "common/io.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "common/text_file.h"
 #include "spec/path.h"
 
 /* With hashes for every platform, a requirements file can reach a few MiB. */
@@ -81,6 +82,14 @@ static char *path_beside(const char *file, const char *path)
     return path_clean(joined);
 }
 
+static bool read_text(int fd, const char *path, struct buffer *text, struct error *error)
+{
+    auto_buffer struct buffer bytes = {0};
+    if (lseek(fd, 0, SEEK_SET) < 0 || !read_to_end(fd, REQUIREMENTS_SIZE_MAX, &bytes))
+        return fail_errno(error, "cannot read %s", path);
+    return text_decode(path, buffer_text(&bytes), bytes.size, text, error);
+}
+
 static bool add_requirements(struct job *job, const char *path, size_t depth, struct error *error)
 {
     if (depth > REQUIREMENTS_DEPTH_MAX)
@@ -90,10 +99,10 @@ static bool add_requirements(struct job *job, const char *path, size_t depth, st
         return true;
     auto_close int fd = -1;
     auto_buffer struct buffer text = {0};
-    if (!add_file(job, path, &fd, error))
+    if (!add_file(job, path, &fd, error) || !read_text(fd, path, &text, error))
         return false;
-    if (!read_to_end(fd, REQUIREMENTS_SIZE_MAX, &text))
-        return fail_errno(error, "cannot read %s", path);
+    list_add(&job->requirement_files, path);
+    job_note_credentials(job, buffer_text(&text));
     auto_requirements struct requirements found = {0};
     requirements_scan(buffer_text(&text), &found);
 
@@ -125,6 +134,7 @@ bool local_files_find(struct job *job, struct error *error)
         const char *name = job->step->packages.items[i];
         if (!text_starts_with(name, "./")) {
             list_add(&job->names, name);
+            job_note_credentials(job, name);
             continue;
         }
         if (!add_package(job, name, error))
@@ -147,6 +157,17 @@ bool local_file_copy(const struct job *job, size_t index, const char *to, struct
     struct digest digest;
     if (!digest_of_fd(copy, &digest, error))
         return false;
-    return text_equal(digest_hex(&digest).text, job->local_digests.items[index]) ||
-           fail(error, "%s changed during the build", path);
+    if (!text_equal(digest_hex(&digest).text, job->local_digests.items[index]))
+        return fail(error, "%s changed during the build", path);
+    if (!list_contains(&job->requirement_files, path))
+        return true;
+
+    /* pip must read the lines that were scanned, and stops at a comment that is not UTF-8. */
+    auto_buffer struct buffer text = {0};
+    if (!read_text(copy, path, &text, error))
+        return false;
+    json_auto_t *valid = json_from_bytes(buffer_text(&text), text.size);
+    return (ftruncate(copy, 0) == 0 &&
+            write_all_at(copy, json_string_value(valid), json_string_length(valid), 0)) ||
+           fail_errno(error, "cannot copy %s", path);
 }

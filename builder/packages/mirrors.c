@@ -4,15 +4,19 @@
 #include <string.h>
 
 #include "builder/packages/fields.h"
-#include "builder/packages/url.h"
 #include "common/cleanup.h"
 #include "common/environment.h"
-#include "common/file.h"
 #include "common/memory.h"
 #include "common/subprocess.h"
 #include "common/text.h"
+#include "common/text_file.h"
+#include "common/url.h"
+#include "common/userinfo.h"
 
 #define SETTINGS_SIZE_MAX MIB
+#define APT_DUMP                                                                                   \
+    "apt-config dump --no-empty Acquire::Check-Valid-Until Acquire::Check-Date "                   \
+    "Acquire::ForceIPv4 Acquire::Retries Acquire::http::Pipeline-Depth "
 #define BOOTSTRAPPER "/usr/bin/mmdebstrap"
 
 const struct archive_facts archives[ARCHIVE_COUNT] = {
@@ -27,17 +31,18 @@ const struct archive_facts archives[ARCHIVE_COUNT] = {
 static struct {
     char *homes[ARCHIVE_COUNT];
     char *mirrors[ARCHIVE_COUNT];
-    struct list options;
+    char *for_host;
+    char *for_steps;
+    struct list options; /* `for_host` as NAME=VALUE */
     struct list release; /* /etc/os-release */
 } host;
 static pthread_once_t host_is_read = PTHREAD_ONCE_INIT;
 
 /* A host without apt simply has no such settings. */
-static char *ask_apt(const char *const *words)
+static char *ask_apt(const char *command)
 {
     auto_list struct list argv = {0};
-    for (; *words; words++)
-        list_add(&argv, *words);
+    list_add_split(&argv, command, " ");
     auto_buffer struct buffer output = {0};
     auto_error struct error ignored = {0};
     subprocess_run(&(struct subprocess){.argv = &argv, .output = &output}, &ignored);
@@ -51,70 +56,26 @@ static char *without_last_slashes(char *url)
     return url;
 }
 
-/* Other vendors name their suites after the codename too, but have no -updates beside them. */
-static int rank_target(const struct list *words, const char *codename, bool security)
+/* Other vendors name their suites after the release too, but have no -updates beside them. */
+char *mirror_choose(const char *targets, const char *ending)
 {
-    if (words->count != 3 || !text_equal(words->items[2], "main"))
-        return 0;
-    const char *suite = words->items[1];
-    const char *aliases[] = {codename, "stable", "oldstable", "testing", "unstable", "sid"};
-    for (size_t i = 0; i < COUNT_OF(aliases); i++) {
-        const char *rest = text_after(suite, aliases[i]);
-        if (text_equal(rest, security ? "-security" : "-updates"))
-            return 3;
-        if (security || !text_equal(rest, ""))
+    auto_list struct list words = {0};
+    list_add_split(&words, targets, " \t\n");
+    for (size_t i = 0; i + 1 < words.count; i += 2) {
+        if (!text_equal(strchr(words.items[i], '-'), ending))
             continue;
-        const char *folder = path_name(without_last_slashes(words->items[0]));
-        if (text_equal(folder, "debian") || text_equal(folder, "ubuntu"))
-            return i == 0 ? 2 : 1;
+        /* Cloud images name a file that lists their mirrors, best first. */
+        const char *url = without_last_slashes(words.items[i + 1]);
+        const char *file = text_after(url, "mirror+file:");
+        auto_buffer struct buffer list = {0};
+        auto_error struct error ignored = {0};
+        buffer_add_text(&list, "\n");
+        if (file && text_file_read(AT_FDCWD, file, SETTINGS_SIZE_MAX, &list, &ignored))
+            url = strstr(list.data, "\nhttp") ? strstr(list.data, "\nhttp") + 1 : "";
+        if (text_starts_with(url, "http"))
+            return text_copy_span(url, strcspn(url, " \t\n"));
     }
-    return 0;
-}
-
-/* Cloud images name a file that lists their mirrors, best first. */
-static char *first_of_mirror_list(const char *path)
-{
-    auto_buffer struct buffer text = {0};
-    auto_error struct error ignored = {0};
-    file_read(AT_FDCWD, path, SETTINGS_SIZE_MAX, &text, &ignored);
-    auto_list struct list lines = {0};
-    list_add_split(&lines, buffer_text(&text), "\r\n");
-    for (size_t i = 0; i < lines.count; i++)
-        if (text_starts_with(lines.items[i], "http"))
-            return text_copy_span(lines.items[i], strcspn(lines.items[i], " \t"));
     return NULL;
-}
-
-char *mirror_choose(const char *targets, const char *codename, bool security)
-{
-    auto_list struct list lines = {0};
-    list_add_split(&lines, targets, "\n");
-    char *best = NULL;
-    int best_rank = 0;
-    for (size_t i = 0; i < lines.count; i++) {
-        auto_list struct list words = {0};
-        list_add_split(&words, lines.items[i], " ");
-        int rank = rank_target(&words, codename, security);
-        if (rank <= best_rank)
-            continue;
-        char *url = without_last_slashes(words.items[0]);
-        const char *list = text_after(url, "mirror+file:");
-        char *found = list                            ? first_of_mirror_list(list)
-                      : text_starts_with(url, "http") ? text_copy(url)
-                                                      : NULL;
-        if (found) {
-            free(best);
-            best = found;
-            best_rank = rank;
-        }
-    }
-    return best;
-}
-
-static const char *codename_if(const char *distribution)
-{
-    bool matches = text_equal(pairs_get(&host.release, "ID"), distribution);
-    return matches ? pairs_get(&host.release, "VERSION_CODENAME") : NULL;
 }
 
 /* The length of a public address of the archive if the text starts with one, or 0. */
@@ -156,25 +117,24 @@ static void read_host(void)
     auto_buffer struct buffer release = {0};
     auto_error struct error ignored = {0};
     file_read(AT_FDCWD, "/etc/os-release", SETTINGS_SIZE_MAX, &release, &ignored);
-    settings_file_parse(buffer_text(&release), &host.release);
+    os_release_parse(buffer_text(&release), &host.release);
 
-    auto_free char *options = ask_apt((const char *[]){"apt-config", "dump", "--no-empty",
-                                                       "--format", "%f=%v%n", "Acquire", NULL});
-    list_add_split(&host.options, options, "\n");
+    host.for_steps = ask_apt(APT_DUMP "Acquire::http::Proxy Acquire::https::Proxy");
+    host.for_host = ask_apt(APT_DUMP "Acquire::http Acquire::https");
+    auto_free char *pairs = text_replace(host.for_host, " \"", "=");
+    list_add_split(&host.options, pairs, "\"\n");
 
     /* With no lists and no status to load, apt answers at once. */
-    auto_free char *targets = ask_apt(
-        (const char *[]){"apt-get", "indextargets", "--no-release-info", "--format",
-                         "$(REPO_URI) $(RELEASE) $(COMPONENT)", "Identifier: Packages", "-o",
-                         "Dir::State::status=/dev/null", "-o", "Dir::State::lists=/nonexistent",
-                         "-o", "Dir::Cache::pkgcache=", "-o", "Dir::Cache::srcpkgcache=", NULL});
+    auto_free char *targets =
+        ask_apt("apt-get indextargets --no-release-info --format $(RELEASE)\t$(REPO_URI) "
+                "-o Dir::State::status=/dev/null -o Dir::State::lists=/nonexistent "
+                "-o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache=");
     for (enum archive archive = 0; archive < ARCHIVE_COUNT; archive++) {
         bool security = archive == ARCHIVE_DEBIAN_SECURITY;
-        const char *codename = codename_if(security ? "debian" : archives[archive].name);
-        const char *given = environment_value(archives[archive].variable);
-        char *url = given      ? text_copy(given)
-                    : codename ? mirror_choose(targets, codename, security)
-                               : NULL;
+        const char *own = security ? "debian" : archives[archive].name;
+        char *url = text_copy(environment_value(archives[archive].variable));
+        if (!url && text_equal(pairs_get(&host.release, "ID"), own))
+            url = mirror_choose(targets, security ? "-security" : "-updates");
         host.mirrors[archive] = without_last_slashes(url ? url : text_copy(host.homes[archive]));
     }
 }
@@ -191,47 +151,52 @@ const char *mirror_of(enum archive archive)
     return host.mirrors[archive];
 }
 
-const struct list *apt_acquire_options(void)
-{
-    pthread_once(&host_is_read, read_host);
-    return &host.options;
-}
-
 const char *host_codename(const char *distribution)
 {
     pthread_once(&host_is_read, read_host);
-    return codename_if(distribution);
+    bool matches = text_equal(pairs_get(&host.release, "ID"), distribution);
+    return matches ? pairs_get(&host.release, "VERSION_CODENAME") : NULL;
+}
+
+const char *apt_settings_for_host(void)
+{
+    pthread_once(&host_is_read, read_host);
+    return host.for_host;
+}
+
+const char *apt_settings_for_steps(void)
+{
+    pthread_once(&host_is_read, read_host);
+    return host.for_steps;
+}
+
+const char *apt_setting(const char *name)
+{
+    pthread_once(&host_is_read, read_host);
+    auto_free char *start = text_format("%s=", name);
+    for (size_t i = 0; i < host.options.count; i++)
+        if (strncasecmp(host.options.items[i], start, strlen(start)) == 0)
+            return host.options.items[i] + strlen(start);
+    return NULL;
 }
 
 const char *apt_proxy_for(const char *url)
 {
     auto_free char *name = url_host(url);
-    auto_list struct list keys = {0};
-    if (name && text_starts_with(url, "https:")) {
-        list_add_format(&keys, "Acquire::https::Proxy::%s=", name);
-        list_add(&keys, "Acquire::https::Proxy=");
+    const char *proxy = NULL;
+    for (int secure = text_starts_with(url, "https:"); secure >= 0 && !proxy; secure--) {
+        const char *general = secure ? "Acquire::https::Proxy" : "Acquire::http::Proxy";
+        auto_free char *own = text_format("%s::%s", general, name ? name : "");
+        proxy = apt_setting(own) ?: apt_setting(general);
     }
-    list_add_format(&keys, "Acquire::http::Proxy::%s=", name ? name : "");
-    list_add(&keys, "Acquire::http::Proxy=");
-
-    const struct list *options = apt_acquire_options();
-    for (size_t i = 0; i < keys.count; i++) {
-        size_t length = strlen(keys.items[i]);
-        for (size_t j = 0; j < options->count; j++) {
-            if (strncasecmp(options->items[j], keys.items[i], length) != 0)
-                continue;
-            const char *proxy = options->items[j] + length;
-            return text_equal(proxy, "DIRECT") || text_equal(proxy, "false") ? "" : proxy;
-        }
-    }
-    return NULL;
+    return text_equal(proxy, "DIRECT") || text_equal(proxy, "false") ? "" : proxy;
 }
 
 char *mirror_source_of(const char *url)
 {
-    char *source = url_without_credentials(url);
+    char *source = userinfo_remove(url);
     for (enum archive archive = 0; archive < ARCHIVE_COUNT; archive++) {
-        auto_free char *mirror = url_without_credentials(mirror_of(archive));
+        auto_free char *mirror = userinfo_remove(mirror_of(archive));
         const char *rest = text_after(source, mirror);
         if (rest && text_starts_with(rest, "/pool/")) {
             char *short_source = text_format("%s:%s", archives[archive].name, rest + 1);

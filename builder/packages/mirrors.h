@@ -29,8 +29,11 @@ extern const struct archive_facts archives[ARCHIVE_COUNT];
 const char *archive_home(enum archive archive);
 /* The URL, with no slash at its end. */
 const char *mirror_of(enum archive archive);
-/* The host's Acquire options, as KEY=VALUE. */
-const struct list *apt_acquire_options(void);
+/* As apt.conf: the host's way to an archive; and the part of it that names no file or program. */
+const char *apt_settings_for_host(void);
+const char *apt_settings_for_steps(void);
+/* One value of the former, or NULL. */
+const char *apt_setting(const char *name);
 /* apt's proxy for a URL: "" is none, and NULL leaves it to the environment. */
 const char *apt_proxy_for(const char *url);
 /* The host's codename, if it runs this distribution; or NULL. */
@@ -43,5 +46,5 @@ char *mirror_url_of(const char *source, enum archive *archive);
 /* A list of sources from an image, with the host's mirrors in place of the public addresses. */
 char *mirror_rewrite(const char *text) __attribute__((returns_nonnull));
 
-/* Chooses among lines of "URL SUITE COMPONENT" the distribution's own archive, or gives NULL. */
-char *mirror_choose(const char *targets, const char *codename, bool security);
+/* Of lines of "SUITE URL", the first URL whose suite is a release and this ending; or NULL. */
+char *mirror_choose(const char *targets, const char *ending);

@@ -43,8 +43,10 @@ static bool write_project(struct job *job, json_t *plan, struct error *error)
     }
     json_auto_t *lock =
         json_pack("{si sb sO}", "lockfileVersion", 3, "requires", true, "packages", plan);
-    auto_free char *lock_text = json_canonical(lock);
-    auto_free char *project_text = json_canonical(json_object_get(plan, ""));
+    auto_free char *bare_lock = json_canonical(lock);
+    auto_free char *bare_project = json_canonical(json_object_get(plan, ""));
+    auto_free char *lock_text = job_with_credentials(job, bare_lock);
+    auto_free char *project_text = job_with_credentials(job, bare_project);
     return job_write(job, JOB_INPUT "/package-lock.json", lock_text, error) &&
            job_write(job, JOB_INPUT "/package.json", project_text, error);
 }

@@ -6,11 +6,11 @@
 #include "builder/packages/job.h"
 #include "builder/packages/plans.h"
 #include "builder/packages/requirements.h"
-#include "builder/packages/url.h"
 #include "builder/steps/stage_state.h"
 #include "common/file.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "common/url.h"
 #include "spec/path.h"
 
 #define DOWNLOADED JOB_OUTPUT "/files"
@@ -37,8 +37,10 @@ static bool run_pip(struct job *job, const struct list *words, struct step_comma
     for (size_t i = 0; i < folders->count && !command.no_network; i++) {
         const char *setting = folders->items[i];
         const char *path = strchr(setting, '=') + 1;
-        if (access(path, R_OK) < 0)
+        if (access(path, R_OK) < 0 && text_starts_with(setting, "find-links"))
             continue;
+        if (access(path, R_OK) < 0)
+            return fail_errno(error, "cannot read %s, which is an index of the host's pip", path);
         list_add_format(&targets, HOST_FOLDERS "%zu", i);
         const char *target = targets.items[targets.count - 1];
         mounts[command.mount_count++] = (struct step_mount){.target = target, .source = path};
@@ -81,7 +83,8 @@ static char *file_name_of(const char *url)
 static bool write_wanted(struct job *job, const struct list *wanted, struct error *error)
 {
     auto_free char *options = list_join(&job->options, "\n");
-    auto_free char *lines = list_join(wanted, "\n");
+    auto_free char *bare = list_join(wanted, "\n");
+    auto_free char *lines = job_with_credentials(job, bare);
     auto_free char *text = text_format("%s\n%s\n", options, lines);
     return job_write(job, WANTED, text, error);
 }

@@ -3,12 +3,12 @@
 #include <string.h>
 
 #include "builder/packages/requirements.h"
-#include "builder/packages/url.h"
 #include "common/base64.h"
 #include "common/cleanup.h"
 #include "common/hex.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "common/userinfo.h"
 
 /* Lines read "(1/2) Installing NAME (VERSION)" or "( 2/12) Upgrading NAME@TAG (OLD -> NEW)". */
 void apk_plan_parse(const char *output, struct list *planned)
@@ -66,7 +66,7 @@ bool pip_plan_from_report(json_t *report, json_t **plan, struct error *error)
                              "url", &url, "subdirectory", &subfolder, "archive_info", "hash", &hash,
                              "vcs_info", "vcs", &system, "commit_id", &commit))
             return false;
-        auto_free char *address = url_without_credentials(url);
+        auto_free char *address = userinfo_remove(url);
         auto_free char *checkout =
             commit ? text_format("%s @ %s+%s@%s%s%s", name, system, address, commit,
                                  subfolder ? "#subdirectory=" : "", subfolder ? subfolder : "")
@@ -115,22 +115,36 @@ const char *npm_name_of_place(const char *place)
     return is_scoped || (*name != '@' && !slash) ? name : NULL;
 }
 
+/* npm spells every repository of the large forges as ssh://git@HOST, which is no secret. */
+static void remove_userinfo(json_t *value)
+{
+    const char *text = json_string_value(value);
+    auto_free char *bare = text && !strstr(text, "ssh://git@") ? userinfo_remove(text) : NULL;
+    if (bare)
+        json_string_set(value, bare);
+    const char *key = NULL;
+    json_t *member = NULL;
+    json_object_foreach(value, key, member) {
+        remove_userinfo(member);
+    }
+}
+
 bool npm_plan_from_lock(json_t *package_lock, json_t **plan, struct error *error)
 {
     *plan = json_deep_copy(json_object_get(package_lock, "packages"));
     if (!json_is_object(json_object_get(*plan, "")))
         return fail(error, "the image's npm is too old: version 7 or later is needed");
+    remove_userinfo(*plan);
+    auto_free char *whole = json_canonical(*plan);
     const char *place = NULL;
     json_t *package = NULL;
     json_object_foreach(*plan, place, package) {
-        /* Without an address, npm asks whatever registry the host has. */
-        const char *url = json_string_value(json_object_get(package, "resolved"));
-        if (url && text_starts_with(url, "http") && strstr(url, "/-/")) {
+        /* Without an address, npm asks the host's registry: wrong for what was wanted by address.
+         */
+        const char *url = json_string_value(json_object_get(package, "resolved")) ?: "";
+        auto_free char *wanted = text_format("\"%s\":\"%s\"", npm_name_of_place(place) ?: "", url);
+        if (text_starts_with(url, "http") && strstr(url, "/-/") && !strstr(whole, wanted))
             json_object_del(package, "resolved");
-        } else if (url && text_starts_with(url, "http")) {
-            auto_free char *address = url_without_credentials(url);
-            json_object_set_new(package, "resolved", json_string(address));
-        }
         json_object_del(package, "funding");
         json_object_del(package, "deprecated");
     }

@@ -194,7 +194,7 @@ static json_t *describe_system(struct tree *tree)
 {
     auto_free char *text = read_text(tree, "/etc/os-release", DESCRIPTION_SIZE_MAX);
     auto_list struct list release = {0};
-    settings_file_parse(text, &release);
+    os_release_parse(text, &release);
     const char *version = pairs_get(&release, "VERSION_ID");
     if (!pairs_get(&release, "ID"))
         return NULL;

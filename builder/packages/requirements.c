@@ -23,14 +23,13 @@ static char *take_line(const char **text)
     auto_buffer struct buffer line = {0};
     bool in_comment = false;
     for (; **text && **text != '\n'; ++*text) {
-        const char *rest = text_after(*text, "\\\r\n");
-        rest = rest ? rest : text_after(*text, "\\\n");
+        const char *rest = text_after(*text, "\\\n");
         if (rest && !in_comment) {
             *text = rest - 1;
             continue;
         }
         in_comment |= **text == '#' && (!line.size || strchr(BLANKS, line.data[line.size - 1]));
-        if (!in_comment && **text != '\r' && (line.size || !strchr(BLANKS, **text)))
+        if (!in_comment && (line.size || !strchr(BLANKS, **text)))
             buffer_add(&line, *text, 1);
     }
     *text += **text == '\n';
@@ -85,8 +84,6 @@ static void scan_line(const char *line, struct requirements *found)
 
 void requirements_scan(const char *text, struct requirements *found)
 {
-    if (text_starts_with(text, "\xef\xbb\xbf"))
-        text += 3;
     while (*text) {
         auto_free char *line = take_line(&text);
         scan_line(line, found);

@@ -7,9 +7,9 @@
 
 #include "builder/packages/fetch.h"
 #include "builder/packages/local_files.h"
-#include "builder/packages/url.h"
 #include "builder/steps/stage_state.h"
 #include "common/text.h"
+#include "common/userinfo.h"
 
 static const struct manager *manager_of(enum step_kind kind)
 {
@@ -23,11 +23,8 @@ static const struct manager *manager_of(enum step_kind kind)
 static bool claim_entry(struct job *job, const struct manager *manager, struct error *error)
 {
     auto_list struct list request = {0};
-    for (size_t i = 0; i < job->step->packages.count; i++) {
-        const char *name = job->step->packages.items[i];
-        list_add_owned(&request,
-                       strstr(name, "://") ? url_without_credentials(name) : text_copy(name));
-    }
+    for (size_t i = 0; i < job->step->packages.count; i++)
+        list_add_owned(&request, userinfo_remove(job->step->packages.items[i]));
     list_sort(&request);
     for (size_t i = 0; i < job->local_files.count; i++)
         list_add_format(&request, "./%s sha256:%s", job->local_files.items[i],

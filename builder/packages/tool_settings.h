@@ -1,22 +1,12 @@
-/* How the host's pip and npm are set up, from their files and variables. */
+/* Where the host's pip and npm look for packages, as those programs themselves report it. */
 #pragma once
 
-#include "common/cleanup.h"
+#include "common/error.h"
 #include "common/list.h"
 
-/* pip's settings that are about the way to an index. */
-#define PIP_KEY_COUNT 7
-extern const char *const pip_keys[PIP_KEY_COUNT];
+/* Both add KEY=VALUE, such as index-url=URL, for the settings that are about the way there. */
+bool pip_settings_read(struct list *settings, struct error *error);
+bool npm_settings_read(struct list *settings, struct error *error);
 
-/* Each is a list of KEY=VALUE. */
-struct tool_settings {
-    struct list pip;
-    struct list npm;
-};
-
-void tool_settings_read(struct tool_settings *tools);
-void tool_settings_clear(struct tool_settings *tools);
-#define auto_tool_settings CLEANUP(tool_settings_clear)
-
-/* Such as PIP_INDEX_URL, for "PIP_" and "index-url". */
-char *variable_of(const char *prefix, const char *key, int (*change_case)(int));
+/* Adds those that the output of `pip config list` gives. */
+void pip_report_parse(const char *report, struct list *settings);

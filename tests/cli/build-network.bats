@@ -62,7 +62,7 @@ assert_fetched() {
     # shellcheck disable=SC2016
     fetch 'http://192.168.7.2:81/ && echo $https_proxy'
     assert_fetched
-    assert_output_contains '| http://me:***@192.168.7.2:81'
+    assert_output_contains '| http://***@192.168.7.2:81'
     refute grep -rq CANARY-42 "$HARDTACK_HOME"
 }
 

@@ -17,14 +17,16 @@ setup_file() {
 }
 
 @test "pip is brought, PEP 668 is no obstacle, and the pins hold" {
-    serve index
+    serve index --token CANARY
     export PIP_INDEX_URL=$SERVED
     make_wheel index/shell shell 1 kernel
     make_wheel index/kernel kernel 1
     make_wheel app/wheels demo 1
     make_wheel app/lists/links linked 3
-    printf 'shell\r\n-r more.txt\r\n' >app/lists/main.txt
-    printf -- '--find-links links\nlinked\n./wheels/demo-1-py3-none-any.whl\n' >app/lists/more.txt
+    make_wheel index/files direct 4
+    printf 'shell\r\n-r more.txt\r\ndirect @ %s\r\n' \
+        "${SERVED/\/\////CANARY@}/files/direct-4-py3-none-any.whl" | iconv -t UTF-16 >app/lists/main.txt
+    printf -- '# caf\xe9\r--find-links links\rlinked\r./wheels/demo-1-py3-none-any.whl' >app/lists/more.txt
     debian_template app <<'END'
 user: user
 steps:
@@ -37,8 +39,9 @@ steps:
 END
     first=$(hardtack build --no-snapshot app)
     assert_contains "$(pins app apt)" python3-pip=
-    assert_equal "$(pins app pip)" "demo=1 kernel=1 linked=3 shell=1"
-    assert_lacks "$(<app/hardtack.lock)" 127.0.0.1
+    assert_equal "$(pins app pip)" "demo=1 direct=4 kernel=1 linked=3 shell=1"
+    assert_lacks "$(grep -v direct-4 app/hardtack.lock)" 127.0.0.1
+    assert_lacks "$(<app/hardtack.lock)" CANARY
 
     # With the layer and two files gone, the pinned ones come back and give the same bundle.
     make_wheel index/kernel kernel 2

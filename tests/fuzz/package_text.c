@@ -5,8 +5,9 @@
 #include "builder/packages/plans.h"
 #include "builder/packages/provenance.h"
 #include "builder/packages/requirements.h"
-#include "builder/packages/url.h"
+#include "builder/packages/tool_settings.h"
 #include "common/text.h"
+#include "common/url.h"
 #include "tests/fuzz/fuzz.h"
 
 static void read_as_json(const char *text)
@@ -32,7 +33,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     apt_plan_choices(text, &found);
     apk_plan_parse(text, &found);
     apk_world_merge(text, &found);
-    settings_file_parse(text, &found);
+    os_release_parse(text, &found);
+    pip_report_parse(text, &found);
     for (const char *next = text; paragraph_parse(&next, &found);)
         ;
     auto_requirements struct requirements requirements = {0};
@@ -44,7 +46,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     npm_name_of_place(text);
     free(npm_cache_path(text));
     free(url_endpoint(text));
-    free(url_password(text));
+    free(url_decode(text));
     read_as_json(text);
     return 0;
 }

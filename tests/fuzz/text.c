@@ -5,7 +5,9 @@
 #include "common/cleanup.h"
 #include "common/json.h"
 #include "common/text.h"
+#include "common/text_file.h"
 #include "common/units.h"
+#include "common/userinfo.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -21,6 +23,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     text_nearest(safe, (const char *const[]){"packages", "env", NULL});
 
     auto_error struct error error = {0};
+    auto_buffer struct buffer text = {0};
+    text_decode("input", data, size, &text, &error);
+    assert(strlen(buffer_text(&text)) == text.size && !strchr(buffer_text(&text), '\r'));
+    auto_free char *hidden = userinfo_hide(safe);
+    size_t length = 0;
+    for (const char *found = hidden; (found = userinfo_find(found, &length));)
+        assert(strspn(found, "*") == length);
+
     uint64_t value = 0;
     if (parse_number(safe, 1, 1000, &value, &error))
         assert(value == strtoull(safe, NULL, 10));

@@ -14,6 +14,16 @@ import urllib.parse
 class Files(http.server.SimpleHTTPRequestHandler):
     """A folder's listing is also a valid page of a Python package index."""
 
+    token = ""
+
+    def do_GET(self) -> None:
+        expected = "Basic " + base64.b64encode(f"{self.token}:".encode()).decode()
+        is_private = self.token and self.path.startswith("/files/")
+        if is_private and self.headers["Authorization"] != expected:
+            self.send_error(403)
+        else:
+            super().do_GET()
+
     def log_message(self, format: str, *args: object) -> None:
         print(format % args, flush=True)
 
@@ -57,8 +67,10 @@ def main() -> None:
     parser.add_argument("--port", type=int, required=True)
     parser.add_argument("--certificate", help="a PEM file with a certificate and its key")
     parser.add_argument("--proxy", metavar="USER:PASSWORD")
+    parser.add_argument("--token", help="the user that a request below /files must name")
     options = parser.parse_args()
 
+    Files.token = options.token
     Proxy.credentials = options.proxy
     handler = functools.partial(Proxy if options.proxy else Files, directory=options.folder)
     server = http.server.ThreadingHTTPServer(("127.0.0.1", options.port), handler)

@@ -9,7 +9,9 @@
 #include "builder/packages/plans.h"
 #include "builder/packages/provenance.h"
 #include "builder/packages/requirements.h"
-#include "builder/packages/url.h"
+#include "builder/packages/tool_settings.h"
+#include "common/url.h"
+#include "common/userinfo.h"
 
 #define A64 "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa"
 
@@ -29,26 +31,27 @@ static void urls_give_their_parts(void **state)
 {
     (void)state;
     assert_text(url_endpoint("https://u:p@ss@host/a:b@c"), "host:443");
-    assert_text(url_endpoint("proxy:3128"), "proxy:3128");
+    assert_text(url_endpoint("socks5h://proxy"), "proxy:1080");
+    assert_text(url_endpoint("http://u:a/b@host"), "none");
     assert_text(url_endpoint("http://[::1]/"), "[::1]:80");
     assert_text(url_endpoint("file:///srv"), "none");
-    assert_text(url_password("https://u:p@ss@host/a:b@c"), "p@ss");
-    assert_text(url_password("https://u:@host:1"), "none");
-    assert_text(url_without_credentials("x @ https://u:p@host/a@b"), "x @ https://host/a@b");
+    assert_text(userinfo_remove("x @ https://u:p@ss@host/a@b"), "x @ https://host/a@b");
+    assert_text(userinfo_hide("git+https://T@a 'http://T:@b/' http://c d@e http://f?g@h"),
+                "git+https://***@a 'http://***@b/' http://c d@e http://f?g@h");
     assert_text(url_decode("1%3a2%zz%"), "1:2%zz%");
 }
 
 static void the_distributions_own_archive_is_told_from_vendors(void **state)
 {
     (void)state;
-    const char *targets = "https://vendor.example/debian/ bookworm main\n"
-                          "http://near.example/d/ bookworm main\n"
-                          "http://near.example/d/ bookworm-updates main\n"
-                          "http://safe.example/s/ bookworm-security main\n";
-    assert_text(mirror_choose(targets, "bookworm", false), "http://near.example/d");
-    assert_text(mirror_choose(targets, "bookworm", true), "http://safe.example/s");
-    assert_text(mirror_choose("https://vendor.example/apt/ bookworm main\n", "bookworm", false),
-                "none");
+    const char *targets = "bookworm https://vendor.example/debian/\n"
+                          "bookworm-apps-updates https://vendor.example/debian/\n"
+                          "bookworm http://near.example/d/\n"
+                          "bookworm-updates http://near.example/d/\n"
+                          "stable-security http://safe.example/s/\n";
+    assert_text(mirror_choose(targets, "-updates"), "http://near.example/d");
+    assert_text(mirror_choose(targets, "-security"), "http://safe.example/s");
+    assert_text(mirror_choose("bookworm https://vendor.example/apt/\n", "-updates"), "none");
 }
 
 static void a_lock_and_an_image_hold_no_mirror(void **state)
@@ -106,9 +109,11 @@ static void settings_files_and_paragraphs_are_read(void **state)
 {
     (void)state;
     auto_list struct list pairs = {0};
-    settings_file_parse("[global]\r\n; no = 1\r\nlinks =\r\n  a\r\n  b?c=d\r\nID=\"x y\"\r\n",
-                        &pairs);
-    assert_list(&pairs, "links=a b?c=d|ID=x y");
+    pip_report_parse("install.find-links='\\na\\nb?c=d'\nglobal.find-links='e'\nlist.proxy='f'\n"
+                     "global.timeout='5'\n",
+                     &pairs);
+    os_release_parse("ID=\"x y\"\n", &pairs);
+    assert_list(&pairs, "find-links= a b?c=d|ID=x y");
 
     const char *text = "\nA: 1\n more: text\nB:2\r\n\r\nA: 3";
     auto_list struct list fields = {0};
@@ -122,7 +127,7 @@ static void requirements_give_their_files_and_options(void **state)
 {
     (void)state;
     auto_requirements struct requirements found = {0};
-    requirements_scan("\xef\xbb\xbf-r base.txt # -r no.txt\r\n--constraint='a b.txt'\r\n"
+    requirements_scan("-r base.txt # -r no.txt\n--constraint='a b.txt'\n"
                       "-f wheels\n--index-url \\\n https://i.example/\n--require-hashes\n"
                       "./a.whl ; python_version>'3'\nb @ https://x.example/b.whl\nc==1\n-e .\n",
                       &found);
@@ -160,6 +165,23 @@ static void plans_of_apk_pip_and_npm_are_read(void **state)
     assert_text(npm_cache_path("sha512-short"), "none");
 }
 
+static void npms_layout_holds_no_token_and_keeps_what_was_wanted_by_address(void **state)
+{
+    (void)state;
+    auto_error struct error error = {0};
+    json_auto_t *lock =
+        json_pack("{s{s{s{ss ss}} s{ss} s{ss} s{ss}}}", "packages", "", "dependencies", "a",
+                  "git+https://T@h/a", "b", "https://T@h/-/b.tgz", "node_modules/a", "resolved",
+                  "git+https://T@h/a#1", "node_modules/b", "resolved", "https://T@h/-/b.tgz",
+                  "node_modules/c", "resolved", "https://T@h/-/c.tgz");
+    json_auto_t *plan = NULL;
+    assert_succeeds(npm_plan_from_lock(lock, &plan, &error), error);
+    assert_text(json_canonical(plan),
+                "{\"\":{\"dependencies\":{\"a\":\"git+https://h/a\",\"b\":\"https://h/-/b.tgz\"}},"
+                "\"node_modules/a\":{\"resolved\":\"git+https://h/a#1\"},"
+                "\"node_modules/b\":{\"resolved\":\"https://h/-/b.tgz\"},\"node_modules/c\":{}}");
+}
+
 static void package_urls_are_escaped(void **state)
 {
     (void)state;
@@ -187,6 +209,7 @@ int main(void)
         cmocka_unit_test(settings_files_and_paragraphs_are_read),
         cmocka_unit_test(requirements_give_their_files_and_options),
         cmocka_unit_test(plans_of_apk_pip_and_npm_are_read),
+        cmocka_unit_test(npms_layout_holds_no_token_and_keeps_what_was_wanted_by_address),
         cmocka_unit_test(package_urls_are_escaped),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
