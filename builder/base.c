@@ -122,7 +122,8 @@ bool base_lay(struct build *build, size_t index, struct inheritance *inheritance
     auto_free char *title = text_format("from %s", built->base);
     stage->title = title;
     stage->epoch = DEFAULT_EPOCH;
-    bool laid = lay_by_kind(&(struct laying){build, base, stage}, inheritance, error);
+    bool laid = lay_by_kind(&(struct laying){build, base, stage}, inheritance, error) &&
+ stage_leave_the_future(stage, error);
     stage->title = NULL;
     stage->layers.base_count = stage->layers.count;
     return laid;

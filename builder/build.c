@@ -24,6 +24,15 @@ static bool takes_pins(const struct step *step)
            step->kind == STEP_NPM;
 }
 
+/* A guest can do more than the host's sandbox, and keeps the hard links of a file that changes. */
+static const char *executor_of(struct build *build, const struct step *step)
+{
+    if (step->kind != STEP_RUN && !takes_pins(step))
+        return NULL;
+    workshop_choose_executor(&build->workshop);
+    return build->workshop.executor->name;
+}
+
 /* Whether a step from `first` on takes pins, in this stage or in one that could build on it. */
 static bool pins_lie_ahead(const struct build *build, size_t index, size_t first)
 {
@@ -105,10 +114,12 @@ static bool build_stage(struct build *build, size_t index, bool pins_only, struc
         auto_free char *title = title_of(build, index, i);
         built->stage.title = title;
         built->stage.env = &step->env;
+        built->stage.runs_in = executor_of(build, step);
         built->stage.place = place_of(build, index, step);
         bool applied = step_apply(build, index, step, error);
         built->stage.title = NULL;
         built->stage.env = NULL;
+        built->stage.runs_in = NULL;
         if (!applied)
             return fail_context(error, "%s: %s", step->position, step->title);
     }
@@ -203,7 +214,9 @@ bool build_disk(struct build *build, int *disk, json_t **provenance, struct erro
     struct built_stage *built = last_stage(build);
     auto_task struct task *task = task_begin("write the disk");
     struct tree *tree = NULL;
-    if (!layers_tree(&built->stage.layers, &tree, error) ||
+    int64_t first_write = 0;
+    if (!stage_await_next_time(&built->stage, &first_write, error) ||
+        !layers_tree(&built->stage.layers, &tree, error) ||
         !store_temporary_file(build->workshop.store, disk, error) ||
         !ext4_write(tree, build_settings(build)->machine.disk, *disk, error))
         return false;

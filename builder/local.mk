@@ -34,12 +34,15 @@ libsteps_a_SOURCES = \
 	builder/steps/host/unpacker.c builder/steps/host/unpacker.h \
 	builder/steps/layers.c builder/steps/layers.h \
 	builder/steps/leaks.c builder/steps/leaks.h \
+	builder/steps/pyc.c builder/steps/pyc.h \
 	builder/steps/recorder.c builder/steps/recorder.h \
 	builder/steps/records.c builder/steps/records.h \
+	builder/steps/retimer.c builder/steps/retimer.h \
 	builder/steps/stage.c builder/steps/stage.h \
 	builder/steps/stage_cache.c \
 	builder/steps/stage_run.c \
 	builder/steps/stage_state.h \
+	builder/steps/stage_time.c \
 	builder/steps/step_log.c builder/steps/step_log.h \
 	builder/steps/workshop.c
 

@@ -186,7 +186,7 @@ static bool run(struct executor *executor, const struct execution *execution, st
 struct guest_steps guest_steps_new(struct build *build, const char *accelerator)
 {
     return (struct guest_steps){
-        .executor = {.check = check, .run = run, .loopback_name = HOST_NAME},
+        .executor = {.name = "guest", .check = check, .run = run, .loopback_name = HOST_NAME},
         .build = build,
         .accelerator = accelerator};
 }

@@ -59,7 +59,7 @@ static bool append(struct draft *draft, const char *path, const char *first_line
     buffer_add_text(&text, line);
     auto_free char *resolved = text_copy(file.path);
     file.path = resolved;
-    file.mtime = (int64_t)draft->stage->epoch;
+    file.mtime = draft->recorder.time;
     file.mtime_ns = 0;
     file.size = text.size;
     file.data = (struct file_data){.place = DATA_IN_MEMORY, .bytes = text.data};

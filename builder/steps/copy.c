@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "builder/steps/file_steps.h"
+#include "builder/steps/retimer.h"
 #include "common/file.h"
 #include "common/memory.h"
 #include "common/text.h"
@@ -18,18 +19,17 @@ struct placing {
     struct owner owner;
     bool into_folder;
     const char *source; /* in a tree or an archive: what every path there begins with */
+    struct retimer *retimer; /* and what gives their times */
 };
 
 /*
  * As in git, all that counts of a mode is whether the file can be executed. The rest is the umask
  * of whoever checked the template out, and must not change the disk.
  */
-static uint32_t mode_of(const struct copy *copy, mode_t mode)
+static uint32_t mode_of(mode_t mode)
 {
     if (S_ISLNK(mode))
         return S_IFLNK | 0777;
-    if (copy->as_docker)
-        return mode;
     return (mode & S_IFMT) | (S_ISDIR(mode) || mode & S_IXUSR ? 0755 : 0644);
 }
 
@@ -67,7 +67,7 @@ bool copy_prepare(struct copy *copy, struct list *recipe, struct error *error)
         const struct context_file *file = &copy->files.items[i];
         auto_free char *input =
             text_format("%s=%zu %zu %o %s", file->path, strlen(file->path), file->below,
-                        mode_of(copy, file->mode),
+                        mode_of(file->mode),
                         file->target ? file->target : digest_hex(&file->digest).text);
         if (copy->files.count <= FILES_NAMED_MAX)
             list_add(recipe, input);
@@ -145,7 +145,13 @@ static bool place_from_image(void *context, const struct entry *given, struct er
     if (entry.hard_link)
         entry.hard_link = link = destination_of(placing, below_source(placing, entry.hard_link));
     const char *below = below_source(placing, entry.path);
-    return !*below || place_below(placing, below, entry, error);
+    return !*below || (retimer_apply(placing->retimer, &entry, error) && place_below(placing, below, entry, error));
+}
+
+static bool note_time_in_archive(void *retimer, enum change change, const struct entry *entry,
+                                 struct error *error)
+{
+    return change != CHANGE_ADD || retimer_note(retimer, entry, error);
 }
 
 static bool place_from_archive(void *context, enum change change, const struct entry *entry,
@@ -171,14 +177,17 @@ static bool is_archive(int fd)
     return result == ARCHIVE_OK || result == ARCHIVE_WARN;
 }
 
-static bool unpack_archive(struct placing *placing, int fd, struct error *error)
+static bool unpack_archive(struct placing placing, int fd, struct error *error)
 {
     auto_close int layer = -1;
-    placing->source = "";
-    return store_temporary_file(placing->draft->stage->workshop->store, &layer, error) &&
+    auto_retimer struct retimer retimer = {.first = placing.draft->recorder.time};
+    placing.source = "";
+    placing.retimer = &retimer;
+    return store_temporary_file(placing.draft->stage->workshop->store, &layer, error) &&
            layer_import(fd, layer, NULL, error) &&
-           draft_make_folder(placing->draft, placing->copy->step->path, placing->owner, error) &&
-           layer_read(layer, place_from_archive, placing, error);
+           layer_read(layer, note_time_in_archive, &retimer, error) &&
+           draft_make_folder(placing.draft, placing.copy->step->path, placing.owner, error) &&
+           layer_read(layer, place_from_archive, &placing, error);
 }
 
 static bool place_file(struct placing *placing, const struct context_file *file,
@@ -186,7 +195,7 @@ static bool place_file(struct placing *placing, const struct context_file *file,
 {
     const struct copy *copy = placing->copy;
     struct entry entry =
-        draft_entry(placing->draft, NULL, mode_of(copy, file->mode), (struct owner){0});
+        draft_entry(placing->draft, NULL, mode_of(file->mode), (struct owner){0});
     entry.target = file->target;
     auto_close int fd = -1;
     if (S_ISREG(entry.mode)) {
@@ -200,7 +209,7 @@ static bool place_file(struct placing *placing, const struct context_file *file,
     if (*below)
         placed = place_below(placing, below, entry, error);
     else if (fd >= 0 && copy->step->unpack && is_archive(fd))
-        placed = unpack_archive(placing, fd, error) || fail_context(error, "%s", file->path);
+        placed = unpack_archive(*placing, fd, error) || fail_context(error, "%s", file->path);
     else
         placed = place_source(placing, path_name(file->path), &entry, error);
 
@@ -234,21 +243,36 @@ static bool find_in_tree(const struct step *step, struct tree *tree, struct list
     return true;
 }
 
-static bool place_from_tree(struct placing *placing, struct tree *tree, struct error *error)
+/* A link that a source names is followed in a stage, and not in an archive. */
+static char *find_source(const struct step *step, struct tree *tree, const char *path,
+                         struct entry *entry)
 {
-    const struct step *step = placing->copy->step;
+    if (step->archive || !tree_find(tree, path, true, entry))
+        tree_find(tree, path, false, entry);
+    return text_copy(entry->path);
+}
+
+static bool place_from_tree(struct placing placing, struct tree *tree, struct error *error)
+{
+    const struct step *step = placing.copy->step;
     auto_list struct list paths = {0};
     if (!find_in_tree(step, tree, &paths, error))
         return false;
-    placing->into_folder |= paths.count > 1;
+    auto_retimer struct retimer retimer = {.first = placing.draft->recorder.time};
+    struct entry entry;
     for (size_t i = 0; i < paths.count; i++) {
-        struct entry entry;
-        if (step->archive || !tree_find(tree, paths.items[i], true, &entry))
-            tree_find(tree, paths.items[i], false, &entry);
-        auto_free char *source = text_copy(entry.path);
-        placing->source = source;
-        if (!place_source(placing, path_name(paths.items[i]), &entry, error) ||
-            (S_ISDIR(entry.mode) && !tree_walk(tree, source, place_from_image, placing, error)))
+        auto_free char *source = find_source(step, tree, paths.items[i], &entry);
+        if (!tree_walk(tree, source, retimer_note, &retimer, error))
+            return false;
+    }
+    placing.retimer = &retimer;
+    placing.into_folder |= paths.count > 1;
+    for (size_t i = 0; i < paths.count; i++) {
+        auto_free char *source = find_source(step, tree, paths.items[i], &entry);
+        placing.source = source;
+        if (!retimer_apply(&retimer, &entry, error) ||
+            !place_source(&placing, path_name(paths.items[i]), &entry, error) ||
+            (S_ISDIR(entry.mode) && !tree_walk(tree, source, place_from_image, &placing, error)))
             return false;
     }
     return true;
@@ -258,7 +282,7 @@ static bool place_from_stage(struct placing *placing, struct error *error)
 {
     struct tree *tree = NULL;
     return layers_tree(&placing->copy->from->layers, &tree, error) &&
-           place_from_tree(placing, tree, error);
+           place_from_tree(*placing, tree, error);
 }
 
 /* The archive is never unpacked on the host, so its names and links can lead nowhere there. */
@@ -270,7 +294,7 @@ static bool place_from_given_archive(struct placing *placing, struct error *erro
         !layer_import(placing->copy->archive, layer, NULL, error) ||
         !tree_add_layer(tree, layer, error))
         return fail_context(error, "its archive");
-    return place_from_tree(placing, tree, error);
+    return place_from_tree(*placing, tree, error);
 }
 
 bool copy_apply(struct copy *copy, struct build_stage *stage, struct error *error)

@@ -7,7 +7,7 @@
 
 struct copy {
     const struct step *step;
-    /* Docker's rules: a file's mode is its source's, and a folder's replaces the image's. */
+    /* Docker's rules: a copied folder's mode and owner replace those of the image's. */
     bool as_docker;
     const struct context *context;
     struct build_stage *from; /* for `from_stage` */

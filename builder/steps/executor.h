@@ -1,4 +1,4 @@
-/* Where commands run. Whichever it is, the same command on the same layers gives the same tree. */
+/* Where commands run. A command gives the same tree in either, unless it uses what only one can do. */
 #pragma once
 
 #include "builder/steps/command.h"
@@ -13,7 +13,7 @@ struct execution {
     struct layers *layers;
     const struct step_command *command; /* its `env` and `mounts` are complete */
     const struct account *account;
-    uint64_t epoch;
+    int64_t time; /* what the files that it writes get */
     bool host_network;           /* the host's ports and private addresses are open to it */
     const struct list *services; /* HOST:PORT of the mirrors and proxies, which always are */
     const struct list *shell;    /* if not NULL, this runs for the author after a failure */
@@ -33,6 +33,7 @@ struct ending {
     "kept"
 
 struct executor {
+    const char *name; /* as --steps-in has it */
     /* What its commands call the host's loopback, or NULL if services there appear on their own. */
     const char *loopback_name;
     /* Whether this host lets it work. If not, the error says what to change. */

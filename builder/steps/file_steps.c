@@ -26,8 +26,8 @@ bool draft_begin(struct draft *draft, struct build_stage *stage, struct error *e
     if (!layers_tree(&stage->layers, &draft->below, error) ||
         !store_temporary_file(stage->workshop->store, &draft->fd, error))
         return false;
-    draft->recorder = (struct recorder){.below = draft->below, .epoch = stage->epoch};
-    return recorder_begin(&draft->recorder, draft->fd, error);
+    draft->recorder = (struct recorder){.below = draft->below};
+    return stage_next_time(stage, &draft->recorder.time, error) && recorder_begin(&draft->recorder, draft->fd, error);
 }
 
 struct entry draft_entry(const struct draft *draft, const char *path, uint32_t mode,
@@ -37,7 +37,7 @@ struct entry draft_entry(const struct draft *draft, const char *path, uint32_t m
                           .mode = mode,
                           .uid = owner.uid,
                           .gid = owner.gid,
-                          .mtime = (int64_t)draft->stage->epoch};
+                          .mtime = draft->recorder.time};
 }
 
 bool draft_add(struct draft *draft, const struct entry *entry, struct error *error)

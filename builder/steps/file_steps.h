@@ -23,7 +23,7 @@ struct draft {
 };
 
 bool draft_begin(struct draft *draft, struct build_stage *stage, struct error *error);
-/* An entry with the stage's epoch as its time. */
+/* An entry with the step's time. */
 struct entry draft_entry(const struct draft *draft, const char *path, uint32_t mode,
                          struct owner owner);
 bool draft_add(struct draft *draft, const struct entry *entry, struct error *error);

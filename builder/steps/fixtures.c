@@ -45,7 +45,7 @@ char *fixture_path_in_etc(struct tree *tree, const char *name)
 bool fixtures_visit(const struct execution *execution, struct tree *tree, entry_visitor *visit,
                     void *context, struct error *error)
 {
-    int64_t mtime = (int64_t)execution->epoch;
+    int64_t mtime = execution->time;
     struct entry entry;
     for (size_t i = 0; i < COUNT_OF(FILES_OF_ETC); i++) {
         const struct file_of_etc *file = &FILES_OF_ETC[i];

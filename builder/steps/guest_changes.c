@@ -59,20 +59,18 @@ static bool record_change(void *context, enum change change, const struct entry 
            recorder_add(reading->recorder, &entry, error);
 }
 
-static bool find_time(void *after, const char *path, struct timespec *mtime)
+static void find_time(void *after, const char *path, int64_t *mtime)
 {
     struct entry entry;
-    if (!tree_find(after, path, true, &entry))
-        return false;
-    *mtime = (struct timespec){entry.mtime, entry.mtime_ns};
-    return true;
+    if (tree_find(after, path, true, &entry))
+        *mtime = entry.mtime;
 }
 
 static bool write_layer(const struct guest_disk *disk, struct tree *after, struct error *error)
 {
     const struct execution *execution = disk->execution;
     auto_recorder struct recorder recorder = {.below = disk->below,
-                                              .epoch = execution->epoch,
+                                              .time = execution->time,
                                               .left_out = execution->command->left_out,
                                               .find_time = find_time,
                                               .context = after};

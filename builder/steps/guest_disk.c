@@ -31,7 +31,7 @@ static bool add_parents(struct additions *additions, const char *path, struct er
     list_add(&additions->folders, parent);
     folder = (struct entry){.path = parent,
                             .mode = S_IFDIR | 0755,
-                            .mtime = (int64_t)additions->disk->execution->epoch};
+                            .mtime = additions->disk->execution->time};
     return add_parents(additions, parent, error) && layer_add(additions->writer, &folder, error);
 }
 

@@ -4,17 +4,10 @@
 #include <string.h>
 
 #include "builder/image/difference.h"
+#include "builder/steps/pyc.h"
 #include "common/file.h"
 #include "common/memory.h"
-#include "common/reader.h"
 #include "common/text.h"
-
-/* A .pyc file begins with a magic number, flags, and its source's time and size. */
-#define PYC_HEADER_SIZE 16
-#define PYC_TIME_OFFSET 8
-/* Python compiles a larger one again, as it does any whose time is wrong. */
-#define PYC_SIZE_MAX (64 * MIB)
-#define PYC_FOLDER "__pycache__"
 
 /* What package managers write for themselves. It differs from run to run, and nothing needs it. */
 static const char *const LEFT_OUT[] = {
@@ -64,64 +57,54 @@ bool recorder_leaves_out(const struct recorder *recorder, const char *path)
     return false;
 }
 
-/*
- * A file whose time the step left alone keeps it, even if the base is newer than the epoch. Seconds
- * alone cannot tell: a step may well run within the second in which its base was made.
- */
-static int64_t settle_time(struct recorder *recorder, const char *path, bool follow,
-                           struct timespec mtime)
+/* All that lies below is older than the step, so only what the command wrote is moved. */
+static int64_t settle_time(const struct recorder *recorder, int64_t mtime)
 {
-    struct entry before;
-    if (mtime.tv_sec <= (int64_t)recorder->epoch ||
-        (tree_find(recorder->below, path, follow, &before) && before.mtime == mtime.tv_sec &&
-         before.mtime_ns == mtime.tv_nsec))
-        return mtime.tv_sec;
-    return (int64_t)recorder->epoch;
+    return mtime < recorder->time ? mtime : recorder->time;
 }
 
-/* "/a/__pycache__/b.cpython-311.pyc" comes from "/a/b.py". NULL for any other file. */
-static char *source_of_pyc(const char *path)
+/* Gives a .pyc file the time that its source ends with, unless it was stale already. */
+static bool retime_pyc(struct recorder *recorder, struct entry *entry, struct pyc *pyc,
+                       struct error *error)
 {
-    const char *name = path_name(path);
-    auto_free char *folder = text_copy_span(path, (size_t)(name - path));
-    if (!text_ends_with(name, ".pyc") || !text_ends_with(folder, "/" PYC_FOLDER "/"))
-        return NULL;
-    return text_format("%.*s%.*s.py", (int)(strlen(folder) - strlen(PYC_FOLDER "/")), folder,
-                       (int)strcspn(name, "."), name);
+    auto_free char *source = pyc_source_of(entry->path);
+    if (source && !pyc_read(entry, pyc, error))
+        return false;
+    if (!pyc->is_timed)
+        return true;
+    int64_t mtime = pyc->compiled_from;
+    recorder->find_time(recorder->context, source, &mtime);
+    pyc_set_time(pyc, mtime == pyc->compiled_from ? settle_time(recorder, mtime) : 0, entry);
+    return true;
 }
 
-/* Gives the .pyc file the time that its source ends with, unless it was stale already. */
-static void retime_pyc(struct recorder *recorder, const char *source, struct buffer *pyc)
+static bool renew_pyc(struct recorder *recorder, const char *path, int64_t old_time,
+                      int64_t new_time, struct error *error)
 {
-    struct reader header = reader_of(pyc->data, pyc->size);
-    reader_bytes(&header, 2);
-    bool has_magic = reader_big_endian(&header, 2) == ('\r' << 8 | '\n');
-    bool checked_by_time = reader_number(&header, 4) == 0;
-    int64_t compiled_from = (int64_t)reader_number(&header, 4);
-    if (pyc->size < PYC_HEADER_SIZE || !has_magic || !checked_by_time)
-        return;
-    struct timespec mtime = {.tv_sec = compiled_from};
-    struct entry before;
-    if (!recorder->find_time(recorder->context, source, &mtime) &&
-        tree_find(recorder->below, source, true, &before))
-        mtime.tv_nsec = before.mtime_ns;
-    bool stale = mtime.tv_sec != compiled_from;
-    uint32_t settled = stale ? 0 : (uint32_t)settle_time(recorder, source, true, mtime);
-    for (size_t i = 0; i < sizeof settled; i++)
-        pyc->data[PYC_TIME_OFFSET + i] = (char)(settled >> 8 * i);
+    struct entry entry;
+    auto_pyc struct pyc pyc = {0};
+    if (tree_find(recorder->below, path, false, &entry) && !pyc_read(&entry, &pyc, error))
+        return false;
+    if (!pyc.is_timed || pyc.compiled_from != old_time)
+        return true;
+    pyc_set_time(&pyc, new_time, &entry);
+    return layer_add(recorder->writer, &entry, error);
 }
 
 /*
- * With every time clamped, an edit that keeps a source's size is one that Python cannot see. What
- * lower layers compiled from it has to go.
+ * Python knows a source by its time and size. What lower layers compiled from it has to go if
+ * another takes its place with both equal, and stays valid if a copy only brings the same again.
  */
-static bool remove_outdated_pycs(struct recorder *recorder, const struct entry *source,
-                                 struct error *error)
+static bool follow_source(struct recorder *recorder, const struct entry *source,
+                          struct error *error)
 {
     struct entry before;
     if (!text_ends_with(source->path, ".py") ||
         !tree_find(recorder->below, source->path, false, &before) || !S_ISREG(before.mode) ||
-        before.mtime != source->mtime || before.size != source->size)
+        before.size != source->size)
+        return true;
+    bool same_time = before.mtime == source->mtime;
+    if (!same_time && recorder->find_time)
         return true;
     auto_free char *parent = path_parent(before.path);
     auto_free char *folder = text_format("%s/" PYC_FOLDER, text_equal(parent, "/") ? "" : parent);
@@ -132,9 +115,11 @@ static bool remove_outdated_pycs(struct recorder *recorder, const struct entry *
     if (tree_list(recorder->below, folder, &names) &&
         !contents_compare(&before, source, &same, error))
         return false;
-    for (size_t i = 0; !same && i < names.count; i++) {
+    for (size_t i = 0; same != same_time && i < names.count; i++) {
         auto_free char *path = text_format("%s/%s", folder, names.items[i]);
-        if (text_starts_with(names.items[i], prefix) && !recorder_remove(recorder, path, error))
+        if (text_starts_with(names.items[i], prefix) &&
+            !(same ? renew_pyc(recorder, path, before.mtime, source->mtime, error)
+                   : recorder_remove(recorder, path, error)))
             return false;
     }
     return true;
@@ -148,21 +133,15 @@ bool recorder_add(struct recorder *recorder, const struct entry *given, struct e
     if (entry.hard_link && recorder_leaves_out(recorder, entry.hard_link))
         entry.hard_link = NULL;
 
-    auto_buffer struct buffer pyc = {0};
+    auto_pyc struct pyc pyc = {0};
     if (recorder->find_time) {
-        entry.mtime = settle_time(recorder, entry.path, false,
-                                  (struct timespec){entry.mtime, entry.mtime_ns});
-        if (entry.mtime != given->mtime || entry.mtime == (int64_t)recorder->epoch)
+        entry.mtime = settle_time(recorder, entry.mtime);
+        if (entry.mtime == recorder->time)
             entry.mtime_ns = 0;
-        auto_free char *source = source_of_pyc(entry.path);
-        if (source && S_ISREG(entry.mode) && !entry.hard_link && entry.size <= PYC_SIZE_MAX) {
-            if (!entry_read(given, PYC_SIZE_MAX, &pyc, error))
-                return false;
-            retime_pyc(recorder, source, &pyc);
-            entry.data = (struct file_data){.place = DATA_IN_MEMORY, .bytes = buffer_text(&pyc)};
-        }
+        if (!retime_pyc(recorder, &entry, &pyc, error))
+            return false;
     }
-    if (S_ISREG(entry.mode) && !remove_outdated_pycs(recorder, &entry, error))
+    if (S_ISREG(entry.mode) && !follow_source(recorder, &entry, error))
         return false;
     return layer_add(recorder->writer, &entry, error);
 }

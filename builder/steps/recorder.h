@@ -1,24 +1,22 @@
 /*
  * Writes what a step changed as a layer, so that the same step gives the same layer on any day:
- * times are clamped, logs and caches are left out, and Python's .pyc files stay true to their
+ * new times become the step's, logs and caches are left out, and Python's .pyc files stay true to their
  * sources.
  */
 #pragma once
-
-#include <time.h>
 
 #include "builder/image/layer.h"
 #include "builder/image/tree.h"
 
 struct recorder {
     struct tree *below; /* the image before the step */
-    uint64_t epoch;
+    int64_t time; /* the step's own */
     const struct list *left_out; /* patterns besides the usual ones; may be NULL */
     /*
-     * Gives the time of a file as the command left it, or false if it cannot tell. NULL means that
+     * Gives the time of a file as the command left it, if it can tell. NULL means that
      * no command ran, and then entries are written as they come.
      */
-    bool (*find_time)(void *context, const char *path, struct timespec *mtime);
+    void (*find_time)(void *context, const char *path, int64_t *mtime);
     void *context;
 
     struct layer_writer *writer;

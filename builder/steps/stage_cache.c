@@ -23,6 +23,8 @@ static void list_inputs(const struct build_stage *stage, size_t depth, const str
     list_add_format(inputs, INPUT_BELOW "=%s", digest_hex(&below).text);
     list_add_format(inputs, "SOURCE_DATE_EPOCH=%llu", (unsigned long long)stage->epoch);
     list_add_format(inputs, "hardtack's version=%d", STEPS_VERSION);
+    if (stage->runs_in)
+        list_add_format(inputs, "where it runs=%s", stage->runs_in);
     const struct list *env = stage_env(stage);
     for (size_t i = 0; i < env->count; i++)
         list_add_format(inputs, "variable %s", env->items[i]);

@@ -134,7 +134,8 @@ bool stage_run(struct build_stage *stage, const struct step_command *given, stru
     auto_account struct account account = {0};
     auto_list struct list shell = {0};
     auto_close int layer = -1;
-    if (!workshop_prepare(workshop, error) ||
+    int64_t step_time = 0;
+    if (!workshop_prepare(workshop, error) || !stage_await_next_time(stage, &step_time, error) ||
         !stage_find_account(stage, given->user, &account, error) ||
         !choose_shell(stage, &shell, error) ||
         (given->keep && !store_temporary_file(workshop->store, &layer, error)))
@@ -160,7 +161,7 @@ bool stage_run(struct build_stage *stage, const struct step_command *given, stru
         .layers = &stage->layers,
         .command = &command,
         .account = &account,
-        .epoch = stage->epoch,
+        .time = step_time,
         .host_network = workshop->host_network,
         .services = &workshop->network.endpoints,
         .shell = workshop->debug && !command.status ? &shell : NULL,

@@ -21,17 +21,20 @@ struct workshop {
     struct host_network network;
 };
 
-/* Settles on an executor, and reads the host's network settings. */
+/* Settles on an executor. It is tried only if there is another to fall back on. */
+void workshop_choose_executor(struct workshop *workshop);
+/* Makes sure that the executor works, and reads the host's network settings. */
 bool workshop_prepare(struct workshop *workshop, struct error *error);
 
 struct build_stage {
     struct workshop *workshop;
     struct layers layers;
-    uint64_t epoch;
+    uint64_t epoch; /* SOURCE_DATE_EPOCH, and the earliest time that a step can have */
 
-    /* The step at hand, which are both borrowed. */
+    /* The step at hand, all borrowed. */
     const struct list *env;
     const char *title;
+    const char *runs_in; /* the name of its executor, or NULL if it runs no command */
     /* Names that step from one build of its template to the next, however its inputs change. */
     struct digest place;
 };
@@ -42,6 +45,13 @@ bool stage_look_up(struct build_stage *stage, const struct list *recipe, bool *f
 /* stage_add_archive() for a caller who knows the digest. It takes the descriptor. */
 bool stage_add_layer(struct build_stage *stage, const struct digest *digest, int *fd,
                      struct error *error);
+
+/* The time of the next step's files, which is later than all that the image has. */
+bool stage_next_time(struct build_stage *stage, int64_t *next, struct error *error);
+/* The same, once the clock has reached it, so that whatever is written from now on is newer too. */
+bool stage_await_next_time(struct build_stage *stage, int64_t *next, struct error *error);
+/* Gives a base's files that are dated in the future the times just after its others. */
+bool stage_leave_the_future(struct build_stage *stage, struct error *error);
 
 /* `user` is as account_parse() takes it. */
 bool stage_find_account(struct build_stage *stage, const char *user, struct account *account,

@@ -5,18 +5,16 @@
 #include "common/memory.h"
 #include "common/text.h"
 
-static bool choose_executor(struct workshop *workshop, struct error *error)
+void workshop_choose_executor(struct workshop *workshop)
 {
-    if (workshop->executor->check(workshop->executor, error))
-        return true;
-    if (!workshop->fallback)
-        return false;
-    progress_note("%s", error->message);
+    struct executor *fallback = take_pointer(workshop->fallback);
+    auto_error struct error refusal = {0};
+    if (!fallback || workshop->executor->check(workshop->executor, &refusal))
+        return;
+    progress_note("%s", refusal.message);
     progress_note("steps will run in a guest, which is slower%s%s",
-                  error->hint ? "; to run them natively: " : "", error->hint ? error->hint : "");
-    error_clear(error);
-    workshop->executor = take_pointer(workshop->fallback);
-    return workshop->executor->check(workshop->executor, error);
+                  refusal.hint ? "; to run them natively: " : "", refusal.hint ? refusal.hint : "");
+    workshop->executor = fallback;
 }
 
 static char *replace_all(const char *text, const char *old, const char *new)
@@ -47,7 +45,8 @@ bool workshop_prepare(struct workshop *workshop, struct error *error)
     struct host_network *network = &workshop->network;
     if (workshop->prepared)
         return true;
-    if (!choose_executor(workshop, error) || !host_network_read(network, error))
+    workshop_choose_executor(workshop);
+    if (!workshop->executor->check(workshop->executor, error) || !host_network_read(network, error))
         return false;
     workshop->prepared = true;
     if (workshop->anonymous)

@@ -90,28 +90,6 @@ END
     assert_cached 'run touch /early'
 }
 
-@test "new times are clamped, and old or untouched ones are kept" {
-    busybox_template . <<'END'
-steps:
-  - run: touch /new && touch -d @1000000000 /old && chmod 600 /future && echo $SOURCE_DATE_EPOCH > /epoch
-END
-    touch -d @1900000000 future
-    tar -rf busybox.tar --owner=0 --group=0 future
-    build
-    assert_equal "$(disk_mtime /new)" "$(disk_cat /epoch)"
-    assert_equal "$(disk_mtime /old) $(disk_mtime /future)" '1000000000 1900000000'
-}
-
-@test "a time within the second of the base's own is clamped too" {
-    busybox_template . <<<'steps: [{run: mv /moment-later /future}]'
-    touch -d @1900000000 future
-    touch -d @1900000000.5 moment-later
-    tar -cf times.tar --format=pax --owner=0 --group=0 future moment-later
-    tar -Af busybox.tar times.tar
-    build
-    assert_equal "$(disk_mtime /future)" 1704067200
-}
-
 @test "--offline takes what steps made with a network, and not the other way round" {
     busybox_template . <<<'steps: [{run: touch /online}]'
     build --network host

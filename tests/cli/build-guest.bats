@@ -30,11 +30,13 @@ END
     assert_output_contains '| ext4 roots: 0'
     mv "$DISK" host.ext4
     hardtack tag built on-host
-    build --secret token=token --steps-in guest --no-cache app
+    build --secret token=token --steps-in guest app
+    assert_output_contains 'cache miss: where it runs changed'
     assert_output_contains '| ext4 roots: 1'
     assert_lacks "$output" CANARY
     cmp host.ext4 "$DISK" || fail "$(hardtack diff on-host built)"
     refute grep -rq CANARY-1234 "$HARDTACK_HOME"
+    (($(disk_mtime /new/folder/made) > $(disk_mtime /a)))
 }
 
 @test "where user namespaces are forbidden, the build says so and uses a guest" {

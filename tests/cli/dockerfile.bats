@@ -17,7 +17,7 @@ make_context() {
         a.log x/b.log out/keep out/drop ../pack/inner/file; do
         echo "$name" >"context/$name"
     done
-    chmod 750 context/b context/dir/sub
+    chmod 755 context/b
     ln -s a context/link
     ln -s ../a context/dir/inner-link
     tar -czf context/pack.tar.gz --owner=3 --group=4 --numeric-owner -C pack inner

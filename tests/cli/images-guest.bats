@@ -15,7 +15,7 @@ setup_file() {
     chmod 4755 more/owned
     local add=(tar -rf more.tar --format=pax --numeric-owner -C more)
     "${add[@]}" --owner=0 --group=0 names closed
-    "${add[@]}" --owner=3000000 --group=70001 --mtime=@4102444800 owned
+    "${add[@]}" --owner=3000000 --group=70001 --mtime=@1750000000 owned
     "${add[@]}" --owner=0 --group=0 --pax-option="SCHILY.acl.access:=$(
         printf '%s\n' user::rw- user:1000:r-- group::--- mask::r-- other::---
     )" shared
@@ -28,7 +28,7 @@ setup_file() {
     run hardtack run -u user odd -- sh -c 'stat -c "%a %u:%g %Y" /owned; cat /shared
         cat /closed 2>/dev/null || echo denied; seq 1000 | sed "s|^|/names/é-|" | xargs cat'
     assert_success
-    assert_output $'4755 3000000:70001 4102444800\nsecret\ndenied'
+    assert_output $'4755 3000000:70001 1750000000\nsecret\ndenied'
 }
 
 @test "inspect shows each snapshot's profile and size" {

@@ -8,12 +8,11 @@
 #include "builder/steps/recorder.h"
 #include "builder/steps/step_log.h"
 
-static bool find_no_time(void *context, const char *path, struct timespec *mtime)
+static void find_same_time(void *context, const char *path, int64_t *mtime)
 {
     (void)context;
     (void)path;
-    (void)mtime;
-    return false;
+    *mtime = 1;
 }
 
 static void record_pyc(const uint8_t *data, size_t size)
@@ -21,7 +20,7 @@ static void record_pyc(const uint8_t *data, size_t size)
     auto_error struct error error = {0};
     auto_close int layer = memfd_create("layer", 0);
     auto_tree struct tree *tree = tree_new();
-    auto_recorder struct recorder recorder = {.below = tree, .epoch = 1, .find_time = find_no_time};
+    auto_recorder struct recorder recorder = {.below = tree, .time = 1, .find_time = find_same_time};
     struct entry pyc = {.path = "/__pycache__/a.pyc",
                         .mode = S_IFREG | 0644,
                         .size = size,

@@ -49,11 +49,10 @@ static struct entry file_of(const char *path, const void *bytes, size_t size, in
                           .data = {.place = DATA_IN_MEMORY, .bytes = bytes}};
 }
 
-static bool source_time(void *context, const char *path, struct timespec *mtime)
+static void source_time(void *context, const char *path, int64_t *mtime)
 {
     assert_string_equal(path, SOURCE);
-    *mtime = (struct timespec){.tv_sec = *(int64_t *)context};
-    return true;
+    *mtime = *(int64_t *)context;
 }
 
 /* Records a step that left a source, and unless `compiled_from` is 0 a .pyc file of that time. */
@@ -62,7 +61,7 @@ static void record_step(struct tree *tree, const char *text, int64_t mtime, uint
     auto_error struct error error = {0};
     auto_close int layer = memfd_create("layer", 0);
     auto_recorder struct recorder recorder = {
-        .below = tree, .epoch = EPOCH, .find_time = source_time, .context = &mtime};
+        .below = tree, .time = EPOCH, .find_time = source_time, .context = &mtime};
     auto_buffer struct buffer pyc = {0};
     buffer_add(&pyc, "\xa7\r\r\n\0\0\0\0", 8);
     buffer_add_number(&pyc, compiled_from, 4);

@@ -162,6 +162,6 @@ static bool run(struct executor *executor, const struct execution *execution, st
 
 struct executor *host_executor(void)
 {
-    static struct executor executor = {.check = check, .run = run};
+    static struct executor executor = {.name = "host", .check = check, .run = run};
     return &executor;
 }

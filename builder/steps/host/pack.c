@@ -197,15 +197,13 @@ static bool pack_name(struct packing *packing, int at, const char *name, const c
            (!S_ISDIR(entry.mode) || pack_contents(packing, fd, path, error));
 }
 
-static bool find_time(void *context, const char *path, struct timespec *mtime)
+static void find_time(void *context, const char *path, int64_t *mtime)
 {
     const struct packing *packing = context;
     auto_close int fd = open_in_root(packing->upper, path, O_PATH);
     struct stat status;
-    if (fd < 0 || fstat(fd, &status) < 0)
-        return false;
-    *mtime = status.st_mtim;
-    return true;
+    if (fd >= 0 && fstat(fd, &status) == 0)
+        *mtime = status.st_mtime;
 }
 
 bool pack_upper(const struct job *job, struct error *error)
@@ -214,7 +212,7 @@ bool pack_upper(const struct job *job, struct error *error)
     json_auto_t *first_names = json_object();
     struct packing packing = {.job = job, .upper = upper, .first_names = first_names};
     packing.recorder = (struct recorder){.below = job->tree,
-                                         .epoch = job->execution->epoch,
+                                         .time = job->execution->time,
                                          .left_out = job->execution->command->left_out,
                                          .find_time = find_time,
                                          .context = &packing};

@@ -37,7 +37,7 @@ bool scaffold_make(const struct job *job, struct error *error)
     static const char *const system_folders[] = {"/dev", "/proc", "/sys"};
     const struct step_command *command = job->execution->command;
     auto_unpacker struct unpacker unpacker = {
-        .tree = job->tree, .ids = job->ids, .default_mtime = (int64_t)job->execution->epoch};
+        .tree = job->tree, .ids = job->ids, .default_mtime = job->execution->time};
     if (!unpacker_begin(&unpacker, JOB_SCAFFOLD, error))
         return false;
     for (size_t i = 0; i < COUNT_OF(system_folders); i++) {
