@@ -5,6 +5,7 @@
 #include "builder/base.h"
 #include "builder/image/ext4.h"
 #include "builder/packages/provenance.h"
+#include "builder/secrets.h"
 #include "builder/step.h"
 #include "common/file.h"
 #include "common/memory.h"
@@ -79,11 +80,11 @@ static char *title_of(const struct build *build, size_t index, size_t step)
  * Even a step that is cached needs its secrets: `copy` leaves out only the files that --secret
  * names, so a build that went on without one could put it into the image.
  */
-static bool read_secrets(struct build *build, const struct step *steps, size_t count,
+static bool check_secrets(const struct build *build, const struct step *steps, size_t count,
                          struct error *error)
 {
     for (size_t i = 0; i < count; i++) {
-        if (!step_read_secrets(build, &steps[i], error))
+        if (!secrets_check_given(build, &steps[i].secrets, error))
             return fail_context(error, "%s: %s", steps[i].position, steps[i].title);
     }
     return true;
@@ -107,7 +108,7 @@ static bool build_stage(struct build *build, size_t index, bool pins_only, struc
     size_t count = built->plan.step_count;
     while (pins_only && count > 0 && !pins_lie_ahead(build, index, count - 1))
         count--;
-    if (!read_secrets(build, built->plan.steps, count, error))
+    if (!check_secrets(build, built->plan.steps, count, error))
         return false;
     for (size_t i = 0; i < count; i++) {
         const struct step *step = &built->plan.steps[i];
@@ -142,7 +143,7 @@ static bool build_stages(struct build *build, bool pins_only, struct error *erro
     const struct template *template = build->template;
     build->stages = allocate_array(template->stage_count, sizeof *build->stages);
     auto_free char *owner = text_format("%s/%s", template->folder, path_name(template->path));
-    if (!file_digests_load(&build->digests, build->workshop.store, owner, error))
+    if (!file_digests_load(&build->digests, build->workshop.store, owner, error) || !secrets_read(build, error))
         return false;
     for (size_t i = 0; i < template->stage_count; i++) {
         if (!build_stage(build, i, pins_only, error))
@@ -233,9 +234,7 @@ void build_clear(struct build *build)
         free(build->stages[i].base);
     }
     free(take_pointer(build->stages));
-    while (build->known_secret_count > 0)
-        buffer_clear(&build->known_secrets[--build->known_secret_count].contents);
-    free(take_pointer(build->known_secrets));
+    secrets_clear(build);
     file_digests_clear(&build->digests);
     host_network_clear(&build->workshop.network);
 }

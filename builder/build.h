@@ -16,7 +16,7 @@ struct built_stage {
 };
 
 struct secret {
-    const char *id; /* borrowed from a plan */
+    char *id;
     struct buffer contents;
 };
 

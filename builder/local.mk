@@ -8,6 +8,7 @@ libbuilder_a_SOURCES = \
 	builder/finished.c builder/finished.h \
 	builder/laying.h \
 	builder/request.c builder/request.h \
+	builder/secrets.c builder/secrets.h \
 	builder/step.c builder/step.h
 
 libsteps_a_SOURCES = \
@@ -38,6 +39,7 @@ libsteps_a_SOURCES = \
 	builder/steps/recorder.c builder/steps/recorder.h \
 	builder/steps/records.c builder/steps/records.h \
 	builder/steps/retimer.c builder/steps/retimer.h \
+	builder/steps/secret_parts.c builder/steps/secret_parts.h \
 	builder/steps/stage.c builder/steps/stage.h \
 	builder/steps/stage_cache.c \
 	builder/steps/stage_run.c \

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "builder/secrets.h"
 #include "builder/steps/copy.h"
 #include "builder/steps/file_steps.h"
 #include "common/file.h"
@@ -9,8 +10,6 @@
 #include "common/text.h"
 
 #define SECRETS_FOLDER "/run/secrets"
-/* A secret is a key or a token, and is held in memory. */
-#define SECRET_SIZE_MAX MIB
 
 #define INPUT_HOST_NETWORK "--network host="
 #define INPUT_OFFLINE "--offline="
@@ -26,40 +25,12 @@ static void secret_mounts_clear(struct secret_mounts *secrets)
     list_clear(&secrets->targets);
 }
 
-static struct secret *find_secret(const struct build *build, const char *id)
-{
-    for (size_t i = 0; i < build->known_secret_count; i++) {
-        if (text_equal(build->known_secrets[i].id, id))
-            return &build->known_secrets[i];
-    }
-    return NULL;
-}
-
-bool step_read_secrets(struct build *build, const struct step *step, struct error *error)
-{
-    for (size_t i = 0; i < step->secrets.count; i++) {
-        const char *id = step->secrets.items[i];
-        const char *path = build->secrets ? pairs_get(build->secrets, id) : NULL;
-        if (!path) {
-            error_set(error, ERROR_USAGE, "the secret '%s' was not given", id);
-            return fail_hint(error, "add --secret %s=FILE", id);
-        }
-        if (find_secret(build, id))
-            continue;
-        struct secret *secret = ARRAY_APPEND(build->known_secrets, build->known_secret_count);
-        secret->id = id;
-        if (!file_read(AT_FDCWD, path, SECRET_SIZE_MAX, &secret->contents, error))
-            return fail_context(error, "the secret '%s'", id);
-    }
-    return true;
-}
-
 static void mount_secrets(const struct build *build, const struct list *ids,
                           struct secret_mounts *secrets)
 {
     secrets->mounts = allocate_array(ids->count + 1, sizeof *secrets->mounts);
     for (size_t i = 0; i < ids->count; i++) {
-        const struct secret *secret = find_secret(build, ids->items[i]);
+        const struct secret *secret = secrets_find(build, ids->items[i]);
         list_add_format(&secrets->targets, SECRETS_FOLDER "/%s", ids->items[i]);
         secrets->mounts[i] = (struct step_mount){
             .target = secrets->targets.items[i], .contents = &secret->contents, .secret = true};
@@ -154,7 +125,7 @@ static bool apply_cached(const struct build *build, struct build_stage *stage,
     describe_step(step, &recipe);
     size_t depth = stage_depth(stage);
     bool done = false;
-    if ((copy && !copy_prepare(copy, &recipe, error)) ||
+    if ((copy && (!copy_prepare(copy, &recipe, error) || !secrets_refuse_copies(build, &copy->files, error))) ||
         !recall(stage, step, &recipe, &done, error))
         return false;
     if (done)

@@ -178,6 +178,25 @@ void index_add(struct index *index, const struct part *part)
     list_extend(&copy->signatures, &part->signatures);
 }
 
+struct part *index_counterpart(const struct index *index, const struct part *part)
+{
+    for (size_t i = 0; i < index->part_count; i++) {
+        if (index->parts[i].is_snapshot == part->is_snapshot &&
+            profile_equal(&index->parts[i].profile, &part->profile))
+            return &index->parts[i];
+    }
+    return NULL;
+}
+
+void index_merge(struct index *index, const struct part *part, bool may_add)
+{
+    struct part *ours = index_counterpart(index, part);
+    if (!ours && may_add && index->part_count < INDEX_PARTS_MAX)
+        index_add(index, part);
+    else if (ours && digest_equal(&ours->manifest.digest, &part->manifest.digest))
+        pairs_merge(&ours->signatures, &part->signatures);
+}
+
 void index_clear(struct index *index)
 {
     for (size_t i = 0; i < index->part_count; i++)

@@ -48,6 +48,10 @@ bool index_parse(const void *data, size_t size, struct index *index, struct erro
 char *index_encode(const struct index *index) __attribute__((returns_nonnull));
 /* Adds a copy of the part. */
 void index_add(struct index *index, const struct part *part);
+/* The part of `index` that stands for the same kind of host, or is portable like `part`. */
+struct part *index_counterpart(const struct index *index, const struct part *part);
+/* Takes the part's signatures if the index has it, and with `may_add` the part if none is like it. */
+void index_merge(struct index *index, const struct part *part, bool may_add);
 void index_clear(struct index *index);
 #define auto_index CLEANUP(index_clear)
 

@@ -102,9 +102,12 @@ static bool add_policy(const char *folder, const char *reference, struct demands
 {
     if (!folder || !folder[0])
         return true;
+    /* Another user's home may be out of sight, but a closed folder of ours could hold a policy. */
+    if (faccessat(AT_FDCWD, folder, F_OK, 0) < 0 && errno == EACCES)
+        return true;
     auto_free char *path = text_format("%s/" POLICY_FILE, folder);
     if (faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) < 0 &&
-        (errno == ENOENT || errno == ENOTDIR || errno == EACCES))
+        (errno == ENOENT || errno == ENOTDIR))
         return true;
     json_auto_t *policy = NULL;
     auto_list struct list keys = {0};

@@ -62,28 +62,44 @@ static bool make_portable(struct build *build, struct build_result *result, stru
                                  finished_remember(store, &key, &result->bundle, error));
 }
 
+/* What `sign` and `snapshot` have added to the same disk under these names stays. */
+static bool inherit_from_names(struct build *build, struct build_result *result,
+                               struct error *error)
+{
+    struct store *store = build->workshop.store;
+    for (size_t i = 0; i < result->names.count; i++) {
+        auto_error struct error is_new = {0};
+        auto_bundle struct bundle named = {0};
+        if (bundle_open(store, result->names.items[i], &named, &is_new) &&
+            !finished_inherit(store, &named, !build->workshop.no_cache, &result->bundle, error))
+            return false;
+    }
+    return true;
+}
+
 static bool make_snapshot(struct build *build, const char *accelerator, struct build_result *result,
                           struct error *error)
 {
     struct store *store = build->workshop.store;
-    struct digest inputs[] = {result->bundle.portable.digest, packing_identity()};
+    struct bundle *bundle = &result->bundle;
+    struct digest inputs[] = {bundle->portable.digest, packing_identity()};
     struct digest key = digest_of(inputs, sizeof inputs);
     auto_bundle struct bundle earlier = {0};
     bool found = false;
-    if (!build->workshop.no_cache && !finished_recall(store, &key, &earlier, &found, error))
-        return false;
     result->unchanged = false;
-    if (found) {
-        if (!snapshot_fits_host(store, &earlier, accelerator, &result->unchanged, error))
-            return false;
-        /* If its snapshots are for other accelerators, it gains one more. */
-        struct bundle plain = result->bundle;
-        result->bundle = earlier;
-        earlier = plain;
-    }
+    if (bundle->snapshot_count > 0 &&
+        !snapshot_fits_host(store, bundle, accelerator, &result->unchanged, error))
+        return false;
+    if (!result->unchanged && !build->workshop.no_cache &&
+        !finished_recall(store, &key, &earlier, &found, error))
+        return false;
+    /* If its snapshots are for other accelerators, it gains one more. */
+    if (found && (!finished_inherit(store, &earlier, true, bundle, error) ||
+                  !snapshot_fits_host(store, bundle, accelerator, &result->unchanged, error)))
+        return false;
     struct snapshot_request request = {accelerator, build_settings(build)};
-    return result->unchanged || (snapshot_make(store, &result->bundle, &request, error) &&
-                                 finished_remember(store, &key, &result->bundle, error));
+    return result->unchanged || (snapshot_make(store, bundle, &request, error) &&
+                                  finished_note_snapshot(store, bundle, error) && finished_remember(store, &key, bundle, error));
 }
 
 static bool build_bundle(struct store *store, const struct build_request *request,
@@ -114,14 +130,14 @@ static bool build_bundle(struct store *store, const struct build_request *reques
     };
     auto_guest_steps struct guest_steps guest = guest_steps_new(&build, request->accelerator);
     guest_steps_offer(&guest, request->steps_in);
-    if (!build_layers(&build, error) || !build_pin_kernel(&build, error) ||
-        !lock_save(lock, false, error) || !make_portable(&build, result, error) ||
-        (!request->no_snapshot && !make_snapshot(&build, request->accelerator, result, error)))
-        return false;
-
     list_extend(&result->names, &request->tags);
     if (result->names.count == 0)
         list_add(&result->names, template.name);
+    if (!build_layers(&build, error) || !build_pin_kernel(&build, error) ||
+        !lock_save(lock, false, error) || !make_portable(&build, result, error) || !inherit_from_names(&build, result, error) ||
+        (!request->no_snapshot && !make_snapshot(&build, request->accelerator, result, error)))
+        return false;
+
     for (size_t i = 0; i < result->names.count; i++) {
         if (!bundle_tag(store, &result->bundle, result->names.items[i], error))
             return false;

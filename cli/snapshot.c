@@ -1,6 +1,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "builder/finished.h"
 #include "bundle/tags.h"
 #include "bundle/trust.h"
 #include "cli/verbs.h"
@@ -46,7 +47,7 @@ bool verb_snapshot(int argc, char **argv, struct error *error)
         name = own_name;
     if (!fits)
         network_announce(&bundle.portable.settings.network, "");
-    if ((!fits && !snapshot_make(store, &bundle, &request, error)) ||
+    if ((!fits && (!snapshot_make(store, &bundle, &request, error) || !finished_note_snapshot(store, &bundle, error))) ||
         (name && !bundle_tag(store, &bundle, name, error)))
         return false;
     if (fits)

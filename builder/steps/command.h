@@ -20,7 +20,7 @@ struct step_mount {
      * regular files and folders, all of which belong to the person who builds.
      */
     bool writable;
-    bool secret; /* `contents` is for the command's user alone, and is hidden in logs */
+    bool secret; /* `contents` is for the command's user alone, and reaches no log or layer */
 };
 
 struct step_command {

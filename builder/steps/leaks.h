@@ -1,10 +1,12 @@
-/* A step can write down a secret that it was shown. That is its own doing, but worth a word. */
+/* A step can write down a secret that it was shown. Such a layer is refused before it is stored. */
 #pragma once
 
+#include "common/buffer.h"
 #include "common/error.h"
 #include "common/list.h"
 
-/* Names each file of the layer that holds one of the texts. */
-bool leaks_report(int layer, const struct list *secrets, struct error *error);
-/* No step asks for the host's passwords, so a layer that holds one is an error. */
+/* Fails if the layer holds the secret or one of its secret_parts(), in a file or its metadata. */
+bool leaks_refuse_secret(int layer, const char *id, const struct buffer *secret,
+                         struct error *error);
+/* No step asks for the host's passwords, so a layer that holds one is an error too. */
 bool leaks_refuse_passwords(int layer, const struct list *passwords, struct error *error);

@@ -12,7 +12,7 @@
 #define AREA_HISTORY "local-history" /* a step's last recipe, to say why the cache was missed */
 #define AREA_TREES "local-trees"     /* unpacked layers */
 #define AREA_DIGESTS "local-digests" /* the digests of a template's files */
-#define AREA_BUILDS "local-builds"   /* the bundle that a stack of layers became */
+#define AREA_BUILDS "local-builds"   /* the bundle that layers or a boot became */
 
 /* Gives NULL if there is none. A damaged record is none too, as it can be made again. */
 bool record_read(struct store *store, const char *area, const struct digest *key, json_t **record,

@@ -3,7 +3,9 @@
 
 #include "builder/packages/distrust.h"
 #include "builder/steps/leaks.h"
+#include "builder/steps/secret_parts.h"
 #include "builder/steps/stage_state.h"
+#include "common/file.h"
 #include "common/io.h"
 #include "common/memory.h"
 #include "common/units.h"
@@ -62,9 +64,23 @@ static void hide_secrets(const struct workshop *workshop, const struct step_comm
     for (size_t i = 0; command->hidden && i < command->hidden->count; i++)
         step_log_hide(log, command->hidden->items[i]);
     for (size_t i = 0; i < command->mount_count; i++) {
-        if (command->mounts[i].secret)
-            step_log_hide(log, buffer_text(command->mounts[i].contents));
+        if (!command->mounts[i].secret)
+            continue;
+        step_log_hide(log, buffer_text(command->mounts[i].contents));
+        secret_parts(command->mounts[i].contents, &log->hidden);
     }
+}
+
+static bool refuse_leaks(const struct workshop *workshop, const struct execution *execution,
+                         struct error *error)
+{
+    for (size_t i = 0; i < execution->command->mount_count; i++) {
+        const struct step_mount *mount = &execution->command->mounts[i];
+        if (mount->secret &&
+            !leaks_refuse_secret(execution->layer, path_name(mount->target), mount->contents, error))
+            return false;
+    }
+    return leaks_refuse_passwords(execution->layer, &workshop->network.secrets, error);
 }
 
 static bool choose_shell(struct build_stage *stage, struct list *shell, struct error *error)
@@ -123,8 +139,7 @@ static bool execute(struct build_stage *stage, const struct execution *execution
     if (command->status)
         *command->status = ending.status;
     return !command->keep || ending.status != 0 ||
-           (leaks_refuse_passwords(execution->layer, &workshop->network.secrets, error) &&
-            leaks_report(execution->layer, &execution->log->hidden, error) &&
+           (refuse_leaks(workshop, execution, error) &&
             stage_add_archive(stage, execution->layer, error));
 }
 

@@ -39,17 +39,6 @@ static void learn_blobs(struct repository *repository, const struct part *part,
         manifest_list_blobs(&manifest, known);
 }
 
-/* The part of `index` that stands for the same kind of host, or is portable like `part`. */
-static struct part *counterpart(const struct index *index, const struct part *part)
-{
-    for (size_t i = 0; i < index->part_count; i++) {
-        if (index->parts[i].is_snapshot == part->is_snapshot &&
-            profile_equal(&index->parts[i].profile, &part->profile))
-            return &index->parts[i];
-    }
-    return NULL;
-}
-
 /*
  * Copies a snapshot that was never pulled from where the bundle came from. It passes through a
  * store of its own: the pull may have refused it, and `run` and `sign` take all that the user's
@@ -93,7 +82,7 @@ static bool provide_part(struct send send, const struct push *push, const struct
     if (!is_held && !push->source)
         return true;
     auto_digests struct digests known = {0};
-    const struct part *earlier = counterpart(published, part);
+    const struct part *earlier = index_counterpart(published, part);
     if (earlier)
         learn_blobs(send.repository, earlier, &known);
     send.known = &known;
@@ -111,21 +100,15 @@ static bool is_same_disk(const struct index *index, const struct index *publishe
 /* Takes over other hosts' snapshots, and others' signatures on the parts that both have. */
 static void merge_into(struct index *index, const struct index *published)
 {
-    for (size_t i = 0; i < published->part_count; i++) {
-        const struct part *theirs = &published->parts[i];
-        struct part *ours = counterpart(index, theirs);
-        if (!ours && index->part_count < INDEX_PARTS_MAX)
-            index_add(index, theirs);
-        else if (ours && digest_equal(&ours->manifest.digest, &theirs->manifest.digest))
-            pairs_merge(&ours->signatures, &theirs->signatures);
-    }
+    for (size_t i = 0; i < published->part_count; i++)
+        index_merge(index, &published->parts[i], true);
 }
 
 static void warn_of_dropped(const struct index *index, const struct index *published)
 {
     size_t dropped = 0;
     for (size_t i = 0; i < published->part_count; i++)
-        dropped += !counterpart(index, &published->parts[i]);
+        dropped += !index_counterpart(index, &published->parts[i]);
     if (dropped > 0)
         progress_note("note: the tag loses %zu snapshot%s of this disk; --merge would keep them",
                       dropped, dropped == 1 ? "" : "s");

@@ -141,6 +141,9 @@ END
     assert_output "$first"
     # shellcheck disable=SC2154 # bats sets stderr
     assert_lacks "$stderr" boot
+    hardtack keygen -o mine
+    first=$(hardtack sign --key mine.key built)
+    assert_equal "$(hardtack build -t built)" "$first"
     assert_equal "$(hardtack build --no-snapshot --json | jq .snapshot)" false
 
     echo 'tests: [{run: test -e /absent}]' >>hardtack.yaml

@@ -39,6 +39,13 @@ END
     (($(disk_mtime /new/folder/made) > $(disk_mtime /a)))
 }
 
+@test "a step in a guest that writes a secret down fails, and nothing of it is kept" {
+    put token CANARY-5678
+    busybox_template app <<<'steps: [{run: cp /run/secrets/token /oops, secrets: [token]}]'
+    build_fails 1 "wrote the secret 'token' into /oops" --secret token=token --steps-in guest app
+    refute grep -rq CANARY-5678 "$HARDTACK_HOME"
+}
+
 @test "where user namespaces are forbidden, the build says so and uses a guest" {
     busybox_template . <<<'steps: [{run: touch /made && chown 7:8 /made}]'
     run unshare -r sh -c \

@@ -167,11 +167,41 @@ END
     assert_equal "$(disk_cat /seen)" 'HOSTS-OWN IMAGES-OWN'
 }
 
-@test "a step that writes a secret down is pointed out" {
-    put token CANARY-5678
-    busybox_template app <<<'steps: [{run: cp /run/secrets/token /oops, secrets: [token]}]'
-    build --secret token=token app
-    assert_output_contains 'wrote a secret into /oops'
+@test "a step that writes a secret down fails, and nothing of it is kept" {
+    put token $'CANARY-5678\n'
+    put settings $'[default]\nregion = eu-west-1\npassword = CANARY-7890\n'
+    put short $'k3y\n'
+    printf 'CANARY\0\1\2binary' >binary
+    # shellcheck disable=SC2016
+    local cases=(
+        'token|/oops|cp token /oops'
+        'token|/oops|{ head -c 65530 /bin/busybox; cat token /bin/busybox; } > /oops'
+        'token|/oops|ln -s $(cat token) /oops'
+        'token|a name in /tmp|mkdir -p /tmp/$(cat token)/deeper'
+        'settings|/oops|tail -n 1 settings | cut -c 12- | tee /oops'
+        'short|/oops|cp short /oops'
+        'binary|/oops|tar -cf /oops binary'
+    )
+    for case in "${cases[@]}"; do
+        IFS='|' read -r id place command <<<"$case"
+        busybox_template app <<<"steps: [{run: 'echo EVIDENCE-\$((6 * 7)) > /other; cd /run/secrets; $command', secrets: [$id]}]"
+        build_fails 1 "wrote the secret '$id' into $place" --secret "$id=$id" app
+        assert_lacks "$output" CANARY
+    done
+    refute grep -rqE 'CANARY|EVIDENCE-42' "$HARDTACK_HOME"
+
+    busybox_template app <<<'steps: [{run: cp /run/secrets/settings /s; head -n 2 /s > /public; rm /s, secrets: [settings]}]'
+    build --secret settings=settings app
+    assert_equal "$(disk_cat /public)" $'[default]\nregion = eu-west-1'
+}
+
+@test "a copy that would take a secret's twin fails, also in an earlier stage" {
+    put app/.env CANARY-2345
+    cp "$(busybox_tar)" app/
+    printf '%s\n' 'FROM scratch AS first' 'ADD busybox.tar /' 'COPY . /app' 'FROM first' \
+        'RUN --mount=type=secret,id=token true' >app/Dockerfile
+    build_fails 1 ".env holds the secret 'token'" --secret token=<(cat app/.env) app
+    refute grep -rq CANARY-2345 "$HARDTACK_HOME"
 }
 
 @test "a step is kept from the host's files, processes and settings" {
@@ -209,10 +239,10 @@ END
     busybox_template app <<END
 steps:
   - run: ln -s $PWD/outside /run/secrets && ln -sf $PWD/outside/file /etc/resolv.conf
-  - {run: cp /run/secrets/token /seen, secrets: [token]}
+  - {run: wc -c < /run/secrets/token > /seen, secrets: [token]}
 END
     build --secret token=token app
-    assert_equal "$(disk_cat /seen), $(ls -A outside)" 'token, '
+    assert_equal "$(disk_cat /seen), $(ls -A outside)" '5, '
     assert_equal "$(disk_stat /etc/resolv.conf)" 'symlink 0777 0:0'
 }
 

@@ -123,6 +123,42 @@ policy() {
     assert_fails 1 "trust.json requires" hardtack build --offline --no-snapshot
 }
 
+@test "a rebuild keeps the signatures and snapshots that were added here, and no stranger's" {
+    use_kernel
+    key=$(hardtack keygen)
+    busybox_template . </dev/null
+    hardtack build --no-snapshot -t app
+    signed=$(hardtack sign app)
+    assert_equal "$(hardtack build --no-snapshot -t app)" "$signed"
+
+    hardtack snapshot app
+    signed=$(hardtack sign app)
+    hardtack gc
+    assert_equal "$(hardtack build --no-snapshot -t app)" "$signed"
+    run hardtack build -t other -t app
+    assert_output_contains 'is up to date'
+    assert_output_contains "$signed"
+    assert_equal "$(hardtack run --verify-key "$key" other -- echo ran 2>&1)" ran
+
+    hardtack save app app.tar
+    export HARDTACK_HOME=$PWD/second
+    use_kernel
+    hardtack load app.tar
+    hardtack build --no-snapshot -t app
+    hardtack inspect --json app | jq -e '(.signed_by | length == 1) and .snapshots == []'
+}
+
+@test "a policy that cannot be reached refuses, rather than counting as none" {
+    need_user
+    mkdir -p "$USER_HOME/config/hardtack"
+    cp "$FORMAT_1/bundle.tar" "$USER_HOME"
+    give_to_user "$USER_HOME"
+    as_user chmod 0 "$USER_HOME/config/hardtack"
+    assert_fails 1 'cannot use the trust policy' \
+        as_user env XDG_CONFIG_HOME="$USER_HOME/config" hardtack load "$USER_HOME/bundle.tar"
+    as_user chmod 700 "$USER_HOME/config/hardtack"
+}
+
 @test "a name cannot pass for another bundle's digest" {
     local first second
     first=$(hardtack inspect --json sample:1 | jq -r .digest)

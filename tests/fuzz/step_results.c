@@ -1,4 +1,4 @@
-/* What a step controls and the builder reads: its output, a .pyc file's header, and an ACL. */
+/* What a step controls and the builder reads: its output, a .pyc file, an ACL; and a secret. */
 #include "tests/fuzz/fuzz.h"
 
 #include <string.h>
@@ -6,6 +6,7 @@
 
 #include "builder/steps/host/unpacker.h"
 #include "builder/steps/recorder.h"
+#include "builder/steps/secret_parts.h"
 #include "builder/steps/step_log.h"
 
 static void find_same_time(void *context, const char *path, int64_t *mtime)
@@ -40,5 +41,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     xattr_is_expressible(&(struct xattr){"system.posix_acl_access", data, size},
                          &(struct mapped_ids){65536, 65536});
     record_pyc(data, size);
+    auto_buffer struct buffer secret = {0};
+    auto_list struct list parts = {0};
+    buffer_add(&secret, data, size);
+    secret_parts(&secret, &parts);
     return 0;
 }

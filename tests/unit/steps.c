@@ -6,6 +6,7 @@
 
 #include "builder/image/difference.h"
 #include "builder/steps/recorder.h"
+#include "builder/steps/secret_parts.h"
 #include "builder/steps/step_log.h"
 #include "common/memory.h"
 #include "common/reader.h"
@@ -38,6 +39,31 @@ static void hides_a_secret_at_the_end_of_an_overlong_line(void **state)
         step_log_add(&log, ".", 1);
     step_log_add(&log, "SECRET-SECRET", 13);
     assert_true(text_ends_with(step_log_finish(&log), "...***\n"));
+}
+
+static void finds_the_credentials_in_a_secret_and_nothing_common(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"[default]\nregion = us-east-1\naws_secret_access_key = wJal/K7MD+bP\n", "wJal/K7MD+bP"},
+        {"registry=https://r.example/\r\n//r.example/:_authToken=npm_a1b2c3\r\n", "npm_a1b2c3"},
+        {"[global]\nindex-url = https://me:pa55-word@pypi.example/simple", "pa55-word"},
+        {"machine example.com login builder password hunter2!", "hunter2!"},
+        {"{\"type\": \"service_account\", \"id\": \"0123456789abcdef0123\"}", "0123456789abcdef0123"},
+        {"# the token provided\nStrictHostKeyChecking no\nkey=/etc/ssl/key1.pem\nadmin\n", ""},
+        {"-----BEGIN CERTIFICATE-----\nPUBLIC0123456789\n-----END CERTIFICATE-----\n"
+         "-----BEGIN OPENSSH PRIVATE KEY-----\nb3BlbnNzaC1rZXktdjEAAAAABG5vbmU\n"
+         "/Private+0123==\n-----END OPENSSH PRIVATE KEY-----\n",
+         "/Private+0123=="},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        auto_buffer struct buffer secret = {0};
+        auto_list struct list parts = {0};
+        buffer_add_text(&secret, cases[i][0]);
+        secret_parts(&secret, &parts);
+        auto_free char *found = list_join(&parts, " ");
+        assert_string_equal(found, cases[i][1]);
+    }
 }
 
 static struct entry file_of(const char *path, const void *bytes, size_t size, int64_t mtime)
@@ -188,6 +214,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(hides_a_secret_however_the_output_is_cut),
         cmocka_unit_test(hides_a_secret_at_the_end_of_an_overlong_line),
+        cmocka_unit_test(finds_the_credentials_in_a_secret_and_nothing_common),
         cmocka_unit_test(keeps_a_pyc_valid_exactly_if_it_was),
         cmocka_unit_test(removes_a_pyc_that_a_later_edit_of_equal_size_outdates),
         cmocka_unit_test(a_difference_turns_one_tree_into_the_other),
