@@ -123,7 +123,7 @@ bool base_lay(struct build *build, size_t index, struct inheritance *inheritance
     stage->title = title;
     stage->epoch = DEFAULT_EPOCH;
     bool laid = lay_by_kind(&(struct laying){build, base, stage}, inheritance, error) &&
- stage_leave_the_future(stage, error);
+                stage_leave_the_future(stage, error);
     stage->title = NULL;
     stage->layers.base_count = stage->layers.count;
     return laid;

@@ -81,7 +81,7 @@ static char *title_of(const struct build *build, size_t index, size_t step)
  * names, so a build that went on without one could put it into the image.
  */
 static bool check_secrets(const struct build *build, const struct step *steps, size_t count,
-                         struct error *error)
+                          struct error *error)
 {
     for (size_t i = 0; i < count; i++) {
         if (!secrets_check_given(build, &steps[i].secrets, error))
@@ -143,7 +143,8 @@ static bool build_stages(struct build *build, bool pins_only, struct error *erro
     const struct template *template = build->template;
     build->stages = allocate_array(template->stage_count, sizeof *build->stages);
     auto_free char *owner = text_format("%s/%s", template->folder, path_name(template->path));
-    if (!file_digests_load(&build->digests, build->workshop.store, owner, error) || !secrets_read(build, error))
+    if (!file_digests_load(&build->digests, build->workshop.store, owner, error) ||
+        !secrets_read(build, error))
         return false;
     for (size_t i = 0; i < template->stage_count; i++) {
         if (!build_stage(build, i, pins_only, error))

@@ -51,7 +51,7 @@ bool secrets_check_given(const struct build *build, const struct list *ids, stru
 }
 
 bool secrets_refuse_copies(const struct build *build, const struct context_files *files,
-                                  struct error *error)
+                           struct error *error)
 {
     for (size_t i = 0; i < build->known_secret_count; i++) {
         const struct secret *secret = &build->known_secrets[i];

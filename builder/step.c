@@ -125,7 +125,8 @@ static bool apply_cached(const struct build *build, struct build_stage *stage,
     describe_step(step, &recipe);
     size_t depth = stage_depth(stage);
     bool done = false;
-    if ((copy && (!copy_prepare(copy, &recipe, error) || !secrets_refuse_copies(build, &copy->files, error))) ||
+    if ((copy && (!copy_prepare(copy, &recipe, error) ||
+                  !secrets_refuse_copies(build, &copy->files, error))) ||
         !recall(stage, step, &recipe, &done, error))
         return false;
     if (done)

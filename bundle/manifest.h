@@ -50,7 +50,8 @@ char *index_encode(const struct index *index) __attribute__((returns_nonnull));
 void index_add(struct index *index, const struct part *part);
 /* The part of `index` that stands for the same kind of host, or is portable like `part`. */
 struct part *index_counterpart(const struct index *index, const struct part *part);
-/* Takes the part's signatures if the index has it, and with `may_add` the part if none is like it. */
+/* Takes the part's signatures if the index has it, and with `may_add` the part if none is like it.
+ */
 void index_merge(struct index *index, const struct part *part, bool may_add);
 void index_clear(struct index *index);
 #define auto_index CLEANUP(index_clear)

@@ -99,7 +99,8 @@ static bool make_snapshot(struct build *build, const char *accelerator, struct b
         return false;
     struct snapshot_request request = {accelerator, build_settings(build)};
     return result->unchanged || (snapshot_make(store, bundle, &request, error) &&
-                                  finished_note_snapshot(store, bundle, error) && finished_remember(store, &key, bundle, error));
+                                 finished_note_snapshot(store, bundle, error) &&
+                                 finished_remember(store, &key, bundle, error));
 }
 
 static bool build_bundle(struct store *store, const struct build_request *request,
@@ -134,7 +135,8 @@ static bool build_bundle(struct store *store, const struct build_request *reques
     if (result->names.count == 0)
         list_add(&result->names, template.name);
     if (!build_layers(&build, error) || !build_pin_kernel(&build, error) ||
-        !lock_save(lock, false, error) || !make_portable(&build, result, error) || !inherit_from_names(&build, result, error) ||
+        !lock_save(lock, false, error) || !make_portable(&build, result, error) ||
+        !inherit_from_names(&build, result, error) ||
         (!request->no_snapshot && !make_snapshot(&build, request->accelerator, result, error)))
         return false;
 

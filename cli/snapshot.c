@@ -47,7 +47,8 @@ bool verb_snapshot(int argc, char **argv, struct error *error)
         name = own_name;
     if (!fits)
         network_announce(&bundle.portable.settings.network, "");
-    if ((!fits && (!snapshot_make(store, &bundle, &request, error) || !finished_note_snapshot(store, &bundle, error))) ||
+    if ((!fits && (!snapshot_make(store, &bundle, &request, error) ||
+                   !finished_note_snapshot(store, &bundle, error))) ||
         (name && !bundle_tag(store, &bundle, name, error)))
         return false;
     if (fits)

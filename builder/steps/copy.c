@@ -18,7 +18,7 @@ struct placing {
     struct draft *draft;
     struct owner owner;
     bool into_folder;
-    const char *source; /* in a tree or an archive: what every path there begins with */
+    const char *source;      /* in a tree or an archive: what every path there begins with */
     struct retimer *retimer; /* and what gives their times */
 };
 
@@ -65,10 +65,9 @@ bool copy_prepare(struct copy *copy, struct list *recipe, struct error *error)
     auto_hasher struct hasher *hasher = hasher_new();
     for (size_t i = 0; i < copy->files.count; i++) {
         const struct context_file *file = &copy->files.items[i];
-        auto_free char *input =
-            text_format("%s=%zu %zu %o %s", file->path, strlen(file->path), file->below,
-                        mode_of(file->mode),
-                        file->target ? file->target : digest_hex(&file->digest).text);
+        auto_free char *input = text_format(
+            "%s=%zu %zu %o %s", file->path, strlen(file->path), file->below, mode_of(file->mode),
+            file->target ? file->target : digest_hex(&file->digest).text);
         if (copy->files.count <= FILES_NAMED_MAX)
             list_add(recipe, input);
         else
@@ -145,7 +144,8 @@ static bool place_from_image(void *context, const struct entry *given, struct er
     if (entry.hard_link)
         entry.hard_link = link = destination_of(placing, below_source(placing, entry.hard_link));
     const char *below = below_source(placing, entry.path);
-    return !*below || (retimer_apply(placing->retimer, &entry, error) && place_below(placing, below, entry, error));
+    return !*below || (retimer_apply(placing->retimer, &entry, error) &&
+                       place_below(placing, below, entry, error));
 }
 
 static bool note_time_in_archive(void *retimer, enum change change, const struct entry *entry,
@@ -194,8 +194,7 @@ static bool place_file(struct placing *placing, const struct context_file *file,
                        struct error *error)
 {
     const struct copy *copy = placing->copy;
-    struct entry entry =
-        draft_entry(placing->draft, NULL, mode_of(file->mode), (struct owner){0});
+    struct entry entry = draft_entry(placing->draft, NULL, mode_of(file->mode), (struct owner){0});
     entry.target = file->target;
     auto_close int fd = -1;
     if (S_ISREG(entry.mode)) {

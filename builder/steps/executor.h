@@ -1,4 +1,5 @@
-/* Where commands run. A command gives the same tree in either, unless it uses what only one can do. */
+/* Where commands run. A command gives the same tree in either, unless it uses what only one can do.
+ */
 #pragma once
 
 #include "builder/steps/command.h"
@@ -13,7 +14,7 @@ struct execution {
     struct layers *layers;
     const struct step_command *command; /* its `env` and `mounts` are complete */
     const struct account *account;
-    int64_t time; /* what the files that it writes get */
+    int64_t time;                /* what the files that it writes get */
     bool host_network;           /* the host's ports and private addresses are open to it */
     const struct list *services; /* HOST:PORT of the mirrors and proxies, which always are */
     const struct list *shell;    /* if not NULL, this runs for the author after a failure */

@@ -27,7 +27,8 @@ bool draft_begin(struct draft *draft, struct build_stage *stage, struct error *e
         !store_temporary_file(stage->workshop->store, &draft->fd, error))
         return false;
     draft->recorder = (struct recorder){.below = draft->below};
-    return stage_next_time(stage, &draft->recorder.time, error) && recorder_begin(&draft->recorder, draft->fd, error);
+    return stage_next_time(stage, &draft->recorder.time, error) &&
+           recorder_begin(&draft->recorder, draft->fd, error);
 }
 
 struct entry draft_entry(const struct draft *draft, const char *path, uint32_t mode,

@@ -29,9 +29,8 @@ static bool add_parents(struct additions *additions, const char *path, struct er
         (tree_find_exactly(additions->disk->below, parent, &folder) && S_ISDIR(folder.mode)))
         return true;
     list_add(&additions->folders, parent);
-    folder = (struct entry){.path = parent,
-                            .mode = S_IFDIR | 0755,
-                            .mtime = additions->disk->execution->time};
+    folder = (struct entry){
+        .path = parent, .mode = S_IFDIR | 0755, .mtime = additions->disk->execution->time};
     return add_parents(additions, parent, error) && layer_add(additions->writer, &folder, error);
 }
 

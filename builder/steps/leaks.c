@@ -122,10 +122,10 @@ static bool search_contents(struct search *search, const struct entry *entry, st
     if (!entry_visit_data(entry, search_piece, search, error))
         return false;
     struct span rest = trimmed(window);
-    search->found |= is_in(search, (struct span){window->data, window->size}) ||
-                     (window->size == entry->size && rest.size > 0 &&
-                      rest.size == search->too_short.size &&
-                      memcmp(rest.bytes, search->too_short.bytes, rest.size) == 0);
+    search->found |=
+        is_in(search, (struct span){window->data, window->size}) ||
+        (window->size == entry->size && rest.size > 0 && rest.size == search->too_short.size &&
+         memcmp(rest.bytes, search->too_short.bytes, rest.size) == 0);
     return true;
 }
 

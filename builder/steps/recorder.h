@@ -1,7 +1,7 @@
 /*
  * Writes what a step changed as a layer, so that the same step gives the same layer on any day:
- * new times become the step's, logs and caches are left out, and Python's .pyc files stay true to their
- * sources.
+ * new times become the step's, logs and caches are left out, and Python's .pyc files stay true to
+ * their sources.
  */
 #pragma once
 
@@ -9,8 +9,8 @@
 #include "builder/image/tree.h"
 
 struct recorder {
-    struct tree *below; /* the image before the step */
-    int64_t time; /* the step's own */
+    struct tree *below;          /* the image before the step */
+    int64_t time;                /* the step's own */
     const struct list *left_out; /* patterns besides the usual ones; may be NULL */
     /*
      * Gives the time of a file as the command left it, if it can tell. NULL means that

@@ -25,7 +25,8 @@ static const char *const SHAPES[] = {
 static bool is_telling(const char *text, bool by_shape_alone)
 {
     bool is_path = text[0] == '/' && strchr(text, '.');
-    if (is_path || text_starts_with(text, "${") || text_starts_with(text, "-----") || strstr(text, "://") || text_starts_with(text, OPENSSH_MAGIC))
+    if (is_path || text_starts_with(text, "${") || text_starts_with(text, "-----") ||
+        strstr(text, "://") || text_starts_with(text, OPENSSH_MAGIC))
         return false;
     if (strpbrk(text, "0123456789"))
         return strlen(text) >= WITH_DIGIT_LENGTH_MIN;

@@ -10,8 +10,9 @@
  *     }
  *
  * A recipe is NAME=VALUE pairs that hold all that the step depends on, besides the layers below it,
- * where it runs, the stage's environment and its epoch, which are added here. The names appear in the log when
- * the cache is missed ("its packages changed"). Secrets, mirrors and proxies do not belong in one.
+ * where it runs, the stage's environment and its epoch, which are added here. The names appear in
+ * the log when the cache is missed ("its packages changed"). Secrets, mirrors and proxies do not
+ * belong in one.
  */
 #pragma once
 

@@ -76,8 +76,8 @@ static bool refuse_leaks(const struct workshop *workshop, const struct execution
 {
     for (size_t i = 0; i < execution->command->mount_count; i++) {
         const struct step_mount *mount = &execution->command->mounts[i];
-        if (mount->secret &&
-            !leaks_refuse_secret(execution->layer, path_name(mount->target), mount->contents, error))
+        if (mount->secret && !leaks_refuse_secret(execution->layer, path_name(mount->target),
+                                                  mount->contents, error))
             return false;
     }
     return leaks_refuse_passwords(execution->layer, &workshop->network.secrets, error);

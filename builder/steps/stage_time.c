@@ -96,8 +96,8 @@ static bool add_correction(struct build_stage *stage, struct error *error)
     auto_close int layer = -1;
     return store_temporary_file(stage->workshop->store, &layer, error) &&
            layer_begin(layer, &survey.writer, error) &&
-           tree_walk(tree, "/", bring_back, &survey, error) &&
-           layer_finish(survey.writer, error) && stage_add_archive(stage, layer, error);
+           tree_walk(tree, "/", bring_back, &survey, error) && layer_finish(survey.writer, error) &&
+           stage_add_archive(stage, layer, error);
 }
 
 bool stage_leave_the_future(struct build_stage *stage, struct error *error)

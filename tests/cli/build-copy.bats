@@ -61,7 +61,7 @@ END
     for name in .h a b; do
         assert_equal "$(disk_stat "/o/$name")" 'regular 0640 12:34'
     done
-    assert_equal "$(disk_list /p) $(disk_stat /p/a)" 'a b regular 0604 5:5'
+    assert_equal "$(disk_list /p) $(disk_stat /p/a)" 'a b regular 0644 5:5'
 
     printf '%s\n' 'FROM scratch' 'COPY absent /o/' >Dockerfile
     build_fails 1 "absent is not in the template's folder"

@@ -21,7 +21,8 @@ static void record_pyc(const uint8_t *data, size_t size)
     auto_error struct error error = {0};
     auto_close int layer = memfd_create("layer", 0);
     auto_tree struct tree *tree = tree_new();
-    auto_recorder struct recorder recorder = {.below = tree, .time = 1, .find_time = find_same_time};
+    auto_recorder struct recorder recorder = {
+        .below = tree, .time = 1, .find_time = find_same_time};
     struct entry pyc = {.path = "/__pycache__/a.pyc",
                         .mode = S_IFREG | 0644,
                         .size = size,

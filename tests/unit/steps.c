@@ -49,7 +49,8 @@ static void finds_the_credentials_in_a_secret_and_nothing_common(void **state)
         {"registry=https://r.example/\r\n//r.example/:_authToken=npm_a1b2c3\r\n", "npm_a1b2c3"},
         {"[global]\nindex-url = https://me:pa55-word@pypi.example/simple", "pa55-word"},
         {"machine example.com login builder password hunter2!", "hunter2!"},
-        {"{\"type\": \"service_account\", \"id\": \"0123456789abcdef0123\"}", "0123456789abcdef0123"},
+        {"{\"type\": \"service_account\", \"id\": \"0123456789abcdef0123\"}",
+         "0123456789abcdef0123"},
         {"# the token provided\nStrictHostKeyChecking no\nkey=/etc/ssl/key1.pem\nadmin\n", ""},
         {"-----BEGIN CERTIFICATE-----\nPUBLIC0123456789\n-----END CERTIFICATE-----\n"
          "-----BEGIN OPENSSH PRIVATE KEY-----\nb3BlbnNzaC1rZXktdjEAAAAABG5vbmU\n"
