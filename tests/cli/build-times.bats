@@ -35,7 +35,8 @@ compiled_app() {
 
 # assert_compiled FOLDER: its .pyc file has the time of its source.
 assert_compiled() {
-    local pyc=$1/__pycache__/$(disk_list "$1/__pycache__")
+    local pyc
+    pyc=$1/__pycache__/$(disk_list "$1/__pycache__")
     assert_equal "$(disk_cat "$pyc" | od -An -tu4 -j8 -N4 | xargs)" "$(disk_mtime "$1/m.py")"
 }
 
