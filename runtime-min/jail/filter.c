@@ -32,7 +32,6 @@ static const int allowed[] = {
     SCMP_SYS(fstat),
     SCMP_SYS(fstatfs),
     SCMP_SYS(ftruncate),
-    SCMP_SYS(fdatasync),
 
     SCMP_SYS(sendmsg),
     SCMP_SYS(recvmsg),
@@ -125,8 +124,9 @@ static bool add_growing(scmp_filter_ctx filter)
  */
 static uint64_t password;
 
-static bool add_rules(scmp_filter_ctx filter, bool kvm)
+static bool add_rules(scmp_filter_ctx filter, const struct jail_plan *plan)
 {
+    bool kvm = plan->kvm;
     random_fill(&password, sizeof password);
     int failed = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(execve), 1, IS(4, password));
     failed |= seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(execveat), 1, IS(5, password));
@@ -134,6 +134,10 @@ static bool add_rules(scmp_filter_ctx filter, bool kvm)
     /* Reserving space without growing the file would get round the limit on its size. */
     failed |= seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(fallocate), 1,
                                MASKED(1, ~(uint64_t)FALLOC_FL_ZERO_RANGE, 0));
+    failed |= seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(fallocate), 1,
+                               IS(1, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE));
+    failed |= seccomp_rule_add(filter, plan->durable ? SCMP_ACT_ALLOW : SCMP_ACT_ERRNO(0),
+                               SCMP_SYS(fdatasync), 0);
     for (size_t i = 0; i < COUNT_OF(allowed); i++)
         failed |= seccomp_rule_add(filter, SCMP_ACT_ALLOW, allowed[i], 0);
     for (size_t i = 0; i < COUNT_OF(allowed_fcntl); i++)
@@ -150,10 +154,10 @@ static bool add_rules(scmp_filter_ctx filter, bool kvm)
     return !failed && add_growing(filter) && add_opening(filter, kvm);
 }
 
-bool filter_load(bool kvm, struct error *error)
+bool filter_load(const struct jail_plan *plan, struct error *error)
 {
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(ENOSYS));
-    int result = filter && add_rules(filter, kvm) ? seccomp_load(filter) : -EINVAL;
+    int result = filter && add_rules(filter, plan) ? seccomp_load(filter) : -EINVAL;
     errno = -result;
     return result == 0 || fail_errno(error, "cannot load its seccomp filter");
 }

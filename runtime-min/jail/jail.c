@@ -129,8 +129,9 @@ static bool enter(struct child *child, struct error *error)
         (!has_root && !view_name_files_in_proc(plan, error)) || !drop_privilege(child, error) ||
         !follow_parent(child, error) || !view_restrict(plan, &landlock, error))
         return false;
-    if (plan->kvm && !has_root && !landlock)
-        return fail(error, "KVM needs user namespaces or Landlock");
+    if (plan->argv && !has_root && !landlock)
+        return fail(error, "this host has neither namespaces nor Landlock, so a guest could read "
+                           "your files; " JAIL_NAMESPACES_HINT ", or " JAIL_LANDLOCK_HINT);
 
     lower_limit(RLIMIT_CORE, 0);
     lower_limit(RLIMIT_NOFILE, OPEN_FILES_MAX);
@@ -143,7 +144,7 @@ static bool enter(struct child *child, struct error *error)
     fields_add_number(&report, REPORT_UID, child->uid);
     fields_add_number(&report, REPORT_NAMESPACES, has_root);
     fields_add_number(&report, REPORT_LANDLOCK, (uint64_t)landlock);
-    return filter_load(plan->kvm, error) && write_all(child->report, report.data, report.size);
+    return filter_load(plan, error) && write_all(child->report, report.data, report.size);
 }
 
 static int run_child(struct child *child)

@@ -7,7 +7,8 @@
  *   3. no capabilities, and for root another user          jail.c
  *   4. Landlock, where the kernel has it                   view.c
  *   5. a seccomp filter, always                            filter.c
- * The filter alone lets the monitor write to nothing but the descriptors that it was given.
+ * The filter alone lets the monitor write to nothing but the descriptors that it was given. Either
+ * of 2 and 4 keeps it from reading the user's files, and with neither no program is run.
  */
 #pragma once
 
@@ -16,6 +17,11 @@
 
 #include "common/error.h"
 #include "common/list.h"
+
+#define JAIL_NAMESPACES_HINT                                                                       \
+    "allow user namespaces (sysctl user.max_user_namespaces, kernel.unprivileged_userns_clone=1 "  \
+    "or kernel.apparmor_restrict_unprivileged_userns=0; in a container, its seccomp profile)"
+#define JAIL_LANDLOCK_HINT "use Linux 5.13 or later, with landlock in its lsm= list"
 
 struct jail_plan {
     const struct list *argv; /* the first is the program's real path */
@@ -27,6 +33,7 @@ struct jail_plan {
     size_t fd_count;
     uint32_t named_fds; /* bit n: a copy of that file can be read as /proc/self/fd/n */
     bool kvm;
+    bool durable; /* if not, fdatasync() succeeds without reaching the host's disk */
     uint64_t file_size_limit;
     uint64_t address_space_limit;
 };

@@ -9,6 +9,6 @@ bool view_enter(const struct jail_plan *plan, uid_t owner, bool *entered, struct
 bool view_name_files_in_proc(const struct jail_plan *plan, struct error *error);
 bool view_restrict(const struct jail_plan *plan, int *landlock, struct error *error);
 
-bool filter_load(bool kvm, struct error *error);
+bool filter_load(const struct jail_plan *plan, struct error *error);
 /* The only exec that the filter allows. Returns on failure. */
 void filter_exec(const struct jail_plan *plan, int program);
