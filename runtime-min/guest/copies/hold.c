@@ -1,0 +1,118 @@
+/* Holds commands still while the machine may be copied. */
+#include <fcntl.h>
+#include <malloc.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "common/cleanup.h"
+#include "common/io.h"
+#include "common/memory.h"
+#include "runtime-min/guest/copies/parts.h"
+#include "runtime-min/guest/process.h"
+#include "runtime-min/wire/copies.h"
+#include "runtime-min/wire/fields.h"
+
+/* The C library keeps freed blocks up to this size apart, and gives each out for its own size
+ * alone. */
+#define CACHED_SIZE_MAX 1040
+
+/* The cgroup.freeze of each group that is held. */
+static int *held;
+static size_t held_count;
+static bool is_tidying;
+
+bool copies_prepare(struct error *error)
+{
+    wipe_prepare();
+    return (mkdir(REHEARSAL_FOLDER, 01777) == 0 ||
+            fail_errno(error, "cannot make " REHEARSAL_FOLDER)) &&
+           openssl_prepare(error);
+}
+
+void copies_advance(void)
+{
+    wipe_advance();
+}
+
+bool copies_enter(struct list *env, struct error *error)
+{
+    openssl_add_variable(env);
+    return !pairs_get(env, REHEARSAL_VARIABLE) || apart_enter(error);
+}
+
+static void hold_group(const struct cgroup *group)
+{
+    char events[64] = "";
+    auto_close int fd = openat(group->fd, "cgroup.events", O_RDONLY | O_CLOEXEC);
+    if (fd < 0 || read(fd, events, sizeof events - 1) < 0 ||
+        !strstr(events, "populated 1\nfrozen 0"))
+        return;
+    auto_close int freeze = openat(group->fd, "cgroup.freeze", O_WRONLY | O_CLOEXEC);
+    if (write(freeze, "1", 1) == 1)
+        *ARRAY_APPEND(held, held_count) = take_fd(&freeze);
+}
+
+/* Takes blocks of one size until the heap has to grow, zeroes them, and chains them to `taken`. */
+static void take_freed(size_t size, void **taken)
+{
+    for (char *top = (char *)sbrk(0) - mallinfo2().keepcost;;) {
+        void **block = allocate(size);
+        explicit_bzero(block, malloc_usable_size(block));
+        *block = *taken;
+        *taken = block;
+        if ((char *)block >= top)
+            return;
+    }
+}
+
+/* Files and output have passed through the agent's memory. */
+static void forget_what_passed(void)
+{
+    for (struct process *process = processes_newest(); process; process = process->next) {
+        if (process->ended && process->collected && process->token != START_TOKEN)
+            output_clear(&process->output);
+    }
+    void *taken = NULL;
+    for (size_t size = 64 * KIB; size > CACHED_SIZE_MAX; size /= 2)
+        take_freed(size, &taken);
+    for (size_t size = CACHED_SIZE_MAX - 8; size >= 24; size -= 16)
+        take_freed(size, &taken);
+    while (taken) {
+        void *next = *(void **)taken;
+        free(taken);
+        taken = next;
+    }
+    malloc_trim(0);
+}
+
+void copies_hold(void)
+{
+    if (is_tidying)
+        forget_what_passed();
+    /* That leaves out the spare child: it draws nothing, and waking it would cost every restore. */
+    for (struct process *process = processes_newest(); process; process = process->next) {
+        if (!process->ended)
+            hold_group(&process->child.group);
+    }
+    size_t count = 0;
+    const struct cgroup *groups = cgroups_given_back(&count);
+    for (size_t i = 0; i < count; i++)
+        hold_group(&groups[i]);
+    wipe_find();
+}
+
+void copies_release(struct reader fields)
+{
+    auto_list struct list env = {0};
+    bool is_copy = field_text(fields, FIELD_MACHINE_ID);
+    if (!is_copy)
+        field_list(fields, FIELD_ENV, &env);
+    if ((is_tidying = pairs_get(&env, TIDYING_VARIABLE)))
+        return;
+    if (is_copy)
+        wipe_found();
+    while (held_count > 0) {
+        auto_close int freeze = held[--held_count];
+        write_all(freeze, "0", 1);
+    }
+}
