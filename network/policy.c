@@ -8,6 +8,17 @@ struct entry {
     bool trusted;
 };
 
+struct denial {
+    struct network_rule rule;
+    bool is_firm;
+};
+
+enum denied {
+    NOT_DENIED,
+    DENIED_TO_INTERNET,
+    DENIED_TO_ALL,
+};
+
 struct learned {
     uint32_t address;
     uint32_t entry;
@@ -22,7 +33,7 @@ struct answer {
 struct policy {
     struct entry *entries;
     size_t entry_count;
-    struct network_rule *denials;
+    struct denial *denials;
     size_t denial_count;
     struct answer *answers;
     size_t answer_count;
@@ -43,10 +54,12 @@ static bool add_rule(struct policy *policy, const char *text, bool trusted, stru
 
 static bool add_denial(struct policy *policy, const char *text, struct error *error)
 {
-    struct network_rule *rule = ARRAY_APPEND(policy->denials, policy->denial_count);
+    struct denial *denial = ARRAY_APPEND(policy->denials, policy->denial_count);
+    const char *firm = text_after(text, FIRM_DENIAL);
+    denial->is_firm = firm;
     /* A guest can reach a name's addresses without ever asking for the name. */
-    return network_rule_parse(text, rule, error) &&
-           (rule->kind == RULE_RANGE ||
+    return network_rule_parse(firm ?: text, &denial->rule, error) &&
+           (denial->rule.kind == RULE_RANGE ||
             fail_as(error, ERROR_USAGE, "only addresses and ranges can be denied, not '%s'", text));
 }
 
@@ -140,18 +153,22 @@ static bool names_closely(const struct network_rule *rule, enum address_kind kin
                                 : range_is_closed(rule->address, rule->mask);
 }
 
-static bool is_denied(const struct policy *policy, uint32_t address, uint16_t port)
+static enum denied find_denial(const struct policy *policy, uint32_t address, uint16_t port)
 {
+    enum denied denied = NOT_DENIED;
     for (size_t i = 0; i < policy->denial_count; i++) {
-        if (covers_address(&policy->denials[i], address) && covers_port(&policy->denials[i], port))
-            return true;
+        const struct denial *denial = &policy->denials[i];
+        if (covers_address(&denial->rule, address) && covers_port(&denial->rule, port))
+            denied = larger(denied, denial->is_firm ? DENIED_TO_ALL : DENIED_TO_INTERNET);
     }
-    return false;
+    return denied;
 }
 
 /* What an entry says of a target that it covers. */
-static enum verdict entry_verdict(const struct entry *entry, struct target target, bool denied)
+static enum verdict entry_verdict(const struct entry *entry, struct target target, enum denied denied)
 {
+    if (denied == DENIED_TO_ALL)
+        return VERDICT_DENIED;
     if (target.kind == ADDRESS_PUBLIC)
         return denied && entry->rule.kind == RULE_INTERNET ? VERDICT_DENIED : VERDICT_ALLOWED;
     if (target.kind == ADDRESS_RESERVED)
@@ -205,7 +222,7 @@ static void remember_answer(struct policy *policy, const char *name, struct targ
 
 enum verdict policy_learn(struct policy *policy, const char *name, struct target target)
 {
-    bool denied = is_denied(policy, target.address, 0);
+    enum denied denied = find_denial(policy, target.address, 0);
     enum verdict verdict = default_verdict(policy);
     for (size_t i = 0; i < policy->entry_count; i++) {
         const struct entry *entry = &policy->entries[i];
@@ -231,7 +248,7 @@ void policy_inherit(struct policy *policy, const struct policy *earlier)
 
 enum verdict policy_judge(const struct policy *policy, struct target target, uint16_t port)
 {
-    bool denied = is_denied(policy, target.address, port);
+    enum denied denied = find_denial(policy, target.address, port);
     enum verdict verdict = default_verdict(policy);
     for (size_t i = 0; i < policy->entry_count; i++) {
         const struct entry *entry = &policy->entries[i];

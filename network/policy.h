@@ -8,6 +8,9 @@
 /* Addresses remembered from DNS answers. Beyond that, the oldest must be looked up again. */
 #define LEARNED_ADDRESSES_MAX 4096
 
+/* A denial narrows only `internet`, unless this stands before it: then it narrows every rule. */
+#define FIRM_DENIAL "!"
+
 /* Where several rules disagree, the last of these counts. */
 enum verdict {
     VERDICT_OFF,

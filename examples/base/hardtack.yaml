@@ -36,6 +36,8 @@ steps:
     network: none
 user: user
 workdir: /home/user
+# E2B programs count on it, and a request alone does not give it.
+network: internet
 machine: {memory: 512M, disk: 4G}
 # What these read is in the snapshot's memory, so no sandbox reads it from the disk again.
 warm:

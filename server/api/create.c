@@ -88,8 +88,9 @@ static bool read_ingress(json_t *body, json_t *details, struct error *error)
     return true;
 }
 
+/* A tag can move at any moment, so all that follows goes by this one bundle. */
 static bool read_template(const struct server *server, json_t *body, struct record *record,
-                          json_t *details, struct error *error)
+                          json_t *details, struct bundle *bundle, struct error *error)
 {
     const char *name = NULL;
     auto_template_names struct template_names names = {0};
@@ -97,7 +98,8 @@ static bool read_template(const struct server *server, json_t *body, struct reco
         return false;
     if (!name)
         return fail_as(error, ERROR_USAGE, "templateID is missing");
-    if (!template_resolve(server, name, &names, error))
+    if (!template_resolve(server, name, &names, error) ||
+        !bundle_open(server->store, names.reference, bundle, error))
         return false;
     record->reference = take_pointer(names.reference);
     json_object_update_new(details,
@@ -121,6 +123,7 @@ bool sandboxes_create(struct request *request, struct error *error)
     const struct server *server = request->server;
     json_auto_t *body = NULL;
     json_auto_t *details = json_object();
+    auto_bundle struct bundle bundle = {0};
     auto_record struct record wanted = RECORD_INIT;
     return request_json(request, &body, error) && refuse_unsupported(body, error) &&
            sandboxes_read_timeout(request, body, &wanted.timeout_ms, error) &&
@@ -128,9 +131,9 @@ bool sandboxes_create(struct request *request, struct error *error)
            member_environment(body, "envVars", &wanted.env, error) &&
            read_metadata(body, details, error) && read_life(body, &wanted, details, error) &&
            read_ingress(body, details, error) &&
-           network_from_request(server, body, &wanted, error) &&
-           read_template(server, body, &wanted, details, error) &&
-           hosted_create(server, &wanted, details, &request->hosted, error) &&
+           read_template(server, body, &wanted, details, &bundle, error) &&
+           network_from_request(server, body, &bundle.portable.settings.network, &wanted, error) &&
+           hosted_create(server, &bundle, &wanted, details, &request->hosted, error) &&
            keep_if_awaited(request, &(struct list){&request->hosted.record.id, 1}, error) &&
            reply_json(request, 201, view_access(server, &request->hosted));
 }

@@ -1,6 +1,7 @@
 /*
- * On E2B all is allowed but what denyOut names, and allowOut wins over that. Here that is the rules
- * of allowOut, and `internet` less denyOut. What was asked is kept in a label, to be shown again.
+ * On E2B all is allowed but what denyOut names, and allowOut wins over that. Here "all" is the
+ * template's network, because the SDKs ask for the internet whether or not their caller did. Only
+ * allowOut goes beyond it. What was asked is kept in a label, to be shown again.
  */
 #include "server/api/network.h"
 
@@ -10,12 +11,14 @@
 #include "common/text.h"
 #include "network/address.h"
 #include "network/network.h"
+#include "network/policy.h"
 #include "server/api/sandboxes.h"
 #include "server/http/members.h"
 #include "server/proxy/headers.h"
 
 #define NETWORK_LABEL HOSTED_LABEL ".network"
 #define ALL_TRAFFIC "0.0.0.0/0"
+#define INTERNET_FLAG "allow_internet_access"
 #define EGRESS_OPTIONS "allowOut denyOut rules"
 
 /* A rule that transforms nothing only names a host, for the SDKs to make an allowOut of. */
@@ -43,7 +46,28 @@ static bool is_ipv6(const char *text)
     return inet_pton(AF_INET6, address, &(struct in6_addr){0}) == 1;
 }
 
-static bool read_denied(json_t *network, struct list *deny, bool *internet, struct error *error)
+static bool is_all_traffic(const struct network_rule *rule)
+{
+    return rule->kind == RULE_RANGE && rule->mask == 0 && rule->first_port == 0;
+}
+
+static bool is_internet(const char *text)
+{
+    auto_error struct error ignored = {0};
+    struct network_rule rule;
+    return network_rule_parse(text, &rule, &ignored) && rule.kind == RULE_INTERNET;
+}
+
+static bool has_internet(const struct network_setting *setting)
+{
+    for (size_t i = 0; i < setting->allow.count; i++) {
+        if (is_internet(setting->allow.items[i]))
+            return true;
+    }
+    return setting->mode == NETWORK_INTERNET;
+}
+
+static bool read_denied(json_t *network, struct list *deny, bool *inherits, struct error *error)
 {
     auto_list struct list given = {0};
     if (!member_list(network, "denyOut", &given, error))
@@ -58,8 +82,8 @@ static bool read_denied(json_t *network, struct list *deny, bool *internet, stru
         if (rule.kind != RULE_RANGE)
             return fail_as(error, ERROR_USAGE, "denyOut takes addresses and ranges, not '%s'",
                            given.items[i]);
-        if (rule.mask == 0 && rule.first_port == 0)
-            *internet = false;
+        if (is_all_traffic(&rule))
+            *inherits = false;
         else
             list_add(deny, given.items[i]);
     }
@@ -83,7 +107,7 @@ static bool read_allowed(const struct server *server, json_t *network, bool inte
 {
     if (!member_list(network, "allowOut", &setting->allow, error))
         return false;
-    for (size_t i = 0; i < setting->allow.count; i++) {
+    for (size_t i = 0, count = setting->allow.count; i < count; i++) {
         const char *text = setting->allow.items[i];
         struct network_rule rule;
         if (!network_rule_parse(text, &rule, error))
@@ -97,8 +121,11 @@ static bool read_allowed(const struct server *server, json_t *network, bool inte
                            "(" ALL_TRAFFIC ")",
                            text);
         /* allowOut wins, and the runtime's denials would narrow this one rule. */
-        if (rule.kind == RULE_INTERNET)
+        if (rule.kind == RULE_INTERNET || is_all_traffic(&rule))
             list_clear(&setting->deny);
+        /* A range alone would open no names. */
+        if (is_all_traffic(&rule))
+            list_add(&setting->allow, "internet");
     }
     return true;
 }
@@ -114,36 +141,75 @@ static void copy_members(json_t *from, const char *keys, json_t *to)
     }
 }
 
+/*
+ * The request's allowOut replaces a template's own list, as --network does. So rules that may be
+ * trusted never stand beside a bundle's, and denials can tell which they are to narrow.
+ */
+static void inherit(const struct network_setting *template, struct network_setting *setting)
+{
+    bool is_replaced = setting->allow.count > 0;
+    if (template->mode == NETWORK_ALLOW && !is_replaced) {
+        auto_list struct list denied = setting->deny;
+        setting->deny = (struct list){0};
+        for (size_t i = 0; i < denied.count; i++)
+            list_add_format(&setting->deny, FIRM_DENIAL "%s", denied.items[i]);
+    }
+    for (size_t i = 0; i < template->deny.count; i++) {
+        const char *text = template->deny.items[i];
+        list_add(&setting->deny, is_replaced ? text_after(text, FIRM_DENIAL) ?: text : text);
+    }
+    for (size_t i = 0; i < template->allow.count; i++) {
+        if (!is_replaced || is_internet(template->allow.items[i]))
+            list_add(&setting->allow, template->allow.items[i]);
+    }
+    if (template->mode == NETWORK_INTERNET && is_replaced)
+        list_add(&setting->allow, "internet");
+    else if (template->mode == NETWORK_INTERNET)
+        setting->mode = NETWORK_INTERNET;
+}
+
+static json_t *asked_of(const struct record *record)
+{
+    const char *label = pairs_get(&record->labels, NETWORK_LABEL);
+    return label ? json_loads(label, 0, NULL) : NULL;
+}
+
+/* `earlier` is the sandbox that is being changed, or NULL for a new one. */
 static bool read_egress(const struct server *server, json_t *body, json_t *network,
+                        const struct network_setting *template, const struct record *earlier,
                         struct record *record, struct error *error)
 {
     struct network_setting *setting = &record->network;
-    bool internet = true;
-    if (!check_rules(network, error) ||
-        !member_flag(body, "allow_internet_access", &internet, error) ||
-        !read_denied(network, &setting->deny, &internet, error) ||
-        !read_allowed(server, network, internet, setting, error))
+    json_auto_t *before = earlier ? asked_of(earlier) : NULL;
+    bool online = !json_is_false(json_object_get(before, INTERNET_FLAG));
+    if (!check_rules(network, error) || !member_flag(body, INTERNET_FLAG, &online, error))
         return false;
-    internet &= server->reach != REACH_NONE;
-    if (internet && setting->allow.count > 0)
-        list_add(&setting->allow, "internet");
-    setting->mode = setting->allow.count > 0 ? NETWORK_ALLOW
-                    : internet               ? NETWORK_INTERNET
-                                             : NETWORK_NONE;
+    bool inherits = online && server->reach != REACH_NONE;
+    /* A change that names what is to be opened opens nothing besides. */
+    if (earlier && !has_internet(&earlier->network) &&
+        !json_is_true(json_object_get(body, INTERNET_FLAG)) &&
+        !member_is_blank(json_object_get(network, "allowOut")))
+        inherits = false;
+    if (!read_denied(network, &setting->deny, &inherits, error) ||
+        !read_allowed(server, network, inherits && has_internet(template), setting, error))
+        return false;
     record->network_own = true;
-    record->network_trusted = server->reach == REACH_PRIVATE;
+    record->network_trusted = server->reach == REACH_PRIVATE && setting->allow.count > 0;
+    if (inherits)
+        inherit(template, setting);
+    if (setting->allow.count > 0)
+        setting->mode = NETWORK_ALLOW;
 
-    json_auto_t *asked = json_object();
-    copy_members(body, "allow_internet_access", asked);
+    /* Later changes keep this unless they name it, so what was made offline stays so. */
+    json_auto_t *asked = json_pack("{sb}", INTERNET_FLAG, earlier ? online : inherits);
     copy_members(network, EGRESS_OPTIONS, asked);
-    if (server->reach == REACH_NONE)
-        json_object_set_new(asked, "allow_internet_access", json_false());
     auto_free char *label = json_canonical(asked);
     pairs_set(&record->labels, NETWORK_LABEL, label);
     return network_setting_check(setting, error);
 }
 
-bool network_from_request(const struct server *server, json_t *body, struct record *record,
+bool network_from_request(const struct server *server, json_t *body,
+                          const struct network_setting *template, struct record *record,
                           struct error *error)
 {
     json_t *network = NULL;
@@ -155,17 +221,40 @@ bool network_from_request(const struct server *server, json_t *body, struct reco
         return fail_as(error, ERROR_USAGE, "maskRequestHost must be a host, with a port if wanted");
     return members_are_known(network, EGRESS_OPTIONS " allowPublicTraffic maskRequestHost",
                              error) &&
-           read_egress(server, body, network, record, error);
+           read_egress(server, body, network, template, NULL, record, error);
 }
 
+static void show_once(json_t *network, const char *key, const char *text)
+{
+    if (!json_object_get(network, key))
+        json_object_set_new(network, key, json_array());
+    json_t *shown = json_object_get(network, key);
+    for (size_t i = 0; i < json_array_size(shown); i++) {
+        if (text_equal(json_string_value(json_array_get(shown, i)), text))
+            return;
+    }
+    json_array_append_new(shown, json_from_text(text));
+}
+
+/* What was asked, and what the template added to it. */
 void network_describe(const struct hosted *hosted, json_t *view)
 {
-    const char *label = pairs_get(&hosted->record.labels, NETWORK_LABEL);
-    json_auto_t *asked = label ? json_loads(label, 0, NULL) : NULL;
-    json_t *internet = json_object_get(asked, "allow_internet_access");
-    json_object_set(view, "allowInternetAccess", internet ? internet : json_null());
+    const struct network_setting *setting = &hosted->record.network;
+    bool internet = has_internet(setting);
+    json_object_set_new(view, "allowInternetAccess", json_boolean(internet));
+    json_auto_t *asked = asked_of(&hosted->record);
     json_auto_t *network = json_object();
     copy_members(asked, EGRESS_OPTIONS, network);
+    for (size_t i = 0; i < setting->allow.count; i++) {
+        if (!text_equal(setting->allow.items[i], "internet"))
+            show_once(network, "allowOut", setting->allow.items[i]);
+    }
+    for (size_t i = 0; i < setting->deny.count; i++) {
+        const char *text = setting->deny.items[i];
+        show_once(network, "denyOut", text_after(text, FIRM_DENIAL) ?: text);
+    }
+    if (!internet && setting->allow.count > 0)
+        show_once(network, "denyOut", ALL_TRAFFIC);
     copy_members(hosted->details, "allowPublicTraffic maskRequestHost", network);
     if (!member_is_blank(network))
         json_object_set(view, "network", network);
@@ -174,10 +263,13 @@ void network_describe(const struct hosted *hosted, json_t *view)
 bool network_update(struct request *request, struct error *error)
 {
     json_auto_t *body = NULL;
+    struct record *sandbox = &request->hosted.record;
+    auto_bundle struct bundle bundle = {0};
     auto_record struct record wanted = RECORD_INIT;
     return sandboxes_open(request, &body, error) &&
-           members_are_known(body, EGRESS_OPTIONS " allow_internet_access", error) &&
-           read_egress(request->server, body, body, &wanted, error) &&
-           lasting_set_network(&request->hosted.record, &wanted, error) &&
-           reply_empty(request, 204);
+           members_are_known(body, EGRESS_OPTIONS " " INTERNET_FLAG, error) &&
+           bundle_open(request->server->store, sandbox->bundle, &bundle, error) &&
+           read_egress(request->server, body, body, &bundle.portable.settings.network, sandbox,
+                       &wanted, error) &&
+           lasting_set_network(sandbox, &wanted, error) && reply_empty(request, 204);
 }

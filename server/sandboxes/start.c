@@ -41,27 +41,25 @@ static bool run_starter(const struct server *server, json_t *order, struct hoste
     return hint && fail_hint(error, "%s", hint);
 }
 
-bool hosted_create(const struct server *server, struct record *wanted, json_t *details,
-                   struct hosted *hosted, struct error *error)
+bool hosted_create(const struct server *server, const struct bundle *bundle, struct record *wanted,
+                   json_t *details, struct hosted *hosted, struct error *error)
 {
-    auto_bundle struct bundle bundle = {0};
     auto_admission struct load room = {0};
-    const struct machine *machine = &bundle.portable.settings.machine;
-    if (!bundle_open(server->store, wanted->reference, &bundle, error) ||
-        !admission_ask(server, (struct load){1, machine->memory}, &room, error))
+    const struct machine *machine = &bundle->portable.settings.machine;
+    if (!admission_ask(server, (struct load){1, machine->memory}, &room, error))
         return false;
     json_object_update_new(details, json_pack("{sI sI sI}", "cpus", (json_int_t)machine->cpus,
                                               "memory", (json_int_t)machine->memory, "disk",
-                                              (json_int_t)bundle.portable.disk.size));
-    const struct settings *settings = &bundle.portable.settings;
+                                              (json_int_t)bundle->portable.disk.size));
+    const struct settings *settings = &bundle->portable.settings;
     json_object_update_new(details,
                            json_pack("{ss* ss*}", "path", pairs_get(&settings->env, "PATH"),
                                      "workdir", settings->workdir));
     auto_free char *label = json_canonical(details);
     pairs_set(&wanted->labels, HOSTED_LABEL, label);
-    /* A record is not read without these, and the starter gives it its own. */
+    /* A record is not read without an id, and the starter gives it its own. */
     json_t *record = record_to_json(wanted);
-    json_object_update_new(record, json_pack("{ss ss}", "id", "", "bundle", ""));
+    json_object_update_new(record, json_pack("{ss ss}", "id", "", "bundle", digest_name(&bundle->digest).text));
     return run_starter(server, json_pack("{so}", "create", record), hosted, error);
 }
 

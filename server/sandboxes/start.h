@@ -7,10 +7,10 @@
 #include "server/sandboxes/hosted.h"
 
 /*
- * `wanted` gives the reference (a bundle of the store), env, network, timeout_ms and
+ * `wanted` gives the reference that led to `bundle`, env, network, timeout_ms and
  * pause_on_expiry. `details` is the label, to which this adds the machine's size.
  */
-bool hosted_create(const struct server *server, struct record *wanted, json_t *details,
+bool hosted_create(const struct server *server, const struct bundle *bundle, struct record *wanted, json_t *details,
                    struct hosted *hosted, struct error *error);
 /* Returns once it runs, with its record read afresh. */
 bool hosted_wake(const struct server *server, struct hosted *hosted, struct resume how,

@@ -12,9 +12,18 @@
 #include "common/base64.h"
 #include "common/io.h"
 #include "common/program.h"
+#include "common/text.h"
 #include "runtime-min/lasting.h"
 
 #define ORDER_MAX (64 * MIB)
+
+/* Whether the sandbox may reach all that its bundle asks for. */
+static bool has_bundles_network(const struct record *record, const struct bundle *bundle)
+{
+    json_auto_t *own = network_setting_to_json(&record->network);
+    json_auto_t *asked = network_setting_to_json(&bundle->portable.settings.network);
+    return json_equal(own, asked) || text_equal(json_string_value(own), "internet");
+}
 
 static bool create(struct store *store, json_t *order, struct record *record, struct error *error)
 {
@@ -22,13 +31,12 @@ static bool create(struct store *store, json_t *order, struct record *record, st
     auto_sandbox struct sandbox sandbox = SANDBOX_INIT;
     if (!record_from_json(json_object_get(order, "create"), record, error))
         return false;
-    free(take_pointer(record->bundle));
+    auto_free char *digest = take_pointer(record->bundle);
     if (!host_probe(store, NULL, &origin.host, error) ||
-        !bundle_open(store, record->reference, &origin.bundle, error) ||
+        !bundle_open(store, digest, &origin.bundle, error) ||
         !trust_check(store, record->reference, &(struct list){0}, &origin.bundle, error))
         return false;
-    /* No bundle can ask for more than the whole internet. */
-    bool cold = record->network.mode != NETWORK_INTERNET && sandbox_must_not_bake(&origin, record);
+    bool cold = !has_bundles_network(record, &origin.bundle) && sandbox_must_not_bake(&origin, record);
     if (!sandbox_choose_snapshot(&origin, cold, record, error) ||
         !lasting_begin(&origin, record, cold ? START_COLD : START_NEW, -1, &sandbox, error))
         return false;

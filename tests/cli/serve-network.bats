@@ -8,6 +8,11 @@ load ../support/server
 setup_file() {
     need node npm dnsmasq socat
     use_small_base
+    busybox_template "$BATS_FILE_TMPDIR/online" <<<'network: internet'
+    use_template online "$BATS_FILE_TMPDIR/online"
+    busybox_template "$BATS_FILE_TMPDIR/listed" \
+        <<<'network: {allow: [one.example, 198.51.100.2, private.example, 192.168.7.2]}'
+    use_template listed "$BATS_FILE_TMPDIR/listed"
     sdk_folder >/dev/null
     start_internet
 }
@@ -39,4 +44,21 @@ END
     hardtack build --no-snapshot -t caller caller
     serve_and_test none
     refute grep -q denied "$INTERNET/dns.log"
+}
+
+@test "a tag that moves during a create does not mix two bundles" {
+    # The server finds its starter beside itself, and this one moves the tag first.
+    mkdir programs
+    cp "$HARDTACK_BUILD"/hardtack{,-tools} programs
+    printf '%s\n' '#!/bin/sh' 'hardtack tag base moving >&2' \
+        "exec '$HARDTACK_BUILD/hardtack-start'" >programs/hardtack-start
+    chmod +x programs/hardtack-start
+    hardtack tag online moving
+    PATH=$PWD/programs:$PATH start_server
+    id=$(curl -sf --noproxy '*' -H "X-API-Key: $E2B_API_KEY" --json '{"templateID": "moving", "timeout": 300}' \
+        "$E2B_API_URL/sandboxes" | jq -r .sandboxID)
+    # Only `base` has bash.
+    hardtack run moving -- test -e /bin/bash
+    hardtack exec "$id" -- test ! -e /bin/bash
+    stop_server
 }

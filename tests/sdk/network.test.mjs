@@ -7,7 +7,7 @@ import { api, inGuest, until } from './support.mjs'
 const [ONE, TWO, CDN, PRIVATE] = ['198.51.100.1', '198.51.100.2', '203.0.113.1', '192.168.7.2']
 const only = (...allowOut) => ({ allowOut, denyOut: [ALL_TRAFFIC] })
 
-async function create(t, { template = 'base', ...options } = {}) {
+async function create(t, { template = 'online', ...options } = {}) {
   const sandbox = await Sandbox.create(template, options)
   t.after(() => sandbox.kill())
   return sandbox
@@ -21,7 +21,7 @@ async function assertReach(sandbox, open, closed) {
 }
 
 if (process.env.REACH === 'internet') {
-  test('the default is the internet, and allowOut wins over denyOut', async (t) => {
+  test('a template can give the internet, and allowOut wins over denyOut', async (t) => {
     const sandbox = await create(t)
     await assertReach(sandbox, ['one.example'], [PRIVATE, 'private.example', '10.0.2.2:8000'])
     assert.equal((await sandbox.getInfo()).network, undefined)
@@ -33,6 +33,54 @@ if (process.env.REACH === 'internet') {
     assert.deepEqual({ allowOut, denyOut }, network)
     await sandbox.updateNetwork({})
     await assertReach(sandbox, [ONE], [])
+  })
+
+  const inForce = async (sandbox) => {
+    const { allowInternetAccess, network } = await sandbox.getInfo()
+    return [allowInternetAccess, network?.allowOut, network?.denyOut]
+  }
+
+  test('only allowOut gives a template without a network one', async (t) => {
+    const sandbox = await create(t, { template: 'base', allowInternetAccess: true })
+    await assertReach(sandbox, [], [ONE, 'one.example'])
+    assert.deepEqual(await inForce(sandbox), [false, undefined, undefined])
+    for (const change of [{}, { allowInternetAccess: true }, { denyOut: [TWO] }]) {
+      await sandbox.updateNetwork(change)
+      await assertReach(sandbox, [], [ONE])
+    }
+    await sandbox.updateNetwork({ allowInternetAccess: true, allowOut: [TWO, 'cdn.example'] })
+    await assertReach(sandbox, [TWO, 'cdn.example'], [ONE])
+    assert.deepEqual(await inForce(sandbox), [false, [TWO, 'cdn.example'], [ALL_TRAFFIC]])
+    await sandbox.updateNetwork({ allowOut: [ALL_TRAFFIC] })
+    await assertReach(sandbox, ['one.example'], [PRIVATE])
+    assert.deepEqual(await inForce(sandbox), [true, [ALL_TRAFFIC], undefined])
+  })
+
+  test("a template's list holds, denyOut narrows it, and allowOut replaces it", async (t) => {
+    const sandbox = await create(t, { template: 'listed', allowInternetAccess: true })
+    await assertReach(sandbox, ['one.example', TWO], [CDN, PRIVATE])
+    const listed = ['one.example', TWO, 'private.example', PRIVATE]
+    assert.deepEqual(await inForce(sandbox), [false, listed, [ALL_TRAFFIC]])
+    await sandbox.updateNetwork({ denyOut: [ONE] })
+    await assertReach(sandbox, [TWO], ['one.example', CDN])
+    await sandbox.updateNetwork({ allowOut: [CDN] })
+    await assertReach(sandbox, [CDN], ['one.example', TWO])
+  })
+
+  test('a change to a sandbox that is offline opens only what it names', async (t) => {
+    for (const offline of [{ allowInternetAccess: false }, { network: only() }]) {
+      const sandbox = await create(t, offline)
+      await sandbox.updateNetwork({ allowOut: [TWO] })
+      await assertReach(sandbox, [TWO], [ONE])
+      await sandbox.updateNetwork({})
+      await assertReach(sandbox, [], [ONE, TWO])
+
+      await sandbox.updateNetwork({ allowInternetAccess: true, ...only() })
+      await sandbox.updateNetwork({ allowOut: [TWO] })
+      await assertReach(sandbox, [TWO], [ONE])
+      await sandbox.updateNetwork({})
+      await assertReach(sandbox, [ONE], [])
+    }
   })
 
   test('names and wildcards hold across a pause and a fork, and open nothing private', async (t) => {
@@ -90,7 +138,7 @@ if (process.env.REACH === 'internet') {
       [{ httpsPorts: [443] }, 501, /httpsPorts/],
     ]) {
       for (const { json } of [
-        await api('POST', '/sandboxes', { templateID: 'base', network }),
+        await api('POST', '/sandboxes', { templateID: 'online', network }),
         await api('PUT', `/sandboxes/${sandbox.sandboxId}/network`, network),
       ]) {
         assert.equal(json.code, status, json.message)
@@ -106,6 +154,13 @@ if (process.env.REACH === 'internet') {
     await assertReach(sandbox, [PRIVATE, '10.0.2.2:8000', ONE], ['172.20.0.1', '10.0.2.2:8001'])
     await sandbox.updateNetwork({})
     await assertReach(sandbox, [ONE], [PRIVATE, '10.0.2.2:8000'])
+  })
+
+  test("a template's own list opens nothing private", async (t) => {
+    const sandbox = await create(t, { template: 'listed' })
+    await assertReach(sandbox, ['one.example'], [PRIVATE, 'private.example'])
+    await sandbox.updateNetwork({ allowInternetAccess: true, allowOut: [CDN] })
+    await assertReach(sandbox, [CDN], [PRIVATE, 'private.example'])
   })
 } else {
   test('nothing is reached, and asking for it is an error', async (t) => {

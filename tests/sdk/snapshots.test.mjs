@@ -24,7 +24,6 @@ test("a snapshot's sandboxes have its files and processes, and their own all els
   const second = await Sandbox.create(unnamed.snapshotId)
   assert.equal(await output(first, 'cat file; echo "$OLD,$BOTH"'), 'before\n,new\n')
   assert.equal(await output(first, 'echo $E2B_SANDBOX_ID'), `${first.sandboxId}\n`)
-  assert.notEqual((await first.getInfo()).allowInternetAccess, false)
   const identity = 'hostname; cat /etc/machine-id; od -An -N8 /dev/urandom'
   const [one, other] = await Promise.all([first, second].map((each) => output(each, identity)))
   assert.equal(new Set(`${one}${other}`.trim().split('\n')).size, 6)
