@@ -1,6 +1,6 @@
 /*
  * Both ends of a network's control socket. A message is a size and that many bytes. The parent
- * sends {network, trusted}, and gets an empty message once that holds. A process that cannot make
+ * sends a policy_order(), and gets an empty message once that holds. A process that cannot make
  * sockets is sent an empty one instead: it answers with what it has left on the link, in and out,
  * and ends.
  */
@@ -59,15 +59,29 @@ static void reset_forbidden_connections(struct filter *filter)
     }
 }
 
+json_t *policy_order(const struct network_plan *plan)
+{
+    return json_pack("{so sb so*}", "network", network_setting_to_json(plan->setting), "trusted",
+                     plan->trusted, "services",
+                     plan->services ? json_from_list(plan->services) : NULL);
+}
+
+bool policy_from_order(json_t *order, struct policy **policy, struct error *error)
+{
+    auto_network_setting struct network_setting setting = {0};
+    auto_list struct list services = {0};
+    return network_setting_from_json(json_object_get(order, "network"), &setting, error) &&
+           json_to_list(json_object_get(order, "services"), "services", &services, error) &&
+           policy_new(&setting, json_is_true(json_object_get(order, "trusted")), &services, policy,
+                      error);
+}
+
 static bool read_policy(const struct buffer *message, struct policy **policy)
 {
     auto_error struct error error = {0};
-    auto_network_setting struct network_setting setting = {0};
     json_auto_t *json = NULL;
     return json_parse(message->data, message->size, "the change", &json, &error) &&
-           network_setting_from_json(json_object_get(json, "network"), &setting, &error) &&
-           policy_new(&setting, json_is_true(json_object_get(json, "trusted")), NULL, policy,
-                      &error);
+           policy_from_order(json, policy, &error);
 }
 
 bool gateway_take_change(struct gateway *gateway)
@@ -142,8 +156,7 @@ bool network_change(const struct network_plan *plan, struct network *network, st
 {
     if (network->link >= 0)
         return is_off(plan->setting) || replace(*plan, network, error);
-    json_auto_t *json = json_pack("{so sb}", "network", network_setting_to_json(plan->setting),
-                                  "trusted", plan->trusted);
+    json_auto_t *json = policy_order(plan);
     auto_free char *text = json_canonical(json);
     auto_buffer struct buffer answer = {0};
     return (send_message(network->control, text, strlen(text)) &&

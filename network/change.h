@@ -22,7 +22,7 @@ struct network {
  */
 bool network_begin(const struct network_plan *plan, struct network *network, struct error *error);
 /*
- * Returns once the plan's setting holds, also for open connections. Its descriptors and services
+ * Returns once the plan's setting holds, also for open connections. Its descriptors
  * are not read. After a failure the old setting may still hold, so the caller ends the network.
  */
 bool network_change(const struct network_plan *plan, struct network *network, struct error *error);

@@ -126,12 +126,8 @@ static bool serve_once(struct gateway *gateway, struct waits *waits)
 
 static bool keep_own_descriptors(struct gateway *gateway)
 {
-    int *kept[5 + RELAY_LISTENERS_MAX] = {&gateway->link.fd, &gateway->log.fd, &gateway->control,
-                                          &gateway->group.folder, &gateway->group.socket};
-    size_t count = 5;
-    for (size_t i = 0; i < gateway->relay.listener_count; i++)
-        kept[count++] = &gateway->relay.listeners[i];
-    return jail_keep_descriptors(kept, count);
+    int *kept[GATEWAY_DESCRIPTORS_MAX];
+    return jail_keep_descriptors(kept, gateway_descriptors(gateway, kept));
 }
 
 static bool prepare(struct gateway *gateway, pid_t parent, struct error *error)

@@ -109,7 +109,7 @@ static bool lower_limit(int resource, uint64_t most)
 
 static bool limit_resources(struct error *error)
 {
-    /* What the parent had mapped counts against the limit too: the sixth figure, in pages. */
+    /* What is mapped already counts against the limit too: the sixth figure, in pages. */
     auto_buffer struct buffer figures = {0};
     if (!file_read(AT_FDCWD, "/proc/self/statm", KIB, &figures, error))
         return false;
@@ -170,9 +170,6 @@ static bool restrict_calls(bool sockets, bool resolver, struct error *error)
 
 bool jail_filter(int group_folder, bool may_connect, pid_t parent, struct error *error)
 {
-    /* The environment may hold proxy passwords and tokens. */
-    for (char **pair = environ; pair && *pair; pair++)
-        explicit_bzero(*pair, strlen(*pair));
     if (!limit_resources(error))
         return false;
     if (group_folder >= 0 ? fchdir(group_folder) < 0 : chdir("/") < 0)

@@ -9,6 +9,7 @@ libnetwork_a_SOURCES = \
 	network/group.c network/group.h \
 	network/interface.c network/interface.h \
 	network/jail.c network/jail.h \
+	network/launch.c \
 	network/link.c network/link.h \
 	network/lookup.h \
 	network/network.c network/network.h \

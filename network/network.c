@@ -27,7 +27,6 @@ bool network_setting_check(const struct network_setting *setting, struct error *
 /* The parent's copies of what the child was given. */
 static void gateway_clear(struct gateway *gateway)
 {
-    policy_free_pointer(&gateway->policy);
     close_fd(&gateway->group.folder);
     close_fd(&gateway->group.socket);
     for (size_t i = 0; i < gateway->relay.listener_count; i++)
@@ -49,18 +48,15 @@ static struct gateway gateway_for(const struct network_plan *plan)
 static bool launch(const struct network_plan *plan, struct gateway *gateway, pid_t *pid,
                    struct error *error)
 {
-    if (!policy_new(plan->setting, plan->trusted, plan->services, &gateway->policy, error))
+    /* Here a mistake is still reported to the caller. */
+    if (!network_setting_check(plan->setting, error))
         return false;
     if (plan->group_folder) {
         if (!group_join(&gateway->group, plan->group_folder, plan->name, error))
             return false;
         gateway->peer_address = peer_address(plan->name);
     }
-    pid_t parent = getpid();
-    *pid = fork();
-    if (*pid == 0)
-        _exit(gateway_run(gateway, parent));
-    return *pid > 0 || fail_errno(error, "cannot start the network");
+    return gateway_launch(plan, gateway, pid, error);
 }
 
 bool gateway_start(const struct network_plan *plan, const struct link *earlier, int control,

@@ -318,3 +318,34 @@ is_asleep() {
     wait_until process_is_gone "$filter"
     wait_until process_is_gone "$resolver"
 }
+
+# holds_text PID TEXT: whether it is anywhere in the memory that the process has written.
+holds_text() {
+    on_host python3 - "$@" <<'END'
+import re, sys
+pid, text = sys.argv[1], sys.argv[2].encode()
+with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+    for start, end in re.findall(r"^(\w+)-(\w+) rw", open(f"/proc/{pid}/maps").read(), re.M):
+        # Only a sanitizer's shadow is so large.
+        if (size := int(end, 16) - int(start, 16)) < 64 << 20:
+            memory.seek(int(start, 16))
+            if text in memory.read(size):
+                sys.exit(0)
+sys.exit(1)
+END
+}
+
+@test "the network's processes hold nothing of their parent's memory or environment" {
+    need python3
+    export SOME_TOKEN=canary-variable
+    background guest internet sh -c 'getent hosts one.example >resolved; exec sleep infinity' canary-argument
+    local top=$! name pid
+    wait_until test -s resolved
+    holds_text "$(descendant $top networked)" canary-variable
+    holds_text "$(descendant $top networked)" canary-argument
+    for name in hardtack-net hardtack-dns; do
+        pid=$(descendant $top $name)
+        holds_text "$pid" hardtack-net
+        refute holds_text "$pid" canary
+    done
+}

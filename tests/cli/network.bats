@@ -79,6 +79,14 @@ PROBE=(sh -c 'for host; do wget -qO- "http://$host/" 2>/dev/null || echo no; don
     assert_output_contains "refused tcp 203.0.113.1:80"
 }
 
+@test "a sandbox gets its network although its program was removed, as by an upgrade" {
+    cp "$HARDTACK_BUILD/hardtack" .
+    id=$(on_host ./hardtack create --network one.example busybox)
+    rm hardtack
+    run on_host hardtack exec "$id" -- "${PROBE[@]}" one.example
+    assert_output hello
+}
+
 @test "commit boots a sandbox's files with no network that the sandbox was denied" {
     busybox_template caller <<'END'
 network: internet
