@@ -1,6 +1,7 @@
 #include "network/filter.h"
 
 #include "common/text.h"
+#include "network/site.h"
 
 /* Room for some hundreds of connection attempts. */
 #define HELD_BYTES_MAX (64 * KIB)
@@ -20,15 +21,25 @@ struct target filter_target(struct filter *filter, uint32_t address)
     return target;
 }
 
-enum verdict filter_judge(struct filter *filter, uint32_t address, uint16_t port)
+static struct target target_of_guests(struct filter *filter, uint32_t address)
 {
     struct target target = filter_target(filter, address == IP_GATEWAY ? IP_LOOPBACK : address);
     if (address == IP_LOOPBACK)
         target.kind = ADDRESS_RESERVED;
-    return policy_judge(filter->policy, target, port);
+    return target;
 }
 
-static void reject(struct filter *filter, const struct packet *packet)
+enum verdict filter_judge(struct filter *filter, uint32_t address, uint16_t port)
+{
+    return policy_judge(filter->policy, target_of_guests(filter, address), port);
+}
+
+bool filter_allows_site(struct filter *filter, uint32_t address, uint16_t port, const char *name)
+{
+    return policy_allows_site(filter->policy, target_of_guests(filter, address), port, name);
+}
+
+void filter_reject(struct filter *filter, const struct packet *packet)
 {
     auto_buffer struct buffer frame = {0};
     frame_add_refusal(&frame, packet);
@@ -36,18 +47,19 @@ static void reject(struct filter *filter, const struct packet *packet)
         filter->outputs->to_guest(filter->context, frame.data, frame.size);
 }
 
-static void refuse(struct filter *filter, const struct packet *packet, const char *reason)
+void filter_refuse(struct filter *filter, const struct packet *packet, const char *site,
+                   const char *reason)
 {
     struct address_text address = address_show(packet->destination);
     const char *host = packet->destination == IP_GATEWAY ? HOST_NAME : address.text;
     auto_free char *what =
         packet->kind == PACKET_TCP || packet->kind == PACKET_UDP
-            ? text_format("%s %s:%u", packet->kind == PACKET_TCP ? "tcp" : "udp", host,
-                          packet->destination_port)
+            ? text_format("%s %s:%u%s%s", packet->kind == PACKET_TCP ? "tcp" : "udp", host,
+                          packet->destination_port, site ? " for " : "", site ?: "")
             : text_format("%s %s", packet->kind == PACKET_ICMP ? "ping" : "a packet to", host);
     /* The log comes first, so that whoever sees the failure finds its reason there. */
     filter->outputs->refused(filter->context, what, reason);
-    reject(filter, packet);
+    filter_reject(filter, packet);
 }
 
 static bool hold(struct filter *filter, const struct packet *packet)
@@ -76,6 +88,7 @@ void filter_change_policy(struct filter *filter, struct policy *policy)
 {
     policy_inherit(policy, filter->policy);
     filter->policy = policy;
+    flows_review(filter);
     filter_release(filter);
     filter->names_asked = false;
 }
@@ -92,7 +105,7 @@ static void send_to_peer(struct filter *filter, const struct packet *packet)
     auto_buffer struct buffer frame = {0};
     frame_add_translated(&frame, packet, filter->peer_address, IP_GUEST);
     if (!filter->outputs->to_peer(filter->context, packet->destination, frame.data, frame.size))
-        refuse(filter, packet, "no such sandbox is running in the group");
+        filter_refuse(filter, packet, NULL, "no such sandbox is running in the group");
 }
 
 /* libslirp would answer these itself, with servers that we do not want exposed. */
@@ -111,18 +124,26 @@ static void send_outside(struct filter *filter, const struct packet *packet)
      * for, which is how a connection from before a snapshot ends.
      */
     if (packet->kind == PACKET_TCP && !(packet->flags & TCP_SYN)) {
-        if (!filter->outputs->to_stack(filter->context, packet->frame, packet->size))
-            reject(filter, packet);
+        if (flows_from_guest(filter, packet) &&
+            !filter->outputs->to_stack(filter->context, packet->frame, packet->size))
+            filter_reject(filter, packet);
         return;
     }
+    /* Bytes in a SYN would pass unread. A sender tries again without them. */
+    if (packet->kind == PACKET_TCP && packet->payload.left > 0)
+        return;
     enum verdict verdict = filter_judge(filter, packet->destination, packet->destination_port);
     if (verdict == VERDICT_ALLOWED && is_for_built_in_server(packet))
         verdict = VERDICT_RESERVED;
-    if (verdict == VERDICT_ALLOWED) {
+    if (verdict == VERDICT_ALLOWED && packet->kind == PACKET_UDP &&
+        site_is_quic(packet->payload, packet->destination_port) &&
+        !filter_allows_site(filter, packet->destination, packet->destination_port, NULL)) {
+        filter_refuse(filter, packet, NULL, "QUIC needs a rule that allows the address");
+    } else if (verdict == VERDICT_ALLOWED) {
         if (!filter->outputs->to_stack(filter->context, packet->frame, packet->size))
-            refuse(filter, packet, "libslirp is not installed on the host");
+            filter_refuse(filter, packet, NULL, "libslirp is not installed on the host");
     } else if (verdict == VERDICT_RESERVED || !hold(filter, packet)) {
-        refuse(filter, packet, verdict_reason(verdict));
+        filter_refuse(filter, packet, NULL, verdict_reason(verdict));
     }
 }
 
@@ -144,11 +165,11 @@ void filter_from_guest(struct filter *filter, const void *frame, size_t size)
     if (packet.kind == PACKET_ARP_QUESTION)
         answer_arp(filter, &packet);
     else if (packet.kind == PACKET_FRAGMENT)
-        refuse(filter, &packet, "fragments are not carried");
+        filter_refuse(filter, &packet, NULL, "fragments are not carried");
     else if (packet.kind == PACKET_WITH_OPTIONS)
-        refuse(filter, &packet, "IP options are not carried");
+        filter_refuse(filter, &packet, NULL, "IP options are not carried");
     else if (packet.kind == PACKET_OTHER_PROTOCOL)
-        refuse(filter, &packet, "only TCP, UDP and ping are carried");
+        filter_refuse(filter, &packet, NULL, "only TCP, UDP and ping are carried");
     else if (packet.kind == PACKET_UDP && packet.destination == IP_RESOLVER &&
              packet.destination_port == DNS_PORT)
         filter_take_query(filter, &packet);
@@ -160,8 +181,10 @@ void filter_from_guest(struct filter *filter, const void *frame, size_t size)
 
 void filter_from_stack(struct filter *filter, const void *frame, size_t size)
 {
-    /* libslirp's UDP sockets take datagrams from anybody who finds their port. */
     struct packet packet = packet_parse(frame, size);
+    if (packet.kind == PACKET_TCP && !flows_from_stack(filter, &packet))
+        return;
+    /* libslirp's UDP sockets take datagrams from anybody who finds their port. */
     bool is_datagram = packet.kind == PACKET_UDP || packet.kind == PACKET_FRAGMENT;
     /* It cuts a large one into fragments, which come in a row. Only the first has the port. */
     if (packet.kind == PACKET_FRAGMENT)

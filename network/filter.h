@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "network/flows.h"
 #include "network/lookup.h"
 #include "network/packet.h"
 #include "network/policy.h"
@@ -28,6 +29,8 @@ struct filter {
     uint32_t peer_address; /* this sandbox's in its group, or 0 */
     bool datagram_allowed; /* the latest that libslirp began */
 
+    struct flows flows;
+
     /* See filter_release(). */
     bool names_asked;
     size_t names_awaited;
@@ -48,10 +51,16 @@ void filter_release(struct filter *filter);
 
 /* Of an address as the guest spells it. */
 enum verdict filter_judge(struct filter *filter, uint32_t address, uint16_t port);
-/* The caller frees the old one, and ends the TCP connections that the new one forbids. */
+/* The same as policy_allows_site(). */
+bool filter_allows_site(struct filter *filter, uint32_t address, uint16_t port, const char *name);
+/* The caller frees the old one, and ends the TCP connections whose addresses the new one forbids.
+ */
 void filter_change_policy(struct filter *filter, struct policy *policy);
 
-/* Between filter.c and filter_dns.c. */
+/* Between filter.c, filter_dns.c and flows.c. To refuse is to log, and then to reject. */
+void filter_reject(struct filter *filter, const struct packet *packet);
+void filter_refuse(struct filter *filter, const struct packet *packet, const char *site,
+                   const char *reason);
 struct target filter_target(struct filter *filter, uint32_t address);
 void filter_take_query(struct filter *filter, const struct packet *packet);
 void filter_ask_names(struct filter *filter);

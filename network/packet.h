@@ -13,6 +13,7 @@ enum {
     TCP_SYN = 2,
     TCP_RST = 4,
     TCP_ACK = 16,
+    TCP_URG = 32,
 };
 
 enum {

@@ -6,6 +6,7 @@
 struct entry {
     struct network_rule rule;
     bool trusted;
+    bool is_service; /* of the host: a proxy is there to be asked for other sites */
 };
 
 struct denial {
@@ -82,7 +83,8 @@ bool policy_new(const struct network_setting *setting, bool trusted, const struc
     for (size_t i = 0; services && i < services->count; i++) {
         /* A mirror with an IPv6 address is out of reach, but must not stop steps that need none. */
         auto_error struct error ignored = {0};
-        add_rule(made, services->items[i], true, &ignored);
+        if (add_rule(made, services->items[i], true, &ignored))
+            made->entries[made->entry_count - 1].is_service = true;
     }
     *policy = take_pointer(made);
     return true;
@@ -165,7 +167,8 @@ static enum denied find_denial(const struct policy *policy, uint32_t address, ui
 }
 
 /* What an entry says of a target that it covers. */
-static enum verdict entry_verdict(const struct entry *entry, struct target target, enum denied denied)
+static enum verdict entry_verdict(const struct entry *entry, struct target target,
+                                  enum denied denied)
 {
     if (denied == DENIED_TO_ALL)
         return VERDICT_DENIED;
@@ -246,7 +249,9 @@ void policy_inherit(struct policy *policy, const struct policy *earlier)
     }
 }
 
-enum verdict policy_judge(const struct policy *policy, struct target target, uint16_t port)
+/* Of names that led to the target, only those that cover `site` count, unless `by_any_name`. */
+static enum verdict judge(const struct policy *policy, struct target target, uint16_t port,
+                          bool by_any_name, const char *site)
 {
     enum denied denied = find_denial(policy, target.address, port);
     enum verdict verdict = default_verdict(policy);
@@ -257,10 +262,22 @@ enum verdict policy_judge(const struct policy *policy, struct target target, uin
     }
     for (size_t i = 0; verdict != VERDICT_ALLOWED && i < policy->learned_count; i++) {
         const struct entry *entry = &policy->entries[policy->learned[i].entry];
-        if (policy->learned[i].address == target.address && covers_port(&entry->rule, port))
+        if (policy->learned[i].address == target.address && covers_port(&entry->rule, port) &&
+            (by_any_name || entry->is_service || (site && covers_name(&entry->rule, site))))
             verdict = larger(verdict, entry_verdict(entry, target, denied));
     }
     return verdict;
+}
+
+enum verdict policy_judge(const struct policy *policy, struct target target, uint16_t port)
+{
+    return judge(policy, target, port, true, NULL);
+}
+
+bool policy_allows_site(const struct policy *policy, struct target target, uint16_t port,
+                        const char *name)
+{
+    return judge(policy, target, port, false, name) == VERDICT_ALLOWED;
 }
 
 const char *verdict_reason(enum verdict verdict)

@@ -49,6 +49,12 @@ enum verdict policy_learn(struct policy *policy, const char *name, struct target
 void policy_inherit(struct policy *policy, const struct policy *earlier);
 /* A ping has port 0, which only rules without a port allow. */
 enum verdict policy_judge(const struct policy *policy, struct target target, uint16_t port);
+/*
+ * Whether a connection that policy_judge() allows may ask for the site `name`. With NULL, whether
+ * it may ask for any: that takes a rule that allows the address itself, and not just a name of it.
+ */
+bool policy_allows_site(const struct policy *policy, struct target target, uint16_t port,
+                        const char *name);
 
 /* The reason for a refusal, for the log. */
 const char *verdict_reason(enum verdict verdict);

@@ -59,7 +59,8 @@ bool hosted_create(const struct server *server, const struct bundle *bundle, str
     pairs_set(&wanted->labels, HOSTED_LABEL, label);
     /* A record is not read without an id, and the starter gives it its own. */
     json_t *record = record_to_json(wanted);
-    json_object_update_new(record, json_pack("{ss ss}", "id", "", "bundle", digest_name(&bundle->digest).text));
+    json_object_update_new(
+        record, json_pack("{ss ss}", "id", "", "bundle", digest_name(&bundle->digest).text));
     return run_starter(server, json_pack("{so}", "create", record), hosted, error);
 }
 

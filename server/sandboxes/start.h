@@ -10,8 +10,8 @@
  * `wanted` gives the reference that led to `bundle`, env, network, timeout_ms and
  * pause_on_expiry. `details` is the label, to which this adds the machine's size.
  */
-bool hosted_create(const struct server *server, const struct bundle *bundle, struct record *wanted, json_t *details,
-                   struct hosted *hosted, struct error *error);
+bool hosted_create(const struct server *server, const struct bundle *bundle, struct record *wanted,
+                   json_t *details, struct hosted *hosted, struct error *error);
 /* Returns once it runs, with its record read afresh. */
 bool hosted_wake(const struct server *server, struct hosted *hosted, struct resume how,
                  struct error *error);

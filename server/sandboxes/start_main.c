@@ -36,7 +36,8 @@ static bool create(struct store *store, json_t *order, struct record *record, st
         !bundle_open(store, digest, &origin.bundle, error) ||
         !trust_check(store, record->reference, &(struct list){0}, &origin.bundle, error))
         return false;
-    bool cold = !has_bundles_network(record, &origin.bundle) && sandbox_must_not_bake(&origin, record);
+    bool cold =
+        !has_bundles_network(record, &origin.bundle) && sandbox_must_not_bake(&origin, record);
     if (!sandbox_choose_snapshot(&origin, cold, record, error) ||
         !lasting_begin(&origin, record, cold ? START_COLD : START_NEW, -1, &sandbox, error))
         return false;

@@ -139,10 +139,9 @@ END
 }
 
 @test "an address of an allowed name works without a lookup, as after a restore" {
-    expect one.example <<END
-198.51.100.1 open
-198.51.100.2 refused
-END
+    run guest one.example curl -s --connect-to ::198.51.100.1: http://one.example/
+    assert_output hello
+    expect one.example <<<'198.51.100.2 refused'
 }
 
 @test "addresses, ranges and ranges of ports" {

@@ -54,7 +54,7 @@ PROBE=(sh -c 'for host; do wget -qO- "http://$host/" 2>/dev/null || echo no; don
 
 @test "a connection from before the snapshot is reset, and a new one works the first time" {
     run --separate-stderr on_host hardtack run --timeout 2m holder -- sh -c '
-        wget -qO- http://198.51.100.1/
+        wget -qO- --header "Host: one.example" http://198.51.100.1/
         echo after >/tmp/in
         until [ -e /tmp/ended ]; do sleep 0.1; done
         cat /tmp/out'

@@ -123,7 +123,7 @@ if (process.env.REACH === 'internet') {
   })
 
   test('what cannot be done is an error, and changes nothing', async (t) => {
-    const sandbox = await create(t, { network: { ...only(ONE), rules: { 'one.example': [] } } })
+    const sandbox = await create(t, { network: { denyOut: [TWO], rules: { 'one.example': [] } } })
     const many = Array.from({ length: 1025 }, (_, i) => `${i}.example`)
     for (const [network, status, message] of [
       [{ allowOut: ['one.example'] }, 400, /denyOut must hold ALL_TRAFFIC/],

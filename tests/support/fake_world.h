@@ -93,6 +93,7 @@ static inline void fake_world_close(struct fake_world *world)
 {
     fake_world_forget(world);
     buffer_clear(&world->filter.held);
+    flows_clear(&world->filter.flows);
     policy_free_pointer(&world->filter.policy);
 }
 
