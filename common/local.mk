@@ -12,6 +12,7 @@ libcommon_a_SOURCES = \
 	common/escape.c common/escape.h \
 	common/fd.c common/fd.h \
 	common/file.c common/file.h \
+	common/filters.c common/filters.h \
 	common/helper.c common/helper.h \
 	common/hex.h \
 	common/io.c common/io.h \
