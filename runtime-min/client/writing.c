@@ -1,0 +1,2 @@
+/* Writing one file in a sandbox. */
+#include "runtime-min/client/files.h"
