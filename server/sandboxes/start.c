@@ -7,6 +7,7 @@
 #include "common/subprocess.h"
 #include "common/text.h"
 #include "server/sandboxes/admission.h"
+#include "server/status.h"
 
 /* Takes over `order`; start_main.c tells its form. Then opens the sandbox that was started. */
 static bool run_starter(const struct server *server, json_t *order, struct hosted *hosted,
@@ -64,11 +65,27 @@ bool hosted_create(const struct server *server, const struct bundle *bundle, str
     return run_starter(server, json_pack("{so}", "create", record), hosted, error);
 }
 
+/* The sandbox may be from a time when the server allowed more. */
+static bool check_reach(const struct server *server, const struct record *record,
+                        struct error *error)
+{
+    enum reach needed = record->network.mode == NETWORK_NONE ? REACH_NONE
+                        : record->network.mode == NETWORK_ALLOW && record->network_trusted
+                            ? REACH_PRIVATE
+                            : REACH_INTERNET;
+    if (server->reach >= needed)
+        return true;
+    error_set(error, ERROR_FAILURE, "the sandbox's network is wider than this server's --network");
+    error_set_hint(error, "give it new rules first, with Sandbox.updateNetwork()");
+    return fail_with_status(error, 403);
+}
+
 static bool resume(const struct server *server, struct hosted *hosted, struct resume how,
                    struct error *error)
 {
     auto_admission struct load room = {0};
-    return admission_ask(server, (struct load){0, hosted_number(hosted, "memory")}, &room, error) &&
+    return check_reach(server, &hosted->record, error) &&
+           admission_ask(server, (struct load){0, hosted_number(hosted, "memory")}, &room, error) &&
            run_starter(server,
                        json_pack("{ss sb sI}", "resume", hosted->record.id, "cold", how.cold,
                                  "timeout_ms", (json_int_t)how.timeout_ms),
@@ -92,7 +109,8 @@ bool fork_point_make(const struct server *server, struct hosted *hosted, struct 
                      struct error *error)
 {
     point->memory = hosted_number(hosted, "memory");
-    return store_scratch(server->store, &point->folder, error) &&
+    return check_reach(server, &hosted->record, error) &&
+           store_scratch(server->store, &point->folder, error) &&
            lasting_checkpoint(&hosted->record, true, point->folder.path, &point->record, error);
 }
 

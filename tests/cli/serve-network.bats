@@ -46,6 +46,29 @@ END
     refute grep -q denied "$INTERNET/dns.log"
 }
 
+# call METHOD PATH BODY: fails on an error's status, and prints the answer either way.
+call() {
+    curl -s --fail-with-body --noproxy '*' -X "$1" -H "X-API-Key: $E2B_API_KEY" --json "$3" "$E2B_API_URL$2"
+}
+
+@test "a narrower server neither resumes nor forks a sandbox until its network fits" {
+    start_server --network private
+    id=$(call POST /sandboxes '{"templateID": "online", "timeout": 300,
+        "network": {"allowOut": ["192.168.7.2"]}}' | jq -r .sandboxID)
+    stop_server
+    for reach in internet none; do
+        hardtack pause "$id"
+        start_server --network "$reach"
+        for route in connect fork; do
+            run call POST "/sandboxes/$id/$route" '{"timeout": 300}'
+            assert_output_contains "wider than this server's --network"
+        done
+        call PUT "/sandboxes/$id/network" '{}'
+        call POST "/sandboxes/$id/connect" '{"timeout": 300}'
+        stop_server
+    done
+}
+
 @test "a tag that moves during a create does not mix two bundles" {
     # The server finds its starter beside itself, and this one moves the tag first.
     mkdir programs
@@ -55,8 +78,7 @@ END
     chmod +x programs/hardtack-start
     hardtack tag online moving
     PATH=$PWD/programs:$PATH start_server
-    id=$(curl -sf --noproxy '*' -H "X-API-Key: $E2B_API_KEY" --json '{"templateID": "moving", "timeout": 300}' \
-        "$E2B_API_URL/sandboxes" | jq -r .sandboxID)
+    id=$(call POST /sandboxes '{"templateID": "moving", "timeout": 300}' | jq -r .sandboxID)
     # Only `base` has bash.
     hardtack run moving -- test -e /bin/bash
     hardtack exec "$id" -- test ! -e /bin/bash
