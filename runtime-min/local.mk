@@ -16,6 +16,7 @@ libruntime_a_SOURCES = $(tree_sources) \
 	runtime-min/client/files.c runtime-min/client/files.h \
 	runtime-min/client/foreground.c runtime-min/client/foreground.h \
 	runtime-min/client/tty.c runtime-min/client/tty.h \
+	runtime-min/client/writing.c \
 	runtime-min/engine/arguments.c runtime-min/engine/arguments.h \
 	runtime-min/engine/engine.h \
 	runtime-min/engine/inspect.c runtime-min/engine/inspect.h \

@@ -70,6 +70,7 @@ libserver_a_SOURCES += \
 	server/envd/process/control.c \
 	server/envd/process/events.c server/envd/process/events.h \
 	server/envd/process/failure.h \
+	server/envd/process/ledger.c server/envd/process/ledger.h \
 	server/envd/process/list.c server/envd/process/list.h \
 	server/envd/process/login.c server/envd/process/login.h \
 	server/envd/process/service.h \

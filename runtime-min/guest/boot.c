@@ -14,6 +14,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "runtime-min/guest/interfaces.h"
+#include "runtime-min/guest/staging.h"
 
 #define MODULES "/modules"
 #define ROOT_DEVICE "/dev/vda"
@@ -120,6 +121,7 @@ static bool enter_root(struct error *error)
 
 static bool furnish_root(struct error *error)
 {
+    staging_start("/proc");
     for (size_t i = 0; i < COUNT_OF(file_systems); i++) {
         if (!mount_file_system(&file_systems[i], error))
             return false;

@@ -13,6 +13,8 @@ agent_sources = \
 	runtime-min/guest/files_entry.c \
 	runtime-min/guest/files_names.c \
 	runtime-min/guest/files_watch.c \
+	runtime-min/guest/files_write.c \
+	runtime-min/guest/followers.c \
 	runtime-min/guest/identity.c runtime-min/guest/identity.h \
 	runtime-min/guest/interfaces.c runtime-min/guest/interfaces.h \
 	runtime-min/guest/main.c \
@@ -20,12 +22,13 @@ agent_sources = \
 	runtime-min/guest/operations.h \
 	runtime-min/guest/output.c runtime-min/guest/output.h \
 	runtime-min/guest/process.c runtime-min/guest/process.h \
+	runtime-min/guest/staging.c runtime-min/guest/staging.h \
 	runtime-min/guest/system.c \
 	runtime-min/guest/terminal.c runtime-min/guest/terminal.h
 
 agent_shared_sources = $(tree_sources) \
 	common/account.c common/buffer.c common/error.c common/file.c common/io.c common/list.c \
-	common/memory.c common/spawn.c common/text.c \
+	common/filters.c common/memory.c common/spawn.c common/text.c \
 	runtime-min/wire/fields.c runtime-min/wire/loop.c runtime-min/wire/queue.c
 
 agent_shared_headers = $(wildcard $(srcdir)/common/*.h $(srcdir)/runtime-min/wire/*.h) \
