@@ -6,9 +6,9 @@
 
 #include "common/base64.h"
 #include "common/environment.h"
-#include "common/file.h"
 #include "common/hex.h"
 #include "common/text.h"
+#include "common/text_file.h"
 
 #define PEM_BEGIN "-----BEGIN PUBLIC KEY-----"
 #define PEM_END "-----END PUBLIC KEY-----"
@@ -45,7 +45,7 @@ bool public_key_parse(const char *text, struct public_key *key)
 bool public_key_read(const char *path, struct public_key *key, struct error *error)
 {
     auto_buffer struct buffer text = {0};
-    if (!file_read(AT_FDCWD, path, KEY_FILE_MAX, &text, error))
+    if (!text_file_read(AT_FDCWD, path, KEY_FILE_MAX, &text, error))
         return false;
     if (public_key_parse(buffer_text(&text), key))
         return true;

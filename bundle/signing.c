@@ -6,12 +6,12 @@
 #include "bundle/parts.h"
 #include "bundle/trust.h"
 #include "common/environment.h"
-#include "common/file.h"
 #include "common/hex.h"
 #include "common/io.h"
 #include "common/memory.h"
 #include "common/progress.h"
 #include "common/text.h"
+#include "common/text_file.h"
 
 #define KEY_VARIABLE "HARDTACK_SIGNING_KEY"
 
@@ -114,7 +114,7 @@ bool private_key_read(const char *path, struct private_key *key, struct error *e
         return false;
     auto_free char *file = path ? text_copy(path) : text_format("%s.key", prefix);
     auto_buffer struct buffer text = {0};
-    if (!file_read(AT_FDCWD, file, KEY_FILE_MAX, &text, error))
+    if (!text_file_read(AT_FDCWD, file, KEY_FILE_MAX, &text, error))
         return fail_hint(error, "make a key with `hardtack keygen`, or name one with --key");
     bool parsed = parse_private_key(buffer_text(&text), file, key, error);
     if (text.data)

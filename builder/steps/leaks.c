@@ -167,15 +167,11 @@ static bool refuse(int layer, struct search *search, const char *what, const cha
     return fail_hint(error, "remove that file in the same `run` step, or %s", hint);
 }
 
-bool leaks_refuse_passwords(int layer, const struct list *passwords, struct error *error)
+bool leaks_refuse_passwords(int layer, const struct list *traces, struct error *error)
 {
     CLEANUP(search_clear) struct search search = {0};
-    /* As it stands in an address: the bare word could be one that any file holds. */
-    auto_list struct list traces = {0};
-    for (size_t i = 0; i < passwords->count; i++) {
-        list_add_format(&traces, ":%s@", passwords->items[i]);
-        seek(&search, span_of(traces.items[i]));
-    }
+    for (size_t i = 0; i < traces->count; i++)
+        seek(&search, span_of(traces->items[i]));
     return refuse(layer, &search, "the password of a proxy or mirror",
                   "build with an address that holds no password", error);
 }

@@ -8,5 +8,5 @@
 /* Fails if the layer holds the secret or one of its secret_parts(), in a file or its metadata. */
 bool leaks_refuse_secret(int layer, const char *id, const struct buffer *secret,
                          struct error *error);
-/* No step asks for the host's passwords, so a layer that holds one is an error too. */
-bool leaks_refuse_passwords(int layer, const struct list *passwords, struct error *error);
+/* No step asks for the host's passwords, so a layer that holds a trace of one is refused too. */
+bool leaks_refuse_passwords(int layer, const struct list *traces, struct error *error);

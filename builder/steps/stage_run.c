@@ -43,7 +43,7 @@ static struct step_mount *complete_mounts(const struct workshop *workshop,
                                           const struct buffer *authorities,
                                           struct step_command *command)
 {
-    struct step_mount *mounts = allocate_array(command->mount_count + 2, sizeof *mounts);
+    struct step_mount *mounts = allocate_array(command->mount_count + 3, sizeof *mounts);
     for (size_t i = 0; i < command->mount_count; i++)
         mounts[i] = command->mounts[i];
     if (authorities->size > 0)
@@ -52,6 +52,9 @@ static struct step_mount *complete_mounts(const struct workshop *workshop,
     if (!command->no_network)
         mounts[command->mount_count++] = (struct step_mount){
             .target = STEP_APT_SETTINGS_PATH, .contents = &workshop->network.apt_settings};
+    if (!command->no_network && workshop->network.npm_settings.size > 0)
+        mounts[command->mount_count++] = (struct step_mount){
+            .target = STEP_NPM_SETTINGS_PATH, .contents = &workshop->network.npm_settings};
     command->mounts = mounts;
     return mounts;
 }
@@ -80,7 +83,7 @@ static bool refuse_leaks(const struct workshop *workshop, const struct execution
                                                   mount->contents, error))
             return false;
     }
-    return leaks_refuse_passwords(execution->layer, &workshop->network.secrets, error);
+    return leaks_refuse_passwords(execution->layer, &workshop->network.traces, error);
 }
 
 static bool choose_shell(struct build_stage *stage, struct list *shell, struct error *error)

@@ -17,27 +17,15 @@ void workshop_choose_executor(struct workshop *workshop)
     workshop->executor = fallback;
 }
 
-static char *replace_all(const char *text, const char *old, const char *new)
-{
-    auto_buffer struct buffer result = {0};
-    for (const char *found; (found = strstr(text, old)); text = found + strlen(old))
-        buffer_add_format(&result, "%.*s%s", (int)(found - text), text, new);
-    buffer_add_text(&result, text);
-    return buffer_take_text(&result);
-}
-
-static char *rename_loopback(const char *text, const char *name)
+static void rename_loopback(struct host_network *network, const char *name)
 {
     static const char *const spellings[] = {
         "//localhost:", "@localhost:", "//127.0.0.1:", "@127.0.0.1:"};
-    char *result = text_copy(text);
     for (size_t i = 0; i < COUNT_OF(spellings); i++) {
         auto_free char *renamed =
             text_format("%.*s%s:", (int)strspn(spellings[i], "/@"), spellings[i], name);
-        auto_free char *before = result;
-        result = replace_all(before, spellings[i], renamed);
+        host_network_replace(network, spellings[i], renamed);
     }
-    return result;
 }
 
 bool workshop_prepare(struct workshop *workshop, struct error *error)
@@ -51,15 +39,7 @@ bool workshop_prepare(struct workshop *workshop, struct error *error)
     workshop->prepared = true;
     if (workshop->anonymous)
         host_network_drop_credentials(network);
-    const char *name = workshop->executor->loopback_name;
-    if (!name)
-        return true;
-    for (size_t i = 0; i < network->env.count; i++) {
-        auto_free char *pair = network->env.items[i];
-        network->env.items[i] = rename_loopback(pair, name);
-    }
-    auto_free char *apt_settings = rename_loopback(buffer_text(&network->apt_settings), name);
-    buffer_clear(&network->apt_settings);
-    buffer_add_text(&network->apt_settings, apt_settings);
+    if (workshop->executor->loopback_name)
+        rename_loopback(network, workshop->executor->loopback_name);
     return true;
 }

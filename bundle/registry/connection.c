@@ -6,10 +6,10 @@
 #include "bundle/registry/restriction.h"
 #include "common/cleanup.h"
 #include "common/environment.h"
-#include "common/file.h"
 #include "common/loopback.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "common/text_file.h"
 #include "config.h"
 
 #define IDLE_HANDLES_MAX 16
@@ -61,21 +61,16 @@ static bool set_proxy(CURL *handle, const struct url *url, const char *proxy, bo
         return true;
 
     /* libcurl's own complaint would quote the password. */
-    CURLU *parsed = curl_url();
-    char *host = NULL;
-    bool valid = !curl_url_set(parsed, CURLUPART_URL, proxy,
-                               CURLU_GUESS_SCHEME | CURLU_NON_SUPPORT_SCHEME) &&
-                 !curl_url_get(parsed, CURLUPART_HOST, &host, 0);
+    auto_free char *whole = text_format("%s%s", strstr(proxy, "://") ? "" : "http://", proxy);
+    auto_free char *host = url_host(whole);
     /* A proxy on another machine would reach its own loopback, and would see what is sent. */
-    if (valid && (!host_is_loopback(url->host) || host_is_loopback(host))) {
+    if (host && (!host_is_loopback(url->host) || host_is_loopback(host))) {
         auto_free char *exceptions = proxy_exceptions(url);
         curl_easy_setopt(handle, CURLOPT_PROXY, proxy);
         curl_easy_setopt(handle, CURLOPT_NOPROXY, exceptions);
         *has_proxy = !text_equal(exceptions, "*");
     }
-    curl_free(host);
-    curl_url_cleanup(parsed);
-    if (valid)
+    if (host)
         return true;
     error_set(error, ERROR_FAILURE, "the proxy setting is not a URL");
     return fail_hint(error, "write it as http://[USER:PASSWORD@]HOST:PORT, with the password "
@@ -87,7 +82,7 @@ static bool add_authorities(const char *path, struct buffer *authorities, struct
     if (!path)
         return true;
     size_t before = authorities->size;
-    if (!file_read(AT_FDCWD, path, AUTHORITIES_SIZE_MAX, authorities, error))
+    if (!text_file_read(AT_FDCWD, path, AUTHORITIES_SIZE_MAX, authorities, error))
         return fail_context(error, "loading certificate authorities");
     if (!strstr(buffer_text(authorities) + before, "CERTIFICATE-----"))
         return fail(error, "%s holds no certificate in PEM form", path);

@@ -8,10 +8,10 @@
 #include "bundle/registry/restriction.h"
 #include "common/base64.h"
 #include "common/environment.h"
-#include "common/file.h"
 #include "common/memory.h"
 #include "common/progress.h"
 #include "common/text.h"
+#include "common/text_file.h"
 
 /* A config with a thousand cloud tokens is still far smaller. */
 #define CONFIG_SIZE_MAX (16 * MIB)
@@ -36,8 +36,7 @@ static char *main_config_path(void)
 /* The parser's own complaint is left out, as it would quote what may be a password. */
 static bool parse_config(const char *text, const char *what, json_t **config, struct error *error)
 {
-    if (text_starts_with(text, "\xef\xbb\xbf"))
-        text += 3;
+    text = text_after(text, BYTE_ORDER_MARK) ?: text;
     json_error_t problem = {.line = 1};
     *config = text[strspn(text, " \t\r\n")] ? json_loads(text, 0, &problem) : json_object();
     return json_is_object(*config) ||
@@ -47,7 +46,7 @@ static bool parse_config(const char *text, const char *what, json_t **config, st
 static bool read_config(const char *path, json_t **config, struct error *error)
 {
     auto_buffer struct buffer text = {0};
-    if (!file_read(AT_FDCWD, path, CONFIG_SIZE_MAX, &text, error)) {
+    if (!text_file_read(AT_FDCWD, path, CONFIG_SIZE_MAX, &text, error)) {
         if (error->code != ENOENT && error->code != ENOTDIR)
             return false;
         error_clear(error);
