@@ -61,11 +61,16 @@ static bool collect(struct job *job, bool add_pins, struct error *error)
         const char *version = NULL;
         const char *integrity = NULL;
         const char *url = "http";
+        int bundled = false;
         if (!name ||
-            json_unpack(package, "{ss ss s?s s?s}", "version", &version, "integrity", &integrity,
-                        "name", &name, "resolved", &url) < 0 ||
-            !text_starts_with(url, "http"))
+            json_unpack(package, "{ss s?s s?s s?s s?b}", "version", &version, "integrity",
+                        &integrity, "name", &name, "resolved", &url, "inBundle", &bundled) < 0 ||
+            !text_starts_with(url, "http") || (!integrity && (bundled || !add_pins)))
             continue;
+        if (!integrity) {
+            error_set(error, ERROR_FAILURE, "%s has no checksum, so it cannot be pinned", name);
+            return fail_hint(error, "use a registry that gives one, or install it in a `run` step");
+        }
         auto_free char *relative = npm_cache_path(integrity);
         auto_free char *path = text_format(JOB_OUTPUT "/%s", relative ? relative : "none");
         auto_free char *host = job_host_path(job, path);

@@ -4,6 +4,7 @@
 #include "common/cleanup.h"
 #include "common/network_rule.h"
 #include "common/text.h"
+#include "common/url.h"
 #include "spec/yaml/reader.h"
 
 static unsigned read_machine(struct source *source, const struct node *node,
@@ -26,8 +27,8 @@ static unsigned read_machine(struct source *source, const struct node *node,
 
 static bool check_url(const char *text, struct error *error)
 {
-    const char *rest = text_after(text, "http://");
-    return (rest && *rest && !strchr("/:", *rest) && !strpbrk(rest, " \t\r\n")) ||
+    auto_free char *host = text_starts_with(text, "http://") ? url_host(text) : NULL;
+    return (host && text[strlen("http://")] != '/') ||
            fail(error, "'%s' is not a URL such as http://localhost:8000/health", text);
 }
 

@@ -96,3 +96,32 @@ END
     assert_contains "$(<proxy.log)" "relay index.test:$port"
     refute grep -rqF user:CANARY "$HARDTACK_HOME"
 }
+
+@test "npm asks a scope's own registry, and a token stays out of the lock" {
+    serve registry --token CANARY
+    mkdir -p registry/files package
+    for name in @hardtack_test/scoped direct; do
+        jq -n --arg name "$name" '{$name, version: "1.0.0"}' >package/package.json
+        tar -czf "registry/files/${name#*/}.tgz" package
+    done
+    mkdir -p registry/@hardtack_test/scoped-/- && mv registry/files/scoped.tgz registry/@hardtack_test/scoped-/-
+    jq -n --arg tarball "$SERVED/@hardtack_test/scoped-/-/scoped.tgz" '{"dist-tags": {latest: "1.0.0"},
+        versions: {"1.0.0": {name: "@hardtack_test/scoped", version: "1.0.0", dist: {$tarball}}}}' |
+        tee unchecked.json >registry/@hardtack_test/scoped
+    # The default registry is one that has nothing.
+    printf '%s\n' "@hardtack_test:registry=$SERVED/" "registry=$SERVED/public/" >npmrc
+    debian_template app <<END
+packages: {npm: ["@hardtack_test/scoped", "${SERVED/\/\////CANARY@}/files/direct.tgz"]}
+steps:
+  - run: cd /usr/local/lib/node_modules && test -d @hardtack_test/scoped && test -d direct
+END
+    export NPM_CONFIG_USERCONFIG=$PWD/npmrc
+    assert_fails 1 'scoped has no checksum' hardtack lock app
+    jq --arg sum "$(sha1sum registry/@*/*/-/scoped.tgz | cut -d ' ' -f 1)" \
+        '.versions[].dist.shasum = $sum' unchecked.json >registry/@hardtack_test/scoped
+    run hardtack build --no-snapshot app
+    assert_success
+    assert_lacks "$output$(<app/hardtack.lock)" CANARY
+    assert_lacks "$(<registry.log)" /public/
+    assert_equal "$(pins app npm)" "@hardtack_test/scoped=1.0.0 direct=1.0.0"
+}

@@ -1,6 +1,9 @@
 # Building without a boot, and reading the disk that comes out with debugfs.
 # shellcheck disable=SC2154 # bats sets output
 
+# These builds install nothing, so none of them need wait for the host's pip.
+export PIP_CONFIG_FILE=/dev/null
+
 # build [ARGUMENT...]: builds, names the bundle `built`, checks its disk and leaves it as $DISK.
 # The log is in $output.
 build() {
