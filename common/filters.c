@@ -11,7 +11,8 @@
 #include "common/memory.h"
 #include "common/text.h"
 
-/* For a filter whose writers have all gone: while it works and reads no more, and while it sleeps. */
+/* For a filter whose writers have all gone: while it works and reads no more, and while it sleeps.
+ */
 #define BUSY_LOOKS_MAX 3000
 #define IDLE_LOOKS_MAX 150
 /* For one that a server still writes to. The bytes are more than a chain's pipes can have held. */
@@ -108,7 +109,8 @@ static bool look(struct filter_wait *wait, const struct list *pids)
     if (unread < wait->unread)
         wait->busy_looks = 0;
     wait->unread = unread;
-    if (ending && (busy ? ++wait->busy_looks < BUSY_LOOKS_MAX : ++wait->idle_looks < IDLE_LOOKS_MAX))
+    if (ending &&
+        (busy ? ++wait->busy_looks < BUSY_LOOKS_MAX : ++wait->idle_looks < IDLE_LOOKS_MAX))
         return false;
     return !awaited || wait->passed > SHARED_BYTES_MAX;
 }

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "common/cleanup.h"
@@ -109,6 +110,9 @@ bool child_fork(struct child *child, struct error *error)
         if (made != ORDERS_FD)
             fcntl(*ours[made], F_SETFL, O_NONBLOCK);
     }
+    struct stat input = {0};
+    fstat(child->input, &input);
+    child->input_pipe = input.st_ino;
     struct clone_args arguments = {
         .flags = CLONE_INTO_CGROUP, .exit_signal = SIGCHLD, .cgroup = (uint64_t)child->group.fd};
     child->pid =

@@ -12,6 +12,7 @@
 struct child {
     pid_t pid;
     struct cgroup group;
+    ino_t input_pipe;
     int input;
     int outputs[2];
     int orders;

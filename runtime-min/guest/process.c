@@ -176,9 +176,11 @@ void process_signal(struct process *process, int signal)
 {
     if (process->ended)
         return;
-    if (signal == SIGKILL)
+    if (signal == SIGKILL) {
         cgroup_kill(&process->child.group);
-    if (kill(-process->child.pid, signal) < 0)
+        loop_again();
+    }
+    if (kill(-process->child.pid, signal) < 0 && !process->exited)
         kill(process->child.pid, signal);
 }
 
@@ -231,14 +233,57 @@ static void collect_output(struct process *process)
     process->last_trickle_ms = trickles ? now : 0;
 }
 
-static void record_end(struct process *process, int status)
+static void drain_outputs(struct process *process)
 {
-    /* Descendants may hold the pipes open, so the end of the output is what is in them now. */
     for (int index = 0; index < 2; index++)
         drain_output(process, index, LEFTOVER_MAX);
-    process_has_reported(process);
+}
+
+static void record_end(struct process *process)
+{
     process->ended = true;
     process->output_at_end = process->output.end;
+    cgroup_give_back(&process->child.group);
+    spare_due_ms = monotonic_ms() + SPARE_DELAY_MS;
+    loop_due(spare_due_ms);
+}
+
+static bool has_filters_at_work(struct process *process)
+{
+    auto_buffer struct buffer text = {0};
+    auto_list struct list pids = {0};
+    auto_error struct error ignored = {0};
+    file_read(process->child.group.fd, "cgroup.procs", MIB, &text, &ignored);
+    list_add_split(&pids, buffer_text(&text), "\n");
+    process->filters.passed = process->output.end - process->output_at_end;
+    return !filters_are_done(&process->filters, &pids);
+}
+
+static void await_filters(struct process *process)
+{
+    bool is_open = process->child.outputs[0] >= 0 || process->child.outputs[1] >= 0;
+    if (is_open && !process->child.group.killed) {
+        /* A filter that our own reader holds up is not idle. */
+        if (!output_has_room(&process->output) || !loop_due(process->next_look_ms))
+            return;
+        if (has_filters_at_work(process)) {
+            loop_due(process->next_look_ms = monotonic_ms() + FILTERS_LOOK_MS);
+            return;
+        }
+    }
+    /* A server may hold the pipes open, so the end of the output is what is in them now. */
+    drain_outputs(process);
+    record_end(process);
+}
+
+static void record_exit(struct process *process, int status)
+{
+    drain_outputs(process);
+    process_has_reported(process);
+    process->exited = true;
+    process->output_at_end = process->output.end;
+    process->filters.own_input = process->child.input_pipe;
+    process->next_look_ms = process->began_ms;
     process->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
     if (WIFSIGNALED(status))
         process->flags |= PROCESS_SIGNALLED;
@@ -246,9 +291,6 @@ static void record_end(struct process *process, int status)
         oom_killed_since(process->began_ms))
         process->flags |= PROCESS_OUT_OF_MEMORY;
     close_fd(&process->child.input);
-    cgroup_give_back(&process->child.group);
-    spare_due_ms = monotonic_ms() + SPARE_DELAY_MS;
-    loop_due(spare_due_ms);
 }
 
 static void reap(void)
@@ -259,10 +301,10 @@ static void reap(void)
     int status = 0;
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
         struct process *process = processes;
-        while (process && (process->ended || process->child.pid != pid))
+        while (process && (process->exited || process->child.pid != pid))
             process = process->next;
         if (process)
-            record_end(process, status);
+            record_exit(process, status);
     }
 }
 
@@ -299,11 +341,15 @@ void processes_advance(void)
         reap();
     for (struct process *process = processes; process; process = process->next) {
         collect_output(process);
-        if (!process->ended && loop_due(process->deadline_ms)) {
+        /* Time that the reader takes after the command's own end is not the command's. */
+        bool is_timed = !process->ended && (!process->exited || output_has_room(&process->output));
+        if (is_timed && loop_due(process->deadline_ms)) {
             process->deadline_ms = 0;
             process->flags |= PROCESS_TIMED_OUT;
             process_signal(process, SIGKILL);
         }
+        if (process->exited && !process->ended)
+            await_filters(process);
     }
     forget_old();
 }

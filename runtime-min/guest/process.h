@@ -1,6 +1,7 @@
 /* The commands that the agent has started. They outlive the streams that watch them. */
 #pragma once
 
+#include "common/filters.h"
 #include "common/list.h"
 #include "common/reader.h"
 #include "runtime-min/guest/child.h"
@@ -19,8 +20,11 @@ struct process {
     uint64_t next_read_ms; /* 0 is at once */
 
     struct buffer failure; /* the fields of an error, if the program could not be run */
-    bool ended;
+    bool exited; /* its own process has; it has `ended` once its filters have passed all on */
     int status;
+    struct filter_wait filters;
+    uint64_t next_look_ms;
+    bool ended;
     uint64_t output_at_end; /* what comes after this is from descendants */
     bool collected;         /* a stream has had its status */
 
