@@ -7,16 +7,21 @@
 #include "runtime-min/guest/operations.h"
 #include "runtime-min/guest/process.h"
 #include "runtime-min/guest/terminal.h"
+#include "runtime-min/wire/files.h"
 #include "runtime-min/wire/loop.h"
 
 /* So much of a command line is shown in a list of processes. */
 #define ARGUMENTS_SHOWN (16 * KIB)
+/* So much output always fits in a client's socket, where a pause cannot take it away. */
+#define SURELY_PASSED (64 * KIB)
 #define END_OF_FILE_KEY "\004"
 
 struct watcher {
     struct process *process;
     uint64_t flags;
     struct cursor cursor;
+    uint64_t began_at;
+    bool finished;
     bool input_done;
 };
 
@@ -59,8 +64,10 @@ static void send_output(struct stream *stream, struct watcher *watcher, uint64_t
     }
     if (held_back && output_has_room(output))
         loop_again();
-    if (!(watcher->flags & PROCESS_PEEK))
+    if (!(watcher->flags & PROCESS_PEEK)) {
         output->delivered = larger(output->delivered, cursor->position);
+        output->unread = larger(output->unread, cursor->position);
+    }
 }
 
 static void add_state(struct buffer *fields, const struct process *process)
@@ -93,6 +100,7 @@ static bool announce(struct stream *stream, struct watcher *watcher)
     }
     auto_buffer struct buffer event = {0};
     add_state(&event, process);
+    fields_add_number(&event, FIELD_OFFSET, process->output.delivered);
     stream_send_event(stream, &event);
     watcher->flags &= ~(uint64_t)PROCESS_ANNOUNCE;
     return true;
@@ -119,7 +127,8 @@ static void watch(struct stream *stream)
             return;
         process->collected |= over && !peeks;
     }
-    if (over || peeks)
+    watcher->finished = over || peeks;
+    if (watcher->finished)
         finish(stream, process);
 }
 
@@ -128,7 +137,12 @@ static void release(struct stream *stream)
     struct watcher *watcher = stream->state;
     if (!(watcher->flags & PROCESS_KEEP_INPUT))
         close_input(watcher->process);
-    output_unfollow(&watcher->process->output, &watcher->cursor);
+    struct output *output = &watcher->process->output;
+    /* The start command's reader is the supervisor's log, which takes all as it comes. */
+    if (!watcher->finished && watcher->cursor.position - watcher->began_at > SURELY_PASSED &&
+        watcher->process->token != START_TOKEN)
+        output->unread = smaller(output->unread, larger(watcher->began_at, output->start));
+    output_unfollow(output, &watcher->cursor);
     watcher->process->streams--;
     /* It may have been holding the process back. */
     loop_again();
@@ -164,8 +178,8 @@ bool operation_attach(struct stream *stream, struct reader request, struct error
         return false;
     uint64_t flags = field_number(request, FIELD_FLAGS, 0) | PROCESS_KEEP_INPUT;
     struct watcher *watcher = add_watcher(stream, process, flags);
-    uint64_t wanted = flags & PROCESS_UNREAD ? process->output.delivered : 0;
-    watcher->cursor.position = larger(wanted, process->output.start);
+    uint64_t wanted = flags & PROCESS_UNREAD ? process->output.unread : 0;
+    watcher->began_at = watcher->cursor.position = larger(wanted, process->output.start);
     if (watcher->cursor.position > wanted && !(flags & PROCESS_NO_OUTPUT)) {
         auto_buffer struct buffer event = {0};
         fields_add_number(&event, FIELD_LOST, watcher->cursor.position - wanted);

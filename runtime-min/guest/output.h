@@ -30,6 +30,7 @@ struct output {
     uint64_t start; /* the position of the oldest byte that is kept */
     uint64_t end;
     uint64_t delivered; /* the furthest that any cursor has been */
+    uint64_t unread;    /* less than that, where a stream was cut with much under way */
     uint64_t limit;     /* on what is kept with no cursor; 0 is the sandbox's */
 };
 

@@ -159,12 +159,12 @@ static enum MHD_Result advance(void *context, struct MHD_Connection *connection,
 static void end(void *context, struct MHD_Connection *connection, void **state,
                 enum MHD_RequestTerminationCode reason)
 {
-    (void)reason;
     const struct daemon *daemon = context;
     auto_free struct exchange *exchange = take_pointer(*state);
     if (!exchange)
         return;
     struct request *request = &exchange->request;
+    request->was_completed = reason == MHD_REQUEST_TERMINATED_COMPLETED_OK;
     if (request->source.close)
         request->source.close(request->source.context);
     if (request->sink.close)
@@ -213,13 +213,20 @@ bool daemon_start(struct daemon *daemon, int listener, struct error *error)
                             "have no password");
 }
 
+static void await_requests(void)
+{
+    for (uint64_t deadline = monotonic_ms() + STOP_GRACE_MS;
+         under_way > 0 && monotonic_ms() < deadline;)
+        sleep_ms(10);
+}
+
 void daemon_stop(struct daemon *daemon)
 {
     auto_close int listener = MHD_quiesce_daemon(daemon->library);
     shutdown(listener, SHUT_RDWR);
-    for (uint64_t deadline = monotonic_ms() + STOP_GRACE_MS;
-         under_way > 0 && monotonic_ms() < deadline;)
-        sleep_ms(10);
+    await_requests();
+    requests_interrupt();
+    await_requests();
     upgrades_stop();
     MHD_stop_daemon(take_pointer(daemon->library));
 }

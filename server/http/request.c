@@ -2,6 +2,8 @@
 
 #include <microhttpd.h>
 #include <poll.h>
+#include <pthread.h>
+#include <sys/eventfd.h>
 
 #include "common/clock.h"
 #include "common/text.h"
@@ -80,15 +82,46 @@ bool request_is_abandoned(const struct request *request)
     return poll(&client, 1, 0) > 0;
 }
 
+static int interruption = -1;
+
+static void make_interruption(void)
+{
+    interruption = eventfd(0, EFD_CLOEXEC);
+}
+
+static struct pollfd interruption_watch(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_interruption);
+    return (struct pollfd){.fd = interruption, .events = POLLIN};
+}
+
+void requests_interrupt(void)
+{
+    eventfd_write(interruption_watch().fd, 1);
+}
+
+bool requests_are_interrupted(void)
+{
+    struct pollfd watched = interruption_watch();
+    return poll(&watched, 1, 0) > 0;
+}
+
 bool request_receive(const struct request *request, struct call *call, uint64_t deadline_ms,
                      struct frame *frame, struct error *error)
 {
     while (queue_take_frame(&call->incoming, SIZE_MAX, frame) != FRAME_TAKEN) {
-        struct pollfd watched[] = {client_of(request), {.fd = call->fd, .events = POLLIN}};
+        struct pollfd watched[] = {
+            client_of(request), {.fd = call->fd, .events = POLLIN}, interruption_watch()};
         int ready = TEMP_FAILURE_RETRY(poll(watched, COUNT_OF(watched), ms_until(deadline_ms)));
         if (ready <= 0 || watched[0].revents) {
             errno = ready < 0 ? errno : ready == 0 ? ETIMEDOUT : ECONNABORTED;
             return fail_errno(error, "cannot wait for the sandbox");
+        }
+        if (watched[2].revents) {
+            error_set(error, ERROR_FAILURE, "the server is stopping, and the sandbox goes on");
+            error->code = ESHUTDOWN;
+            return false;
         }
         if (!queue_read(&call->incoming, call->fd))
             return fail(error, "the sandbox's supervisor has ended");

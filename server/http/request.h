@@ -49,6 +49,7 @@ struct request {
     const struct route *route;
     char *sandbox_id; /* as the client named it */
     bool admitted;
+    bool was_completed; /* all of the reply was written; known once its source is closed */
     unsigned status;
     struct MHD_Response *response;
     struct reply_source source;
@@ -74,6 +75,9 @@ bool request_json(const struct request *request, json_t **object, struct error *
 int request_socket(const struct request *request);
 /* Whether the client has hung up, or the server is stopping. */
 bool request_is_abandoned(const struct request *request);
+/* Makes every request_receive() fail from now on, so that each stream can end in good order. */
+void requests_interrupt(void);
+bool requests_are_interrupted(void);
 /*
  * call_receive() that also ends, with ECONNABORTED, when the request is abandoned. Past the
  * monotonic deadline, unless that is 0, the code is ETIMEDOUT and the call goes on.

@@ -22,10 +22,14 @@ setup_file() {
     stop_server
 }
 
-@test "a command outlives a server that is killed" {
+@test "a command outlives a server, and none of its output goes missing" {
     start_server
-    sdk_test commands-restart --test-name-pattern before
-    start_server
-    sdk_test commands-restart --test-name-pattern after
+    for signal in SIGKILL SIGTERM; do
+        SIGNAL=$signal sdk_test commands-restart --test-name-pattern before
+        wait_until process_is_gone "$SERVER_PID"
+        start_server
+        SIGNAL=$signal sdk_test commands-restart --test-name-pattern after
+    done
+    sdk_test commands-restart --test-name-pattern 'over a pause'
     stop_server
 }

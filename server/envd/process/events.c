@@ -2,17 +2,27 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <linux/sockios.h>
 #include <string.h>
+#include <sys/ioctl.h>
 
 #include "common/base64.h"
 #include "common/clock.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "runtime-min/wire/files.h"
 #include "server/envd/process/failure.h"
+#include "server/envd/process/ledger.h"
 #include "server/http/connect.h"
 
 /* Connect allows ten digits. */
 #define TIMEOUT_MAX_MS UINT64_C(9999999999)
+/*
+ * A client drops what it has received and not yet handled when its stream breaks. That is taken to
+ * be nothing if the stream has carried only so much, or if the client left after such a silence.
+ */
+#define FEW_BYTES (4 * KIB)
+#define SILENCE_MS 100
 
 struct events {
     const struct request *request;
@@ -22,6 +32,13 @@ struct events {
     struct buffer held[2]; /* of standard output and error: the start of a character */
     bool ended;
     struct error failure; /* is told after those that are ready */
+
+    struct ledger ledger;
+    uint64_t began_at; /* the position of its first output; what comes before is passed over */
+    uint64_t sent;     /* how far the output has been written to the client */
+    uint64_t sent_ms;
+    bool has_status;
+    bool was_left; /* by its client, while it waited for more */
 };
 
 bool request_timeout(const struct request *request, uint64_t *timeout_ms, struct error *error)
@@ -45,7 +62,8 @@ bool followed_await(const struct request *request, struct followed *followed,
             continue;
         followed->pid = (uint32_t)field_number(frame.payload, FIELD_PID, 0);
         followed->has_terminal = field_number(frame.payload, FIELD_FLAGS, 0) & PROCESS_TERMINAL;
-        followed->lost += field_number(frame.payload, FIELD_LOST, 0);
+        followed->delivered = field_number(frame.payload, FIELD_OFFSET, UINT64_MAX);
+        followed->position += field_number(frame.payload, FIELD_LOST, 0);
     }
     return true;
 }
@@ -76,8 +94,14 @@ static void release_all(struct events *events)
 }
 
 /* Some releases of the SDKs decode each message by itself, so no character spans two. */
-static void take_output(struct events *events, const struct frame *frame)
+static void take_output(struct events *events, struct frame *frame)
 {
+    uint64_t *position = &events->followed.position;
+    uint64_t unwanted = events->began_at - smaller(events->began_at, *position);
+    *position += frame->payload.left;
+    reader_bytes(&frame->payload, smaller(unwanted, frame->payload.left));
+    if (frame->payload.left == 0)
+        return;
     if (events->followed.has_terminal) {
         add_data(events, "pty", frame->payload.next, frame->payload.left);
         return;
@@ -127,7 +151,7 @@ static bool take_result(struct events *events, struct reader result, struct erro
     add_event(events, "end",
               json_pack("{si sb ss ss*}", "exitCode", exited ? outcome.status : -1, "exited",
                         exited, "status", status, "error", outcome.status != 0 ? problem : NULL));
-    events->ended = true;
+    events->ended = events->has_status = true;
     return true;
 }
 
@@ -153,12 +177,33 @@ static bool take_frame(struct events *events, struct error *error)
     return frame.type != FRAME_RESULT || take_result(events, frame.payload, error);
 }
 
+static void note_unsure(const struct events *events)
+{
+    bool are_few = events->sent - events->began_at <= FEW_BYTES;
+    ledger_write(&events->ledger, (struct ledger_entry){are_few ? events->sent : events->began_at,
+                                                        events->sent, true});
+}
+
+/* A message is asked for only once those before it have been written to the socket. */
+static void note_sent(struct events *events)
+{
+    if (events->followed.position <= events->sent ||
+        events->held[0].size + events->held[1].size > 0)
+        return;
+    events->sent = events->followed.position;
+    events->sent_ms = monotonic_ms();
+    note_unsure(events);
+}
+
 static bool next_event(void *context, json_t **message, struct error *error)
 {
     struct events *events = context;
+    if (json_array_size(events->ready) == 0)
+        note_sent(events);
     while (json_array_size(events->ready) == 0 && !events->ended) {
         if (take_frame(events, &events->failure))
             continue;
+        events->was_left = events->failure.code == ECONNABORTED;
         release_all(events);
         events->ended = true;
     }
@@ -170,15 +215,62 @@ static bool next_event(void *context, json_t **message, struct error *error)
     return false;
 }
 
+static bool client_has_all(const struct events *events)
+{
+    const struct request *request = events->request;
+    int unacknowledged = 0;
+    if (request->was_completed)
+        return true;
+    return events->was_left && !requests_are_interrupted() &&
+           ioctl(request_socket(request), SIOCOUTQ, &unacknowledged) == 0 && unacknowledged == 0 &&
+           (events->sent - events->began_at <= FEW_BYTES ||
+            monotonic_ms() - events->sent_ms >= SILENCE_MS);
+}
+
 static void close_events(void *context)
 {
     struct events *events = context;
+    bool is_sure = client_has_all(events);
+    ledger_write(&events->ledger, (struct ledger_entry){is_sure ? events->sent : events->began_at,
+                                                        events->sent, !is_sure});
+    ledger_close(&events->ledger, events->has_status && events->request->was_completed);
     call_close(&events->followed.call);
     json_decref(events->ready);
     buffer_clear(&events->held[0]);
     buffer_clear(&events->held[1]);
     error_clear(&events->failure);
     free(events);
+}
+
+/* Chooses where the output begins, and says what that leaves out or repeats. */
+static void take_up(struct events *events)
+{
+    const struct followed *followed = &events->followed;
+    uint64_t delivered = followed->delivered == UINT64_MAX ? 0 : followed->delivered;
+    struct ledger_entry last = {delivered, delivered};
+    ledger_open(&events->ledger, events->request->hosted.record.folder, followed->pid, &last);
+    /* The ledger may be of an earlier command with this pid, or of a time that was gone back from.
+     */
+    if (followed->owns_timeout || last.sent > followed->delivered)
+        last = (struct ledger_entry){0};
+    events->sent = events->began_at = larger(last.sure, followed->position);
+    note_unsure(events);
+
+    auto_buffer struct buffer note = {0};
+    if (last.is_cut && last.sent > events->began_at)
+        buffer_add_format(&note,
+                          "hardtack: the last connection broke, so %" PRIu64
+                          " bytes of output are repeated, from byte %" PRIu64 "\n",
+                          last.sent - events->began_at, events->began_at);
+    else if (last.is_cut && last.sent > 0)
+        buffer_add_format(&note,
+                          "hardtack: the last connection broke after it was sent %" PRIu64
+                          " bytes of output, which are not repeated\n",
+                          last.sent);
+    if (events->began_at > last.sent)
+        buffer_add_format(&note, "hardtack: %" PRIu64 " bytes of earlier output were not kept\n",
+                          events->began_at - last.sent);
+    add_data(events, "stderr", buffer_text(&note), note.size);
 }
 
 bool reply_events(struct request *request, struct followed *followed)
@@ -190,10 +282,6 @@ bool reply_events(struct request *request, struct followed *followed)
                               .ready = json_array()};
     followed->call = (struct call)CALL_INIT;
     add_event(events, "start", json_pack("{sI}", "pid", (json_int_t)followed->pid));
-    if (followed->lost > 0) {
-        auto_free char *note = text_format(
-            "hardtack: %" PRIu64 " bytes of earlier output were not kept\n", followed->lost);
-        add_data(events, "stderr", note, strlen(note));
-    }
+    take_up(events);
     return reply_messages(request, (struct message_source){events, next_event, close_events});
 }

@@ -8,11 +8,12 @@
 struct followed {
     struct call call;
     uint64_t deadline_ms; /* monotonic; 0 is none */
-    bool owns_timeout;    /* the command's timeout is this request's */
+    bool owns_timeout;    /* this request has started the command, and set its timeout */
 
     uint64_t pid;
     bool has_terminal;
-    uint64_t lost; /* bytes of output that were not kept for it */
+    uint64_t position;  /* of the next byte of output; those before the first were not kept */
+    uint64_t delivered; /* the furthest that the agent has sent; UINT64_MAX if it does not say */
 };
 
 /* Connect-Timeout-Ms, or 0. */

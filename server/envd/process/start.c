@@ -194,7 +194,7 @@ bool process_connect(struct request *request, struct error *error)
         !process_select(request, message, &fields, error))
         return false;
     followed.deadline_ms = timeout_ms > 0 ? monotonic_ms() + timeout_ms : 0;
-    fields_add_number(&fields, FIELD_FLAGS, PROCESS_ANNOUNCE | PROCESS_UNREAD);
+    fields_add_number(&fields, FIELD_FLAGS, PROCESS_ANNOUNCE);
     if (!call_open(&request->hosted.sandbox, OPERATION_ATTACH, &fields, &followed.call, error))
         return fail_process_call(error);
     if (!followed_await(request, &followed, &outcome, error))
