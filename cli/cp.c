@@ -35,17 +35,17 @@ static bool print_file(const struct remote_file *file, struct error *error)
 
 static bool store_input(const struct remote_file *file, struct error *error)
 {
-    auto_call struct call call = CALL_INIT;
+    auto_file_write struct file_write write = FILE_WRITE_INIT;
     char piece[FRAME_DATA_MAX];
-    if (!files_write_open(file, NULL, &call, error))
+    if (!files_write_open(file, NULL, &write, error))
         return false;
     for (ssize_t count; (count = TEMP_FAILURE_RETRY(read(STDIN_FILENO, piece, sizeof piece)));) {
         if (count < 0)
             return fail_errno(error, "cannot read standard input");
-        if (!files_write_next(&call, piece, (size_t)count, error))
+        if (!files_write_next(&write, piece, (size_t)count, error))
             return false;
     }
-    return files_write_finish(&call, NULL, error);
+    return files_write_finish(&write, NULL, error);
 }
 
 bool verb_cp(int argc, char **argv, struct error *error)

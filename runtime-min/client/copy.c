@@ -26,7 +26,7 @@ static bool send_tree(struct tree_sender *sender, struct call *call, struct erro
         size_t size = queue_size(&pending);
         if (!tree_sender_is_done(sender))
             size -= size % FRAME_DATA_MAX;
-        if (!files_write_next(call, queue_front(&pending), size, error))
+        if (!files_send(call, queue_front(&pending), size, error))
             return false;
         queue_drop(&pending, size);
     }

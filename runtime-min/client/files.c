@@ -40,6 +40,7 @@ static bool read_entry(struct reader fields, struct file_entry *entry, struct er
         .modified = modified,
         .target = text_copy(field_text(fields, FIELD_TARGET)),
         .target_mode = (mode_t)field_number(fields, FIELD_TARGET_MODE, 0),
+        .is_closed = field_number(fields, FIELD_ERRNO, 0) == EACCES,
         .owner = text_copy(field_text(fields, FIELD_OWNER)),
         .group = text_copy(field_text(fields, FIELD_GROUP)),
     };
@@ -181,21 +182,6 @@ bool files_read(const struct remote_file *file, size_t limit, struct buffer *con
     return false;
 }
 
-bool files_write_open(const struct remote_file *file, const struct file_metadata *metadata,
-                      struct call *call, struct error *error)
-{
-    auto_buffer struct buffer more = {0};
-    if (metadata && metadata->sets_mode)
-        fields_add_number(&more, FIELD_MODE, metadata->mode);
-    if (metadata && metadata->modified)
-        fields_add_time(&more, *metadata->modified);
-    if (metadata) {
-        fields_add_list(&more, FIELD_ATTRIBUTE, metadata->attributes);
-        fields_add_text(&more, FIELD_NAME, metadata->dropped_prefix);
-    }
-    return files_call(file, OPERATION_WRITE_FILE, &more, call, error);
-}
-
 /* A send fails once the operation has, and then its RESULT holds the better message. */
 static bool send_or_explain(struct call *call, enum frame_type type, const void *data, size_t size,
                             struct error *error)
@@ -208,24 +194,16 @@ static bool send_or_explain(struct call *call, enum frame_type type, const void 
     return false;
 }
 
-bool files_write_next(struct call *call, const void *data, size_t size, struct error *error)
+bool files_send(struct call *call, const void *data, size_t size, struct error *error)
 {
     return size == 0 || send_or_explain(call, FRAME_DATA, data, size, error);
 }
 
-bool files_write_finish(struct call *call, struct file_entry *entry, struct error *error)
+bool files_send_end(struct call *call, struct file_entry *entry, struct error *error)
 {
     struct frame frame;
     return send_or_explain(call, FRAME_END, NULL, 0, error) &&
            receive(call, FRAME_RESULT, &frame, error) && read_entry(frame.payload, entry, error);
-}
-
-bool files_write(const struct remote_file *file, const struct file_metadata *metadata,
-                 const void *data, size_t size, struct file_entry *entry, struct error *error)
-{
-    auto_call struct call call = CALL_INIT;
-    return files_write_open(file, metadata, &call, error) &&
-           files_write_next(&call, data, size, error) && files_write_finish(&call, entry, error);
 }
 
 bool files_list(const struct remote_file *folder, uint64_t depth, file_visitor *visit,

@@ -25,6 +25,7 @@ struct file_entry {
     struct timespec modified;
     char *target;       /* of a link */
     mode_t target_mode; /* 0 if the link leads nowhere */
+    bool is_closed;     /* in a list: a folder that the user may not look into */
     /* With FILE_DETAILS. An id that has no name gives NULL. */
     char *owner;
     char *group;
@@ -68,11 +69,27 @@ struct file_metadata {
     const char *dropped_prefix;    /* old attributes whose names start so are removed */
 };
 
-/* Writing is in place, as a shell's > does. `metadata` may be NULL. */
+struct file_write {
+    struct call call;
+    struct remote_file file; /* what it points to is the caller's */
+    struct buffer metadata;
+    int gathered; /* the bytes so far, for an older agent; otherwise -1 */
+};
+
+#define FILE_WRITE_INIT                                                                            \
+    {                                                                                              \
+        .call = CALL_INIT, .gathered = -1                                                          \
+    }
+
+/* Cancels it if it has not finished. */
+void file_write_close(struct file_write *write);
+#define auto_file_write CLEANUP(file_write_close)
+
+/* The file changes only at the finish, and then all at once. `metadata` may be NULL. */
 bool files_write_open(const struct remote_file *file, const struct file_metadata *metadata,
-                      struct call *call, struct error *error);
-bool files_write_next(struct call *call, const void *data, size_t size, struct error *error);
-bool files_write_finish(struct call *call, struct file_entry *entry, struct error *error);
+                      struct file_write *write, struct error *error);
+bool files_write_next(struct file_write *write, const void *data, size_t size, struct error *error);
+bool files_write_finish(struct file_write *write, struct file_entry *entry, struct error *error);
 bool files_write(const struct remote_file *file, const struct file_metadata *metadata,
                  const void *data, size_t size, struct file_entry *entry, struct error *error);
 
@@ -103,3 +120,6 @@ bool files_watch_event(const struct frame *frame, struct file_event *event, stru
 /* Opens any file operation. `more` holds its other fields, or is NULL. */
 bool files_call(const struct remote_file *file, enum file_operation operation,
                 const struct buffer *more, struct call *call, struct error *error);
+/* Its DATA, and its END, after which this waits for the entry. */
+bool files_send(struct call *call, const void *data, size_t size, struct error *error);
+bool files_send_end(struct call *call, struct file_entry *entry, struct error *error);

@@ -34,8 +34,10 @@ static file_step *const first_steps[] = {
     FIRST_STEP(OPERATION_WATCH) = file_watch_begin,
     FIRST_STEP(OPERATION_READ_TREE) = tree_read_begin,
     FIRST_STEP(OPERATION_WRITE_TREE) = tree_write_begin,
+    FIRST_STEP(OPERATION_WRITE_WHOLE) = file_write_whole_begin,
 };
 
+static struct file_job *jobs;
 /* Set while the disk is held. */
 static void (*thaw_disk)(struct stream *stream);
 /* Jobs that were cancelled meanwhile. Even closing a file can write. */
@@ -73,13 +75,49 @@ static void come_back(const struct account *account)
         abort();
 }
 
+bool job_act_as_root(const struct file_job *job)
+{
+    come_back(&job->account);
+    return true;
+}
+
+bool job_act_as_user(const struct file_job *job, bool result)
+{
+    int cause = errno;
+    if (!become(job))
+        abort();
+    errno = cause;
+    return result;
+}
+
+void job_drop_version(struct file_job *job)
+{
+    /* One that was renamed has nothing left to remove. */
+    bool remains = job->staged.fd >= 0;
+    if (remains)
+        come_back(&job->account);
+    staged_clear(&job->staged);
+    if (remains)
+        job_act_as_user(job, true);
+}
+
+void jobs_note_overwritten(const struct stat *file)
+{
+    for (struct file_job *job = jobs; job; job = job->next) {
+        struct stat status;
+        job->was_overwritten |=
+            fstat(job->sender ? tree_sender_file(job->sender) : job->fd, &status) == 0 &&
+            status.st_dev == file->st_dev && status.st_ino == file->st_ino;
+    }
+}
+
 static void job_free(struct file_job *job)
 {
-    if (job->unfinished.st_ino != 0) {
-        if (become(job))
-            file_remove_unfinished(job);
-        come_back(&job->account);
-    }
+    struct file_job **link = &jobs;
+    while (*link != job)
+        link = &(*link)->next;
+    *link = job->next;
+    staged_clear(&job->staged);
     close_fd(&job->fd);
     walk_clear(&job->walk);
     queue_clear(&job->tree);
@@ -96,6 +134,7 @@ static void job_free(struct file_job *job)
     buffer_clear(&job->group);
     buffer_clear(&job->request);
     free(job->path);
+    free(job->name);
     free(job);
 }
 
@@ -122,6 +161,10 @@ static bool can_step(const struct file_job *job)
 
 static bool take_turn(struct file_job *job, struct error *error)
 {
+    if (job->was_overwritten) {
+        errno = ESTALE;
+        return fail_errno(error, "%s was written while it was read", job->path);
+    }
     uint64_t end_ms = 0;
     for (unsigned steps = 1;; steps++) {
         if (!job->step(job, error))
@@ -198,7 +241,9 @@ bool operation_file(struct stream *stream, struct reader request, struct error *
         .stream = stream,
         .flags = field_number(request, FIELD_FLAGS, 0),
         .step = first_steps[field_number(request, FIELD_OPERATION, 0) - OPERATION_FIRST_FILE],
-        .fd = -1};
+        .fd = -1,
+        .next = jobs};
+    jobs = job;
     buffer_add(&job->request, request.next, request.left);
     stream->state = job;
     stream->advance = advance;

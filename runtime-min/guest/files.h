@@ -6,6 +6,7 @@
 
 #include "common/spawn.h"
 #include "runtime-min/guest/channel.h"
+#include "runtime-min/guest/staging.h"
 #include "runtime-min/wire/tree.h"
 #include "runtime-min/wire/walk.h"
 
@@ -43,14 +44,20 @@ struct file_job {
     struct tree_sender *sender;
     struct tree_receiver *receiver;
     struct watch *watch;
-    struct stat unfinished; /* with FILE_WHOLE, the file as the last step left it; else zero */
+    uint64_t size;        /* of the file that is read, when it was opened */
+    bool was_overwritten; /* in place, by another job */
+    char *name;           /* of the file that is written, in the folder `fd` */
+    struct staged staged;
+    bool is_in_folder; /* that file comes as part of a folder's copy */
 
+    struct file_job *next;
     struct file_job *next_abandoned;
 };
 
 /* The first step of each operation. */
 file_step file_read_begin;
 file_step file_write_begin;
+file_step file_write_whole_begin;
 file_step tree_read_begin;
 file_step tree_write_begin;
 file_step file_stat;
@@ -63,7 +70,15 @@ file_step file_remove_begin;
 file_step file_watch_begin;
 
 void watch_free(struct watch *watch);
-void file_remove_unfinished(const struct file_job *job);
+struct tree_writer job_tree_writer(struct file_job *job);
+
+/* Within a step, around what takes more than the user's rights. They give true, and `result`. */
+bool job_act_as_root(const struct file_job *job);
+bool job_act_as_user(const struct file_job *job, bool result);
+void job_drop_version(struct file_job *job);
+/* Fails the jobs that are reading this file, which would give a part of each version. */
+void jobs_note_overwritten(const struct stat *file);
+bool check_regular(const char *path, const struct stat *status, struct error *error);
 
 /* One of the request's paths, made absolute. */
 bool job_path(const struct file_job *job, int field, char **path, struct error *error);

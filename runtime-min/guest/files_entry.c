@@ -107,10 +107,12 @@ static bool list_next(struct file_job *job, struct error *error)
         return true;
     auto_buffer struct buffer entry = {0};
     entry_add(job, job->walk.path.data, &status, &entry);
+    bool entered = !S_ISDIR(status.st_mode) || job->walk.depth >= job->left ||
+                   walk_enter(&job->walk, &step, error);
+    if (!entered && error->code == EACCES)
+        fields_add_number(&entry, FIELD_ERRNO, EACCES);
     stream_send_event(job->stream, &entry);
-    /* A folder that is closed to this user, or has just gone, is listed as empty. */
-    return !S_ISDIR(status.st_mode) || job->walk.depth >= job->left ||
-           walk_enter(&job->walk, &step, error) || error->code == EACCES || error->code == ENOENT;
+    return entered || error->code == EACCES || error->code == ENOENT;
 }
 
 bool file_list_begin(struct file_job *job, struct error *error)

@@ -8,6 +8,7 @@
 #include <sys/inotify.h>
 
 #include "common/cleanup.h"
+#include "common/fd.h"
 #include "common/text.h"
 #include "runtime-min/guest/files.h"
 
@@ -35,6 +36,7 @@ struct watch {
     struct folder *folders; /* by number; the first is the top */
     size_t count;
     bool announced;
+    uint32_t replacing; /* the cookie of the last rename by which the agent wrote over a file */
     struct queue events;
 };
 
@@ -130,7 +132,7 @@ static bool scan(struct file_job *job, struct error *error)
     struct walk_step step;
     if (!walk_next(&job->walk, &step, error))
         return false;
-    if (step.leaving)
+    if (step.leaving || is_temporary_name(step.name))
         return true;
     if (job->watch->announced)
         report(job, WATCH_CREATED, job->walk.path.data);
@@ -149,7 +151,13 @@ static bool handle(struct file_job *job, const struct inotify_event *event, cons
         stream_finish(job->stream, NULL);
     else if (folder && (event->mask & IN_IGNORED))
         forget_folder(job->watch, folder);
-    if (!folder || event->len == 0)
+    if (event->len > 0 && is_temporary_name(name)) {
+        if ((event->mask & IN_MOVED_FROM) && text_ends_with(name, STAGED_REPLACES))
+            job->watch->replacing = event->cookie;
+        return true;
+    }
+    if (!folder || event->len == 0 ||
+        ((event->mask & IN_MOVED_TO) && event->cookie == job->watch->replacing))
         return true;
 
     auto_free char *path =
@@ -197,6 +205,10 @@ bool file_watch_begin(struct file_job *job, struct error *error)
     job->fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
     if (job->fd < 0)
         return fail_errno(error, "cannot watch %s", job->path);
+    /* Without this, a file that is written over is reported as created too. */
+    job_act_as_root(job);
+    inotify_add_watch(job->fd, fd_path(staging_folder()).text, IN_MOVED_FROM);
+    job_act_as_user(job, true);
     return add_folder(job, job->path, error) &&
            (!(job->flags & FILE_RECURSIVE) || walk_begin(&job->walk, job->path, 0, error));
 }

@@ -1,6 +1,5 @@
 #include "runtime-min/guest/staging.h"
 
-#include <inttypes.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/xattr.h>
@@ -8,15 +7,16 @@
 #include "common/cleanup.h"
 #include "common/fd.h"
 #include "common/file.h"
-#include "common/io.h"
-#include "common/random.h"
+#include "common/memory.h"
 #include "common/text.h"
 
 /* Ends the name of a link to the file that a version is being copied over. */
 #define REDO ".redo"
+#define DEFAULT_RIGHTS "system.posix_acl_default"
 #define OPEN_FLAGS (O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
 
 static int hidden = -1;
+static struct statx root;
 
 int staging_folder(void)
 {
@@ -96,6 +96,7 @@ void staging_start(const char *path)
     auto_error struct error ignored = {0};
     mkdir(path, 0755);
     hidden = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    statx(hidden, "", AT_EMPTY_PATH, STATX_MNT_ID, &root);
     folder_list(hidden, ".", &names, &ignored);
     /* Backwards, a link comes before its version. */
     for (size_t i = names.count; i-- > 0;) {
@@ -110,10 +111,8 @@ void staging_start(const char *path)
 
 static bool is_on_root_mount(int folder)
 {
-    struct statx root;
     struct statx other;
-    return statx(hidden, "", AT_EMPTY_PATH, STATX_MNT_ID, &root) == 0 &&
-           statx(folder, "", AT_EMPTY_PATH, STATX_MNT_ID, &other) == 0 &&
+    return statx(folder, "", AT_EMPTY_PATH, STATX_MNT_ID, &other) == 0 &&
            root.stx_mnt_id == other.stx_mnt_id && root.stx_dev_major == other.stx_dev_major &&
            root.stx_dev_minor == other.stx_dev_minor;
 }
@@ -127,11 +126,7 @@ static bool create_in(struct staged *staged, int place)
 
 bool staged_open(struct staged *staged, int folder, const char *name)
 {
-    uint64_t number = 0;
-    random_fill(&number, sizeof number);
-    *staged = (struct staged){.folder = folder,
-                              .name = name,
-                              .temporary = text_format(TEMPORARY_PREFIX "%016" PRIx64, number)};
+    *staged = (struct staged){.folder = folder, .name = name, .temporary = temporary_name()};
     if (is_on_root_mount(folder))
         return create_in(staged, hidden);
     if (create_in(staged, folder))
@@ -157,10 +152,13 @@ bool staged_take_new(const struct staged *staged, uid_t user, gid_t group, mode_
     static char rights[XATTR_SIZE_MAX];
     struct stat folder;
     struct stat made = {.st_mode = ACCESSPERMS};
-    ssize_t size =
-        getxattr(fd_path(staged->folder).text, "system.posix_acl_default", rights, sizeof rights);
-    if (size > 0 && (fsetxattr(staged->fd, "system.posix_acl_access", rights, (size_t)size, 0) < 0 ||
-                     fstat(staged->fd, &made) < 0))
+    /* The first way is much the faster, and fails for a folder that was opened as a path. */
+    ssize_t size = fgetxattr(staged->folder, DEFAULT_RIGHTS, rights, sizeof rights);
+    if (size < 0 && errno == EBADF)
+        size = getxattr(fd_path(staged->folder).text, DEFAULT_RIGHTS, rights, sizeof rights);
+    if (size > 0 &&
+        (fsetxattr(staged->fd, "system.posix_acl_access", rights, (size_t)size, 0) < 0 ||
+         fstat(staged->fd, &made) < 0))
         return false;
     return fstat(staged->folder, &folder) == 0 &&
            ((fchown(staged->fd, user, folder.st_mode & S_ISGID ? folder.st_gid : group) == 0 &&
@@ -168,12 +166,19 @@ bool staged_take_new(const struct staged *staged, uid_t user, gid_t group, mode_
             errno == EPERM);
 }
 
+bool staged_flush(const struct staged *staged)
+{
+    /* Unlike fsync(), this waits for no journal: the one that records the rename flushes the disk.
+     */
+    return sync_file_range(staged->fd, 0, 0,
+                           SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE |
+                               SYNC_FILE_RANGE_WAIT_AFTER) == 0;
+}
+
 bool staged_rename(struct staged *staged, bool replaces)
 {
-    /* The bytes reach the disk before the name can. Unlike fsync(), this waits for no journal. */
     struct stat status;
-    if (fstat(staged->fd, &status) < 0 ||
-        sync_file_range(staged->fd, 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER) < 0)
+    if (fstat(staged->fd, &status) < 0)
         return false;
     if (replaces) {
         auto_free char *marked = text_format("%s" STAGED_REPLACES, staged->temporary);

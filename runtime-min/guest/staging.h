@@ -36,6 +36,8 @@ bool staged_take_after(const struct staged *staged);
 /* Gives it those that a file would get if this user made it in its folder. */
 bool staged_take_new(const struct staged *staged, uid_t user, gid_t group, mode_t mode);
 
+/* Makes the bytes reach the disk before a new name for them can. */
+bool staged_flush(const struct staged *staged);
 bool staged_rename(struct staged *staged, bool replaces);
 bool staged_copy_over(struct staged *staged, bool appends);
 /* Does nothing to one that is all zero. */

@@ -21,10 +21,13 @@ enum file_operation {
     /* OFFSET, SIZE. An EVENT has the entry, and DATA follows. Only for regular files. */
     OPERATION_READ_FILE = OPERATION_FIRST_FILE,
     /* MODE, SECONDS, NANOSECONDS, ATTRIBUTE... DATA is its bytes. After END, the RESULT is its
-       entry. It first loses the attributes whose names start with NAME, if that is given. */
+       entry. It first loses the attributes whose names start with NAME, if that is given. The file
+       does not change before END, nor if that fails; older agents write it as the bytes come. */
     OPERATION_WRITE_FILE,
-    OPERATION_STAT,        /* the RESULT is its entry */
-    OPERATION_LIST,        /* DEPTH; an EVENT for each entry, a folder before what it holds */
+    OPERATION_STAT, /* the RESULT is its entry */
+    /* DEPTH; an EVENT for each entry, a folder before what it holds, or with ERRNO if it is closed
+     */
+    OPERATION_LIST,
     OPERATION_MAKE_FOLDER, /* MODE; the RESULT is its entry */
     OPERATION_SYMLINK,     /* TARGET; the RESULT is its entry */
     OPERATION_HARD_LINK,   /* TARGET, which exists; the RESULT is its entry */
@@ -35,7 +38,10 @@ enum file_operation {
     OPERATION_WATCH,
     OPERATION_READ_TREE,  /* DATA is a tree: see tree.h */
     OPERATION_WRITE_TREE, /* NAME; DATA is a tree; the RESULT's SIZE counts what was left out */
-    OPERATION_LAST_FILE = OPERATION_WRITE_TREE,
+    /* WRITE_FILE with an EVENT before the DATA, by which the host knows that the agent is not old.
+     */
+    OPERATION_WRITE_WHOLE,
+    OPERATION_LAST_FILE = OPERATION_WRITE_WHOLE,
 };
 
 enum file_field {
@@ -67,8 +73,7 @@ enum file_flag {
     FILE_EXCLUSIVE = 1 << 6, /* WRITE_FILE, MOVE: fail with EEXIST rather than replace */
     /* No file is closed to the user, and what is written becomes theirs. Old agents ignore it. */
     FILE_UNRESTRICTED = 1 << 7,
-    /* WRITE_FILE: remove the file if the write is cancelled or fails. Old agents ignore it. */
-    FILE_WHOLE = 1 << 8,
+    /* 1 << 8 is taken: older agents answer it by removing a file whose write has failed. */
 };
 
 enum file_change {

@@ -31,10 +31,17 @@ bool tree_sender_open(const char *path, bool follow, struct tree_sender **sender
 /* Adds a little more of the tree: at most about one frame's worth. */
 bool tree_sender_step(struct tree_sender *sender, struct queue *output, struct error *error);
 bool tree_sender_is_done(const struct tree_sender *sender);
+/* The file that it is reading, or -1. */
+int tree_sender_file(const struct tree_sender *sender);
+/* For a read that has ended before `size`. The kernel's own files do, and have not shrunk. */
+bool check_not_shrunk(int fd, uint64_t size, const char *path, struct error *error);
 void tree_sender_free(struct tree_sender *sender);
 
 /* Begins the name of what is not yet in its place. */
 #define TEMPORARY_PREFIX ".hardtack-"
+
+char *temporary_name(void);
+bool is_temporary_name(const char *name);
 
 /* Makes regular files for a receiver, and removes one that is not finished. These set errno. */
 struct tree_writer {

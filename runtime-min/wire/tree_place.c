@@ -36,11 +36,17 @@ static int innermost(const struct tree_receiver *receiver)
     return receiver->depth > 0 ? receiver->folders[receiver->depth - 1].fd : receiver->base;
 }
 
-static char *temporary_name(void)
+char *temporary_name(void)
 {
     uint64_t number = 0;
     random_fill(&number, sizeof number);
-    return text_format(".hardtack-%016" PRIx64, number);
+    return text_format(TEMPORARY_PREFIX "%016" PRIx64, number);
+}
+
+bool is_temporary_name(const char *name)
+{
+    const char *number = text_after(name, TEMPORARY_PREFIX);
+    return number && strspn(number, "0123456789abcdef") == 2 * sizeof(uint64_t);
 }
 
 /* An earlier copy from the same guest may have put the link there. */
@@ -109,7 +115,7 @@ bool place_folder(struct tree_receiver *receiver, struct open_entry *entry, stru
 static bool set_metadata(const struct open_entry *entry)
 {
     const struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, entry->modified};
-    /* Some file systems have no modes, and a file that is written in place may be another's. */
+    /* Some file systems have no modes. */
     return ((!entry->sets_mode || fchmod(entry->fd, entry->mode) == 0) &&
             futimens(entry->fd, times) == 0) ||
            errno == EPERM || errno == EOPNOTSUPP;
@@ -130,55 +136,45 @@ static bool can_replace(int at, const char *name, struct stat *status)
     return S_ISREG(status->st_mode) || S_ISLNK(status->st_mode);
 }
 
-/* For a file that no rename can replace: a mounted one, or one in a folder that is closed. */
-static bool needs_writing_in_place(int at, const struct stat *file)
-{
-    struct stat folder;
-    return S_ISREG(file->st_mode) && fstat(at, &folder) == 0 &&
-           (folder.st_dev != file->st_dev || faccessat(at, ".", W_OK, AT_EACCESS) < 0);
-}
-
 bool place_file(struct tree_receiver *receiver, struct open_entry *entry, struct error *error)
 {
     int at = innermost(receiver);
-    /* The host's receiver can be killed, and must leave no part of a file. The agent cannot. */
-    if (!receiver->trusted)
-        entry->fd = openat(at, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    receiver->is_unnamed = entry->fd >= 0;
-    if (receiver->is_unnamed)
-        return true;
-
-    auto_free char *name = text_copy(entry->name);
-    struct stat old;
-    entry->fd = openat(at, name, CREATE_FLAGS, S_IRUSR | S_IWUSR);
-    if (entry->fd < 0 && errno == EEXIST && can_replace(at, name, &old)) {
-        free(take_pointer(name));
-        if (receiver->trusted && needs_writing_in_place(at, &old)) {
-            entry->fd = openat(at, entry->name, O_WRONLY | O_TRUNC | O_NONBLOCK | O_CLOEXEC);
-        } else {
-            name = temporary_name();
-            entry->fd = openat(at, name, CREATE_FLAGS, S_IRUSR | S_IWUSR);
-        }
+    const struct tree_writer *writer = &receiver->writer;
+    if (writer->open) {
+        entry->fd = writer->open(writer->context, at, entry->name, receiver->depth == 0);
+    } else if ((entry->fd = openat(at, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, S_IRUSR | S_IWUSR)) <
+               0) {
+        receiver->made_as = temporary_name();
+        entry->fd = openat(at, receiver->made_as, CREATE_FLAGS, S_IRUSR | S_IWUSR);
     }
-    if (entry->fd < 0)
-        return fail_entry(receiver, entry, error);
-    receiver->made_as = take_pointer(name);
-    return true;
+    return entry->fd >= 0 || fail_entry(receiver, entry, error);
+}
+
+static bool name_file(struct tree_receiver *receiver, struct error *error)
+{
+    struct open_entry *file = &receiver->file;
+    int at = innermost(receiver);
+    struct stat old;
+    /* A power cut must not leave an empty file where there was a whole one. */
+    if (!set_metadata(file) ||
+        (can_replace(at, file->name, &old) ? fdatasync(file->fd) < 0 : errno != ENOENT))
+        return fail_entry(receiver, file, error);
+    if (!receiver->made_as)
+        return place_link(receiver, file, fd_path(file->fd).text, error);
+    return (close(take_fd(&file->fd)) == 0 &&
+            renameat(at, receiver->made_as, at, file->name) == 0) ||
+           fail_entry(receiver, file, error);
 }
 
 bool finish_file(struct tree_receiver *receiver, struct error *error)
 {
     struct open_entry *file = &receiver->file;
-    int at = innermost(receiver);
-    bool replaces = receiver->made_as && !text_equal(receiver->made_as, file->name);
+    const struct tree_writer *writer = &receiver->writer;
     if ((receiver->ends_in_hole && ftruncate(file->fd, (off_t)receiver->offset) < 0) ||
-        !set_metadata(file))
+        (writer->finish && !writer->finish(writer->context, file->mode, file->modified)))
         return fail_entry(receiver, file, error);
-    if (receiver->is_unnamed && !place_link(receiver, file, fd_path(file->fd).text, error))
+    if (!writer->finish && !name_file(receiver, error))
         return false;
-    if (close(take_fd(&file->fd)) < 0 ||
-        (replaces && renameat(at, receiver->made_as, at, file->name) < 0))
-        return fail_entry(receiver, file, error);
     free(take_pointer(receiver->made_as));
     open_entry_clear(file);
     return true;

@@ -34,6 +34,7 @@ struct tree_receiver *tree_receiver_new(const struct tree_destination *destinati
     *receiver = (struct tree_receiver){.destination = text_copy(destination->path),
                                        .top_name = text_copy(destination->name),
                                        .trusted = destination->trusted,
+                                       .writer = destination->writer,
                                        .base = -1,
                                        .file.fd = -1};
     return receiver;

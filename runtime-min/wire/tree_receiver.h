@@ -17,6 +17,7 @@ struct tree_receiver {
     char *destination;
     char *top_name;
     bool trusted;
+    struct tree_writer writer;
     bool begun;
 
     int base; /* the folder that the top goes into */
@@ -25,8 +26,7 @@ struct tree_receiver {
     size_t depth;
 
     struct open_entry file;
-    /* Until it is whole it has no name, or this one; or neither, if it is written in place. */
-    bool is_unnamed;
+    /* Until it is whole it has no name; or this one, on a file system that needs one. */
     char *made_as;
     uint64_t offset;
     bool ends_in_hole;

@@ -165,6 +165,16 @@ static void pass_hole(struct tree_sender *sender, struct queue *output)
     sender->data_end = smaller(end, sender->size);
 }
 
+bool check_not_shrunk(int fd, uint64_t size, const char *path, struct error *error)
+{
+    struct stat status;
+    if (size == UINT64_MAX || fstat(fd, &status) < 0 || (uint64_t)status.st_size >= size)
+        return true;
+    error_set(error, ERROR_FAILURE, "%s shrank while it was read", path);
+    error->code = ESTALE;
+    return false;
+}
+
 static bool send_bytes(struct tree_sender *sender, struct queue *output, struct error *error)
 {
     char piece[PIECE_SIZE];
@@ -179,6 +189,8 @@ static bool send_bytes(struct tree_sender *sender, struct queue *output, struct 
         add_record(output, TREE_BYTES, piece, (size_t)count);
         sender->offset += (uint64_t)count;
     }
+    if (count == 0 && !check_not_shrunk(sender->file, sender->size, current_path(sender), error))
+        return false;
     if (count <= 0 || sender->offset == sender->size) {
         add_record(output, TREE_CLOSE, NULL, 0);
         close_fd(&sender->file);
@@ -214,6 +226,11 @@ bool tree_sender_open(const char *path, bool follow, struct tree_sender **sender
 bool tree_sender_is_done(const struct tree_sender *sender)
 {
     return sender->begun && sender->file < 0 && sender->walk.depth == 0;
+}
+
+int tree_sender_file(const struct tree_sender *sender)
+{
+    return sender->file;
 }
 
 void tree_sender_free(struct tree_sender *sender)

@@ -88,6 +88,12 @@ bool tool_read_file(struct work *work, struct error *error)
     } else {
         shown = shown < bytes.size ? text_whole_characters(bytes.data, shown) : shown;
         result_add_text(&work->result, bytes.data, shown);
+        json_auto_t *if_valid = json_stringn(bytes.data, shown);
+        if (!if_valid)
+            result_add_format(
+                &work->result,
+                "[bytes that are not UTF-8 are shown as U+FFFD, and writing this text back would "
+                "change them; the encoding base64 gives them as they are]");
     }
     if (shown < bytes.size)
         result_add_format(&work->result,
@@ -131,9 +137,12 @@ static bool add_entry(void *context, const struct file_entry *entry, struct erro
     struct listing *listing = context;
     const char *name = text_after(entry->path, listing->folder);
     name = name ? name + strspn(name, "/") : entry->path;
-    auto_free char *line = S_ISDIR(entry->mode) ? text_format("%s/", name)
-                           : entry->target      ? text_format("%s -> %s", name, entry->target)
-                                                : text_format("%s\t%" PRIu64, name, entry->size);
+    auto_free char *line =
+        S_ISDIR(entry->mode)
+            ? text_format("%s/%s", name,
+                          entry->is_closed ? "\t[not listed: permission denied]" : "")
+        : entry->target ? text_format("%s -> %s", name, entry->target)
+                        : text_format("%s\t%" PRIu64, name, entry->size);
     listing->is_cut = strlen(line) >= listing->room;
     if (listing->is_cut)
         return fail(error, "the list is too long");

@@ -87,3 +87,12 @@ SHOW='cat /on-disk /dev/shm/in-memory /etc/machine-id; pidof httpd; hostname; ec
     assert_equal "$(in_sandbox 'wget -qO- localhost:8000')" page
     assert_writer_lost_nothing
 }
+
+@test "a write to its agent that is cut, or finds the disk full, leaves the old bytes" {
+    create_with_earliest
+    echo kept | hardtack cp - "$id:/on-disk"
+    assert_fails 124 '' timeout 2 hardtack cp - "$id:/on-disk" < <(head -c 2M /dev/zero && sleep 3)
+    assert_fails 1 'No space left' hardtack cp - "$id:/on-disk" < <(head -c 100M /dev/zero)
+    assert_fails 1 'No space left' hardtack cp - "$id:/new" < <(head -c 100M /dev/zero)
+    assert_equal "$(in_sandbox 'cat /on-disk; test ! -e /new')" kept
+}

@@ -78,6 +78,7 @@ test('a bad upload is refused with its cause, and leaves the old file', async ()
   for (const [query, headers, body, cause] of [
     ['?path=old', GZIP, zipped.subarray(0, -1), /cut short/],
     ['?path=old', GZIP, wrongSum, /not valid gzip/],
+    ['', { ...GZIP, ...FORM }, gzipSync(part('old', 'new') + LAST).subarray(0, -1), /cut short/],
     ['?path=old', { ...BYTES, 'Content-Encoding': 'br' }, 'new', /only be gzip/],
     ['?path=old', { 'Content-Type': 'text/plain' }, 'new', /Content-Type/],
     ['?path=old', { 'Content-Type': 'multipart/form-data' }, 'new', /boundary/],
@@ -104,20 +105,34 @@ test('the upload limit bounds what gzip inflates to', async () => {
   await until(async () => !(await files.exists('bomb')))
 })
 
-test('a cut upload leaves no part, and does not harm a second try', async () => {
-  const begin = async (path) => {
-    const request = open('POST', `/files?path=${path}`, BYTES)
-    request.write(Buffer.alloc(MIB + 1))
-    await until(async () => (await call('Stat', { path })).json.entry?.size === String(MIB + 1))
-    return request
+test('a cut upload leaves the old file, and does not harm a second try', async () => {
+  const used = async () => Number(await shell(sandbox, 'stat -f -c "-%f * %S" / | xargs expr'))
+  await files.write('cut', 'old')
+  for (const [headers, body] of [
+    [BYTES, Buffer.alloc(3 * MIB)],
+    [FORM, part('cut', 'x'.repeat(3 * MIB))],
+    [GZIP, gzipSync(Buffer.alloc(3 * MIB))],
+  ]) {
+    const before = await used()
+    const request = open('POST', '/files?path=cut', headers)
+    request.write(body)
+    await until(async () => (await used()) > before + 2 * MIB)
+    assert.equal(await files.read('cut'), 'old')
+    await files.write('cut', 'old')
+    request.destroy()
+    await until(async () => (await used()) < before + MIB)
+    assert.equal(await files.read('cut'), 'old')
   }
-  const first = await begin('again')
-  const cut = await begin('cut')
-  await files.write('again', 'whole')
-  first.destroy()
-  cut.destroy()
-  await until(async () => !(await files.exists('cut')))
-  assert.equal(await files.read('again'), 'whole')
+})
+
+test('writes to one path at once leave one of them whole', async () => {
+  const versions = ['a', 'b', 'c'].map((letter, index) => letter.repeat(MIB + 100_000 * index))
+  await Promise.all([
+    files.write('both', versions[0]),
+    files.write('both', versions[1], { gzip: true }),
+    post('?path=both', BYTES, versions[2]),
+  ])
+  assert.ok(versions.includes(await files.read('both')))
 })
 
 test('a download of a file that shrinks is cut, compressed or not', async () => {

@@ -171,11 +171,13 @@ test('each failure has the class that the SDK promises', async () => {
   assert.equal(await files.read('plain'), 'kept')
 })
 
-test('a full disk is an error, and leaves no part of the file', async () => {
+test('a full disk is an error, and leaves the old file', async () => {
   await shell(sandbox, 'mkdir /small && mount -t tmpfs -o size=64k none /small', 'root')
+  await files.write('/small/a', 'old')
   for (const size of [100_000, 3_000_000]) {
     await assert.rejects(files.write('/small/a', new ArrayBuffer(size)), NotEnoughSpaceError)
-    await until(async () => !(await files.exists('/small/a')))
+    assert.equal(await files.read('/small/a'), 'old')
+    assert.equal(await shell(sandbox, 'ls -A /small'), 'a\n')
   }
 })
 

@@ -10,8 +10,6 @@
 #include "server/http/gzip.h"
 #include "server/http/multipart.h"
 
-/* A file is not touched before it is whole, or this much of it has come. */
-#define HELD_SIZE_MAX MIB
 /* The reply lists the files, and is held until the end. This is about 100,000 of them. */
 #define REPLY_SIZE_MAX (16 * MIB)
 
@@ -26,8 +24,9 @@ struct upload {
 
     /* The file under way. */
     char *path;
-    struct buffer held;
-    struct call call;
+    struct buffer held; /* less than a frame */
+    struct file_write write;
+    bool is_open;
 
     struct buffer reply; /* a JSON array, without its end */
 };
@@ -36,12 +35,12 @@ static bool pass_held(struct upload *upload, struct error *error)
 {
     struct remote_file file = file_of_query(upload->request);
     file.path = upload->path;
-    file.flags |= FILE_PARENTS | FILE_WHOLE;
+    file.flags |= FILE_PARENTS;
     const struct file_metadata metadata = {.attributes = &upload->attributes,
                                            .dropped_prefix = METADATA_PREFIX};
-    bool passed =
-        (upload->call.fd >= 0 || files_write_open(&file, &metadata, &upload->call, error)) &&
-        files_write_next(&upload->call, upload->held.data, upload->held.size, error);
+    bool passed = (upload->is_open || files_write_open(&file, &metadata, &upload->write, error)) &&
+                  files_write_next(&upload->write, upload->held.data, upload->held.size, error);
+    upload->is_open = true;
     buffer_drop(&upload->held, upload->held.size);
     return passed || fail_file(error);
 }
@@ -52,8 +51,7 @@ static bool write_file(void *context, const char *data, size_t size, struct erro
     if (!upload->path)
         return true;
     buffer_add(&upload->held, data, size);
-    return upload->held.size <= (upload->call.fd < 0 ? HELD_SIZE_MAX : FRAME_DATA_MAX) ||
-           pass_held(upload, error);
+    return upload->held.size <= FRAME_DATA_MAX || pass_held(upload, error);
 }
 
 static bool end_file(void *context, struct error *error)
@@ -62,13 +60,22 @@ static bool end_file(void *context, struct error *error)
     auto_file_entry struct file_entry entry = {0};
     if (!upload->path)
         return true;
-    if (!pass_held(upload, error) || !files_write_finish(&upload->call, &entry, error))
+    if (!pass_held(upload, error) || !files_write_finish(&upload->write, &entry, error))
         return fail_file(error);
-    call_close(&upload->call);
+    file_write_close(&upload->write);
+    upload->is_open = false;
     free(take_pointer(upload->path));
     json_auto_t *json = upload_to_json(&entry);
     auto_free char *text = json_canonical(json);
     buffer_add_format(&upload->reply, "%c%s", upload->reply.size > 0 ? ',' : '[', text);
+    return true;
+}
+
+/* A form's last file waits for the end of the body, where gzip has its checksum. */
+static bool end_part(void *context, struct error *error)
+{
+    (void)context;
+    (void)error;
     return true;
 }
 
@@ -77,6 +84,8 @@ static bool begin_part(void *context, const char *name, const char *filename, st
 {
     struct upload *upload = context;
     const char *path = file_of_query(upload->request).path;
+    if (!end_file(upload, error))
+        return false;
     if (!text_equal(name, "file"))
         return true;
     if (path && upload->reply.size > 0)
@@ -113,7 +122,7 @@ static bool finish(void *context, struct error *error)
 {
     struct upload *upload = context;
     if ((upload->compressed && !gzip_check_whole(&upload->gzip, error)) ||
-        !(upload->is_form ? multipart_finish(&upload->form, error) : end_file(upload, error)))
+        (upload->is_form && !multipart_finish(&upload->form, error)) || !end_file(upload, error))
         return false;
     if (upload->reply.size == 0)
         return fail_as(error, ERROR_USAGE, "the form has no part named 'file'");
@@ -125,7 +134,7 @@ static bool finish(void *context, struct error *error)
 static void upload_free(void *context)
 {
     struct upload *upload = context;
-    call_close(&upload->call);
+    file_write_close(&upload->write);
     list_clear(&upload->attributes);
     gzip_clear(&upload->gzip);
     multipart_clear(&upload->form);
@@ -154,7 +163,7 @@ static bool prepare(struct upload *upload, struct error *error)
     upload->is_form = is_type(type, "multipart/form-data");
     if (upload->is_form)
         return multipart_begin(type,
-                               (struct part_visitor){upload, begin_part, write_file, end_file},
+                               (struct part_visitor){upload, begin_part, write_file, end_part},
                                &upload->form, error);
     if (!is_type(type, "application/octet-stream"))
         return fail_as(error, ERROR_USAGE,
@@ -167,7 +176,7 @@ static bool prepare(struct upload *upload, struct error *error)
 bool file_upload(struct request *request, struct error *error)
 {
     struct upload *upload = allocate(sizeof *upload);
-    *upload = (struct upload){.request = request, .call = CALL_INIT};
+    *upload = (struct upload){.request = request, .write = FILE_WRITE_INIT};
     if (!prepare(upload, error)) {
         upload_free(upload);
         return false;
