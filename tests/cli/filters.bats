@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# What a command's children still pass on arrives, and a server that it leaves is not waited for.
+# All of a command's output arrives, and a server that it leaves behind is not waited for.
 # shellcheck disable=SC2016 # commands for the guest's shell
 
 load ../support/common
@@ -49,4 +49,19 @@ in_bash() {
 @test "a filter that never ends is left behind, and a timeout ends it" {
     assert_equal "$(in_bash 'exec > >(cat; exec sleep 900); echo PASSED')" PASSED
     run -124 hardtack exec --timeout 1s box -- bash -c 'exec > >(while :; do :; done); echo unread'
+}
+
+@test "attach --new leaves out nothing that a pause cut off" {
+    mkfifo output
+    background sh -c 'exec hardtack exec box -- sh -c "echo \$\$ >pid; seq 150000" >output'
+    exec {OUTPUT}<output
+    head -c 1 <&"$OUTPUT" >first
+    inside box 'until grep -q "(seq) S" /proc/[0-9]*/stat 2>/dev/null; do sleep 0.05; done'
+    hardtack pause box
+    cat <&"$OUTPUT" >>first
+    hardtack attach --new box "$(inside box 'cat pid')" >second </dev/null
+    seq 150000 >whole
+    cmp -n "$(stat -c %s first)" first whole
+    tail -c "$(stat -c %s second)" whole | cmp - second
+    (($(cat first second | wc -c) >= $(stat -c %s whole)))
 }
