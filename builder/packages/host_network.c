@@ -45,7 +45,7 @@ static bool note_urls(struct host_network *network, const char *name, const char
     for (size_t i = 0; i < words.count; i++) {
         const char *url = words.items[i];
         auto_free char *endpoint = url_endpoint(url);
-        if (!endpoint && strchr(url, '@')) {
+        if (!endpoint && strchr(url, '@') && *url != '/' && !text_starts_with(url, "file:")) {
             error_set(error, ERROR_FAILURE, "the host's %s is not a valid URL", name);
             return fail_hint(error, "percent-encode its user and password: / is %%2F, # is %%23");
         }
