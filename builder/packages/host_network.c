@@ -55,10 +55,11 @@ static bool note_urls(struct host_network *network, const char *name, const char
             list_add(&network->secure_urls, url);
         size_t length = 0;
         const char *found = userinfo_find(url, &length);
-        auto_free char *userinfo = found ? text_copy_span(found, length) : NULL;
-        auto_free char *decoded = found ? url_decode(userinfo) : NULL;
-        if (found)
-            note_secrets(network, userinfo);
+        if (!found)
+            continue;
+        auto_free char *userinfo = text_copy_span(found, length);
+        auto_free char *decoded = url_decode(userinfo);
+        note_secrets(network, userinfo);
         if (!text_equal(userinfo, decoded))
             note_secrets(network, decoded);
     }

@@ -186,3 +186,16 @@ END
     echo other >>archive/main/words-2-r1.apk
     assert_fails 1 "words 2-r1 is no longer on offer" hardtack build --no-cache app
 }
+
+@test "with --anonymous, the image's package manager is not given the mirror's token" {
+    export HARDTACK_ALPINE_MIRROR=http://CANARY@mirror.test
+    busybox_template app <<'END'
+steps:
+  - {write: /bin/apk, mode: 755, content: "#!/bin/sh\ntr A-Z/ a-z_ <$3 >&2; exit 1"}
+  - {write: /lib/apk/db/installed, content: ""}
+  - {write: /etc/apk/repositories, content: "https://dl-cdn.alpinelinux.org/alpine/main"}
+  - apk: [greeter]
+END
+    assert_fails 1 http:__canary@mirror.test_main hardtack build --no-snapshot app
+    assert_fails 1 http:__mirror.test_main hardtack build --no-snapshot --anonymous app
+}
