@@ -36,6 +36,16 @@ END
     assert_equal "$(disk_cat /argv)" '1000 50 /home/user /made/here template step unset'
 }
 
+@test "a step's filters finish before it ends" {
+    busybox_template . <<'END'
+steps:
+  - run: mkfifo /tmp/p; (sleep 0.3; exec tee /log) </tmp/p & exec >/tmp/p; rm /tmp/p; echo PASSED
+END
+    build
+    assert_output_contains '| PASSED'
+    assert_equal "$(disk_cat /log)" PASSED
+}
+
 @test "removals, replacements and links reach the disk and the next step alike" {
     busybox_template . <<'END'
 steps:

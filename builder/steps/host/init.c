@@ -12,6 +12,7 @@
 #include "builder/steps/host/terminal.h"
 #include "common/clock.h"
 #include "common/file.h"
+#include "common/filters.h"
 #include "common/self.h"
 
 /* Init keeps these and the builder's own first three, which --debug needs. */
@@ -93,6 +94,23 @@ static struct ending wait_for(pid_t command, int children, uint64_t timeout_ms,
     return ending;
 }
 
+/* All else in the step dies with this process, a `tee` that has not finished too. */
+static void await_filters(void)
+{
+    for (struct filter_wait wait = {0};; sleep_ms(FILTERS_LOOK_MS)) {
+        auto_list struct list names = {0};
+        auto_list struct list pids = {0};
+        auto_error struct error ignored = {0};
+        folder_list(AT_FDCWD, "/proc", &names, &ignored);
+        for (size_t i = 0; i < names.count; i++) {
+            if (strtol(names.items[i], NULL, 10) > 1)
+                list_add(&pids, names.items[i]);
+        }
+        if (filters_are_done(&wait, &pids))
+            return;
+    }
+}
+
 static void open_shell(const struct job *job, int children)
 {
     kill(-1, SIGKILL);
@@ -136,6 +154,8 @@ static bool run(const struct job *job, struct error *error)
         return fail_errno(error, "cannot start the step");
 
     job->report->ending = wait_for(pid, children, command->timeout_ms, NULL);
+    if (!job->report->ending.timed_out)
+        await_filters();
     job->report->ended = true;
     if (job->report->ending.status != 0 && job->execution->shell)
         open_shell(job, children);
