@@ -7,6 +7,7 @@
 #include "common/cleanup.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "common/text_file.h"
 
 /* Anything shorter could be an ordinary word. */
 #define WITH_DIGIT_LENGTH_MIN 8
@@ -19,6 +20,7 @@ static const char *const SHAPES[] = {
     "^([[:blank:]]*)([^][[:blank:]{}<>\"':=#.]+=*)[[:blank:]]*$",
     "(password|passwd|secret|token|key|auth)[\"']?[[:blank:]:=]+[\"']?([^[:blank:]\"',;]+)",
     "(://[^/@:[:blank:]]*:)([^/@[:blank:]]+)@",
+    "(://)([^/@:[:blank:]]+):?@",
     "()([[:alnum:]]{20,})",
 };
 
@@ -51,8 +53,10 @@ static bool add_matches(const regex_t *shape, bool by_shape_alone, const char *l
 void secret_parts(const struct buffer *secret, struct list *parts)
 {
     auto_list struct list lines = {0};
-    if (strlen(buffer_text(secret)) == secret->size)
-        list_add_split(&lines, buffer_text(secret), "\r\n");
+    auto_buffer struct buffer text = {0};
+    auto_error struct error binary = {0};
+    if (text_decode("it", buffer_text(secret), secret->size, &text, &binary))
+        list_add_split(&lines, buffer_text(&text), "\n");
     regex_t shapes[COUNT_OF(SHAPES)];
     for (size_t i = 0; i < COUNT_OF(SHAPES); i++) {
         if (regcomp(&shapes[i], SHAPES[i], REG_EXTENDED | REG_ICASE) != 0)

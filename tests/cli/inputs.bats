@@ -119,3 +119,24 @@ END
     build_fails 1 'would be left in the image'
     assert_lacks "$output" CANARY
 }
+
+@test "a secret in UTF-16 is known as text too" {
+    echo CANARY-1234 | save_as utf-16le token
+    busybox_template . <<'END'
+steps: [{run: 'cat /run/secrets/token; tr -dc A-Z0-9- </run/secrets/token >/copy', secrets: [token]}]
+END
+    build_fails 1 'into /copy' --secret token=token
+    assert_lacks "$output" CANARY
+}
+
+@test "keys mean the same in every form" {
+    busybox_template . </dev/null
+    build
+    hardtack keygen
+    key=$HARDTACK_HOME/signing.key
+    signed=$(hardtack sign --key "$key" built)
+    for form in "${FORMS[@]}"; do
+        save_as "$form" saved.pem <"$key"
+        assert_equal "$form $(hardtack sign --key saved.pem built)" "$form $signed"
+    done
+}
