@@ -86,19 +86,21 @@ static void check_jail(json_t *checks)
            jailed.uid == 0 ? "the monitor stays root, though with no capabilities"
                            : "the monitor has no privileges",
            "run hardtack as an ordinary user");
-    report(checks, "jail: namespaces", jailed.namespaces ? OK : MISSING,
+    bool hides_files = jailed.namespaces || jailed.landlock;
+    report(checks, "jail: namespaces",
+           jailed.namespaces ? OK
+           : hides_files     ? MISSING
+                             : BROKEN,
            jailed.namespaces ? "the monitor sees only its own files and no other process"
                              : "this host gives the monitor no namespaces",
-           "allow user namespaces: sysctl user.max_user_namespaces, "
-           "kernel.unprivileged_userns_clone=1 or "
-           "kernel.apparmor_restrict_unprivileged_userns=0");
+           JAIL_NAMESPACES_HINT);
     auto_free char *landlock = text_format("version %d is in force", jailed.landlock);
     report(checks, "jail: Landlock", jailed.landlock ? OK : MISSING,
            jailed.landlock ? landlock
            : jailed.namespaces
                ? "this kernel does not have it"
-               : "this kernel does not have it, so the monitor can read what its user can",
-           "use Linux 5.13 or later, with landlock in its lsm= list");
+               : "this kernel does not have it, and with no namespaces either, no sandbox starts",
+           JAIL_LANDLOCK_HINT);
 }
 
 static void check_limits(json_t *checks)

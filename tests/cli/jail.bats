@@ -52,15 +52,29 @@ without_namespaces() {
     for_user use_busybox
     run without_namespaces hardtack doctor
     assert_output_contains 'gives the monitor no namespaces'
-    local protections=$output
+    assert_output_contains 'is in force'
     run without_namespaces hardtack-run --cold busybox -- echo ok
     assert_output ok
 
     false_monitor "$USER_STORE"
     run without_namespaces hardtack-run busybox -- true
-    [[ $protections == *'is in force'* ]] || output=$(grep -v '| reading' <<<"$output")
     assert_nothing_worked
     as_user hardtack verify
+}
+
+@test "with neither namespaces nor Landlock no guest starts, and the way out is named" {
+    need_user
+    for_user use_busybox
+    cc -o without_landlock "$SOURCE_ROOT/tests/support/without_landlock.c" -lseccomp
+    chmod a+rx . without_landlock
+    run as_user ./without_landlock hardtack-run busybox -- echo ok
+    assert_output ok
+    for how in --timings --cold; do
+        run -125 without_namespaces ./without_landlock hardtack-run "$how" busybox -- true
+        assert_matches "$output" 'neither namespaces nor Landlock.*user.max_user_namespaces.*lsm='
+    done
+    run -1 without_namespaces ./without_landlock hardtack doctor
+    assert_output_contains 'no sandbox starts'
 }
 
 @test "the real monitor has no privileges, a read-only memory file and a root of its own" {
