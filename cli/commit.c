@@ -12,7 +12,8 @@
 #define DESCRIPTION                                                                                \
     "Makes a bundle of a running or paused sandbox, and prints its digest. It takes the files "    \
     "and\n"                                                                                        \
-    "boots them afresh, with the settings of the sandbox's own bundle. The sandbox goes on."
+    "boots them afresh, with the settings of the sandbox's own bundle, but no more network than\n" \
+    "the sandbox has. The sandbox goes on."
 
 static bool check_name(const char *name, struct error *error)
 {
@@ -42,7 +43,8 @@ static bool describe(const struct origin *origin, struct tree *tree, json_t **pr
 
 /*
  * A new disk is written from the files, so that nothing that was deleted is published, and the
- * free space is whole again. Memory, though, knows where every block is.
+ * free space is whole again. Memory, though, knows where every block is, so its disk was
+ * cleared in place.
  */
 static bool write_portable(const struct captured *captured, bool keep_blocks, struct bundle *bundle,
                            struct error *error)
@@ -81,7 +83,9 @@ static bool take(struct store *store, struct record *record, bool with_memory,
                  struct captured *captured, struct error *error)
 {
     auto_task struct task *task = task_begin("reading the sandbox %s", record->id);
-    if (!sandbox_capture(store, record, with_memory, captured, error))
+    if (!sandbox_capture(store, record, with_memory, captured, error) ||
+        (with_memory && (!ext4_clear_unused(captured->disk, error) ||
+                         !ext4_clear_unused(captured->used_disk, error))))
         return false;
     task_succeed(task);
     return true;
@@ -96,17 +100,12 @@ static bool keep_memory(const struct captured *captured, struct bundle *bundle, 
     return true;
 }
 
-static bool boot_afresh(struct store *store, const struct record *record, struct bundle *bundle,
+static bool boot_afresh(struct store *store, struct bundle *bundle,
                         struct error *error)
 {
     /* The template's tests are about the state that it built, which the sandbox has left. */
     static const struct settings without_tests;
     struct snapshot_request request = {.settings = &without_tests};
-    /* What boots is the guest's to choose, and must not get the network that it was denied. */
-    if (record_has_own_network(record) && bundle->portable.settings.network.mode != NETWORK_NONE) {
-        progress_note("hardtack: booting with the sandbox's --network, and not the bundle's own");
-        request.network = &record->network;
-    }
     if (snapshot_make(store, bundle, &request, error))
         return true;
     if (!error->hint)
@@ -144,7 +143,7 @@ bool verb_commit(int argc, char **argv, struct error *error)
         !take(store, &record, with_memory, &captured, error) ||
         !write_portable(&captured, with_memory, &bundle, error) ||
         (with_memory && !keep_memory(&captured, &bundle, error)) ||
-        (!with_memory && !no_snapshot && !boot_afresh(store, &record, &bundle, error)) ||
+        (!with_memory && !no_snapshot && !boot_afresh(store, &bundle, error)) ||
         !bundle_tag(store, &bundle, name, error))
         return false;
 

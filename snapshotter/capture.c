@@ -3,9 +3,7 @@
 #include <fcntl.h>
 
 #include "bundle/writer.h"
-#include "common/clock.h"
 #include "common/io.h"
-#include "common/progress.h"
 #include "common/text.h"
 #include "runtime-min/engine/overlay.h"
 #include "runtime-min/engine/pages.h"
@@ -13,10 +11,8 @@
 #include "runtime-min/launch.h"
 #include "runtime-min/supervisor/checkpoint.h"
 #include "runtime-min/wire/descriptors.h"
-#include "snapshotter/free_pages.h"
-
-/* Freezing first writes out all that the guest has cached. */
-#define HOLD_TIMEOUT_MS 600000
+#include "snapshotter/narrower.h"
+#include "snapshotter/tidy.h"
 
 #define SUPERBLOCK_OFFSET 1024
 #define INCOMPATIBLE_FEATURES_OFFSET (SUPERBLOCK_OFFSET + 0x60)
@@ -45,11 +41,10 @@ static void moment_clear(struct moment *moment)
 void captured_clear(struct captured *captured)
 {
     origin_clear(&captured->origin);
-    list_clear(&captured->profile);
     close_fd(&captured->disk);
     close_fd(&captured->memory);
     close_fd(&captured->devices);
-    close_fd(&captured->disk_changes);
+    close_fd(&captured->used_disk);
 }
 
 static bool take_moment(const struct origin *origin, struct record *record, bool with_memory,
@@ -88,15 +83,6 @@ static bool flatten(struct store *store, const struct moment *moment, int *disk,
     return true;
 }
 
-static bool hold_disk(const struct sandbox *sandbox, struct call *hold, struct error *error)
-{
-    struct frame frame;
-    hold->deadline_ms = monotonic_ms() + HOLD_TIMEOUT_MS;
-    return call_open(sandbox, OPERATION_HOLD_DISK, NULL, hold, error) &&
-           call_receive(hold, &frame, error) &&
-           (frame.type != FRAME_RESULT || fields_hold_no_error(frame.payload, error));
-}
-
 static uint64_t superblock_word(int disk, uint64_t offset)
 {
     unsigned char bytes[4] = {0};
@@ -104,12 +90,9 @@ static uint64_t superblock_word(int disk, uint64_t offset)
     return read_exactly_at(disk, bytes, sizeof bytes, offset) ? reader_number(&word, 4) : 0;
 }
 
-/* Orphans are files that were removed while open. They matter only if blocks are kept as they are.
- */
-static bool needs_recovery(int disk, bool orphans_matter)
+static bool needs_recovery(int disk)
 {
-    return (superblock_word(disk, INCOMPATIBLE_FEATURES_OFFSET) & FEATURE_NEEDS_RECOVERY) ||
-           (orphans_matter && superblock_word(disk, LAST_ORPHAN_OFFSET) != 0);
+    return superblock_word(disk, INCOMPATIBLE_FEATURES_OFFSET) & FEATURE_NEEDS_RECOVERY;
 }
 
 /* The disk is not trusted, so it is a guest's kernel that replays its journal, and not e2fsck. */
@@ -129,7 +112,7 @@ static bool recover(const struct origin *origin, int disk, struct error *error)
             launch_add_kernel(origin->store, &origin->bundle, &launch, error) &&
             store_temporary_file(origin->store, &launch.saved, error) &&
             launch_start(origin->store, &launch, &sandbox, error) &&
-            hold_disk(&sandbox, &hold, error) &&
+            disk_hold(&sandbox, &hold, error) &&
             sandbox_control(&sandbox, OPERATION_STOP, NULL, NULL, error) &&
             overlay_apply(launch.engine.disks[1], size, disk, error)) ||
            fail_context(error, "cannot replay the disk's journal");
@@ -141,27 +124,16 @@ static bool take_held_moment(const struct origin *origin, struct record *record,
 {
     struct sandbox sandbox = lasting_sandbox(record);
     auto_call struct call hold = CALL_INIT;
-    bool held = hold_disk(&sandbox, &hold, error);
+    bool held = disk_hold(&sandbox, &hold, error);
     if (!held && error->code == ETIMEDOUT)
         return false;
     error_clear(error);
     if (!take_moment(origin, record, false, moment, error))
         return false;
-    /* Its RESULT comes with the thaw, so a later checkpoint is of a disk that can be written. */
     auto_error struct error ignored = {0};
-    if (held && call_send(&hold, FRAME_END, NULL, 0, &ignored))
-        call_finish(&hold, NULL, &ignored);
+    if (held)
+        disk_release(&hold, &ignored);
     return true;
-}
-
-/* 0 for a sandbox that is paused. */
-static uint64_t find_kernel_note(const struct record *record)
-{
-    struct sandbox sandbox = lasting_sandbox(record);
-    auto_buffer struct buffer settled = {0};
-    auto_error struct error ignored = {0};
-    sandbox_ask(&sandbox, OPERATION_SETTLE, NULL, &settled, &ignored);
-    return field_number(fields_of(&settled), FIELD_ADDRESS, 0);
 }
 
 /* What the sandbox's own pages lie over: its snapshot's memory, or zeros after a cold boot. */
@@ -182,68 +154,83 @@ static bool copy_first_memory(const struct origin *origin, const struct record *
             fail_errno(error, "cannot write to the store"));
 }
 
-static bool store_memory(struct moment *moment, uint64_t note, struct captured *captured,
-                         struct error *error)
+static bool take_files(struct record *record, struct captured *captured, struct error *error)
 {
-    const struct origin *origin = &captured->origin;
-    uint64_t memory_size = origin->bundle.portable.settings.machine.memory;
-    uint64_t disk_size = 0;
-    uint64_t cleared = 0;
-    auto_close int later_disk = -1;
-    list_extend(&captured->profile, &moment->record.profile);
-    if (!copy_first_memory(origin, &moment->record, &captured->memory, error) ||
-        !pages_apply(moment->files.engine.pages, captured->memory, 0, memory_size, error) ||
-        !free_pages_clear(captured->memory, memory_size, note, &cleared, error) ||
-        !copy_of(origin->store, moment->files.engine.devices, &captured->devices, error) ||
-        !flatten(origin->store, moment, &later_disk, error) ||
-        !measure(later_disk, &disk_size, error) ||
-        !store_temporary_file(origin->store, &captured->disk_changes, error))
+    struct origin *origin = &captured->origin;
+    CLEANUP(moment_clear) struct moment held = moment_new();
+    return host_probe(origin->store, NULL, &origin->host, error) &&
+           take_held_moment(origin, record, &held, error) &&
+           flatten(origin->store, &held, &captured->disk, error) &&
+           (!needs_recovery(captured->disk) || recover(origin, captured->disk, error));
+}
+
+static bool find_host(struct origin *origin, const struct list *profile, struct error *error)
+{
+    auto_free char *why = NULL;
+    bool was_emulated = text_equal(pairs_get(profile, "accelerator"), "tcg");
+    if (!host_probe(origin->store, was_emulated ? "tcg" : "auto", &origin->host, error))
         return false;
-    if (cleared == 0)
-        progress_note("the snapshot keeps the memory that is free, as only a running sandbox can "
-                      "say which that is");
-    return overlay_of_difference(captured->disk, later_disk, disk_size, captured->disk_changes,
-                                 error);
+    if (profile_fits(&origin->host, profile, &why))
+        return true;
+    error_set(error, ERROR_FAILURE, "the sandbox's memory cannot be used here: %s", why);
+    return fail_hint(error, "commit it without --memory");
+}
+
+static bool take_machine(struct record *record, struct captured *captured, struct error *error)
+{
+    struct origin *origin = &captured->origin;
+    struct store *store = origin->store;
+    CLEANUP(moment_clear) struct moment moment = moment_new();
+    if (!take_moment(origin, record, true, &moment, error) ||
+        !copy_first_memory(origin, &moment.record, &captured->memory, error) ||
+        !find_host(origin, &moment.record.profile, error) ||
+        !pages_apply(moment.files.engine.pages, captured->memory, 0,
+                     origin->bundle.portable.settings.machine.memory, error) ||
+        !flatten(store, &moment, &captured->used_disk, error))
+        return false;
+    captured->devices = take_fd(&moment.files.engine.devices);
+    /* Files that were removed while open stay on the snapshot's disk, for its processes. */
+    return machine_tidy(origin, captured->memory, captured->used_disk, &captured->devices, error) &&
+           copy_of(store, captured->used_disk, &captured->disk, error) &&
+           (superblock_word(captured->disk, LAST_ORPHAN_OFFSET) == 0 ||
+            recover(origin, captured->disk, error));
 }
 
 bool sandbox_capture(struct store *store, struct record *record, bool with_memory,
                      struct captured *captured, struct error *error)
 {
     struct origin *origin = &captured->origin;
-    CLEANUP(moment_clear) struct moment held = moment_new();
-    CLEANUP(moment_clear) struct moment whole = moment_new();
     origin->store = store;
-    if (!bundle_open(store, record->bundle, &origin->bundle, error) ||
-        !host_probe(store, NULL, &origin->host, error) ||
-        !take_held_moment(origin, record, &held, error))
+    if (!bundle_open(store, record->bundle, &origin->bundle, error))
         return false;
-    uint64_t note = with_memory ? find_kernel_note(record) : 0;
-    return (!with_memory || take_moment(origin, record, true, &whole, error)) &&
-           flatten(store, &held, &captured->disk, error) &&
-           (!needs_recovery(captured->disk, with_memory) ||
-            recover(origin, captured->disk, error)) &&
-           (!with_memory || store_memory(&whole, note, captured, error));
+    struct network_setting *network = &origin->bundle.portable.settings.network;
+    if (record_has_own_network(record)) {
+        auto_network_setting struct network_setting wider = *network;
+        *network = (struct network_setting){0};
+        if (!network_narrower(&record->network, &wider, network, error))
+            return false;
+    }
+    return with_memory ? take_machine(record, captured, error)
+                       : take_files(record, captured, error);
 }
 
 bool captured_add_snapshot(const struct captured *captured, struct bundle *bundle,
                            struct error *error)
 {
     struct store *store = captured->origin.store;
-    const struct snapshot_files files = {&captured->profile, captured->memory, captured->devices,
-                                         captured->disk_changes};
-    auto_host struct host host = {0};
-    auto_free char *why = NULL;
-    bool was_emulated = text_equal(pairs_get(&captured->profile, "accelerator"), "tcg");
-    if (!host_probe(store, was_emulated ? "tcg" : "auto", &host, error))
+    const struct host *host = &captured->origin.host;
+    auto_close int changes = -1;
+    uint64_t disk_size = 0;
+    if (!measure(captured->disk, &disk_size, error) ||
+        !store_temporary_file(store, &changes, error) ||
+        !overlay_of_difference(captured->disk, captured->used_disk, disk_size, changes, error))
         return false;
-    if (!profile_fits(&host, &captured->profile, &why)) {
-        error_set(error, ERROR_FAILURE, "the sandbox's memory cannot be used here: %s", why);
-        return fail_hint(error, "commit it without --memory");
-    }
+    const struct snapshot_files files = {&host->profile, captured->memory, captured->devices,
+                                         changes};
     if (!bundle_add_snapshot(store, bundle, &files, error))
         return false;
 
-    struct origin origin = {store, *bundle, host};
+    struct origin origin = {store, *bundle, *host};
     auto_record struct record record = RECORD_INIT;
     auto_sandbox struct sandbox sandbox = SANDBOX_INIT;
     record.id = new_sandbox_id();

@@ -4,19 +4,18 @@
 #include "runtime-min/sandbox.h"
 
 struct captured {
-    struct origin origin; /* the sandbox's bundle */
+    struct origin origin; /* the sandbox's bundle, with no more network than the sandbox has */
     int disk;             /* a store_temporary_file(): ext4, with nothing for a boot to repair */
 
-    /* With memory, the files of a snapshot that rests on that disk. */
-    struct list profile;
+    /* With memory, what a snapshot on that disk is made of. */
     int memory;
     int devices;
-    int disk_changes;
+    int used_disk; /* as that memory knows it: frozen, and with the files that are still open */
 };
 
 #define CAPTURED_INIT                                                                              \
     {                                                                                              \
-        .disk = -1, .memory = -1, .devices = -1, .disk_changes = -1                                \
+        .disk = -1, .memory = -1, .devices = -1, .used_disk = -1                                \
     }
 
 /* The sandbox goes on as it was, and a paused one stays paused. */

@@ -74,14 +74,6 @@ static bool run_test(const struct sandbox *sandbox, const struct template_test *
     return false;
 }
 
-/* The result borrows all that it holds. */
-static struct origin as_booted(struct origin origin, const struct snapshot_request *request)
-{
-    if (request->network)
-        origin.bundle.portable.settings.network = *request->network;
-    return origin;
-}
-
 /* With no tests this still shows that the snapshot restores, and leaves it unpacked for the next.
  */
 static bool run_tests(struct origin *origin, const struct snapshot_request *request,
@@ -94,10 +86,9 @@ static bool run_tests(struct origin *origin, const struct snapshot_request *requ
     record.id = new_sandbox_id();
     if (!sandbox_choose_snapshot(origin, false, &record, error))
         return false;
-    const struct origin booted = as_booted(*origin, request);
     const struct settings *settings =
         request->settings ? request->settings : &origin->bundle.portable.settings;
-    if (!sandbox_start(&booted, &record, START_NEW, &sandbox, error) ||
+    if (!sandbox_start(origin, &record, START_NEW, &sandbox, error) ||
         !sandbox_control(&sandbox, OPERATION_STATUS, NULL, &status, error))
         return false;
     prime_note_absence(status);
@@ -115,10 +106,9 @@ bool snapshot_make(struct store *store, struct bundle *bundle,
                    const struct snapshot_request *request, struct error *error)
 {
     struct origin origin = {.store = store, .bundle = *bundle};
-    const struct origin booted = as_booted(origin, request);
     struct baked baked = BAKED_INIT;
     bool made = host_probe(store, request->accelerator, &origin.host, error) &&
-                bake(store, &booted.bundle, &origin.host, &baked, error) &&
+                bake(store, &origin.bundle, &origin.host, &baked, error) &&
                 store_snapshot(&origin, &baked, error);
     baked_close(&baked);
     made = made && run_tests(&origin, request, error);

@@ -20,8 +20,6 @@ bool snapshot_fits_host(struct store *store, const struct bundle *bundle, const 
 struct snapshot_request {
     const char *accelerator;
     const struct settings *settings; /* the template's own, for positions in errors; may be NULL */
-    /* For these boots, in place of the bundle's own and trusted no more; may be NULL. */
-    const struct network_setting *network;
 };
 
 /*

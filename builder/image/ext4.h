@@ -20,3 +20,10 @@ bool ext4_write(struct tree *tree, uint64_t free_space, int disk, struct error *
 bool ext4_to_layer(int disk, int layer, struct error *error);
 /* The same, but quicker, for when only names and sizes matter: every file reads as zeros. */
 bool ext4_to_listing(int disk, int layer, struct error *error);
+
+/*
+ * Zeroes what deleted files may have left on such a disk: free blocks and inodes, the journal, and
+ * the parts of files' blocks that hold none of their bytes. A file that is open but has no name is
+ * kept, so the kernel that froze the disk can go on with it.
+ */
+bool ext4_clear_unused(int disk, struct error *error);

@@ -17,6 +17,7 @@ libimage_a_SOURCES = \
 	builder/image/ext4/extents.c \
 	builder/image/ext4/folder.c \
 	builder/image/ext4/inode.c \
+	builder/image/ext4/jailed.c \
 	builder/image/ext4/layout.c \
 	builder/image/ext4/layout.h \
 	builder/image/ext4/library.c \
@@ -24,6 +25,7 @@ libimage_a_SOURCES = \
 	builder/image/ext4/read.c \
 	builder/image/ext4/read_inode.c \
 	builder/image/ext4/reader.h \
+	builder/image/ext4/unused.c \
 	builder/image/ext4/volume.c \
 	builder/image/ext4/write.c \
 	builder/image/ext4/xattrs.c \

@@ -79,5 +79,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         tree_add_layer(tree, layer, &error);
     else if (size == 0)
         abort();
+    auto_close int found = memfd_create("found", 0);
+    if (!find_unused(&map, found, &error) && size == 0)
+        abort();
     return 0;
 }

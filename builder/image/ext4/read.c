@@ -4,18 +4,9 @@
 #include <string.h>
 
 #include "builder/image/ext4/reader.h"
-#include "builder/image/jail.h"
 #include "common/json.h"
 #include "common/memory.h"
 #include "common/text.h"
-
-/* A folder of a few million names is the most that the reader holds at once. */
-#define READER_MEMORY GIB
-/* Each is a base, and a share for the disk's data that is many times what an honest disk needs. */
-#define READER_SECONDS 20
-#define READER_BYTES_PER_SECOND (4 * MIB)
-#define LAYER_ALLOWANCE GIB
-#define LAYER_RATIO_MAX 16
 
 /* Features that keep names or bytes where this reader does not look. hardtack sets none. */
 #define UNREADABLE_FEATURES                                                                        \
@@ -160,59 +151,25 @@ static bool add_subtree(struct reading *reading, ext2_ino_t number, struct error
     return true;
 }
 
+bool open_disk(const struct disk_map *map, ext2_filsys *system, struct error *error)
+{
+    errcode_t code =
+        ext2fs_open(descriptor_name(map->fd).text, EXT2_FLAG_64BITS, 0, 0, &descriptor_io, system);
+    if (!library_check(code, "it is not a sound ext4 file system", error))
+        return false;
+    struct ext2_super_block *super = (*system)->super;
+    if (ext2fs_blocks_count(super) > map->size / (*system)->blocksize)
+        return fail(error, "it is truncated");
+    if (super->s_feature_incompat & UNREADABLE_FEATURES)
+        return fail(error, "it uses inline data, encryption or xattr inodes");
+    return !ext2fs_has_feature_journal_needs_recovery(super) ||
+           fail(error, "it was neither frozen nor unmounted, so its journal holds changes");
+}
+
 bool read_disk(const struct disk_map *map, int layer, bool with_data, struct error *error)
 {
     CLEANUP(reading_clear) struct reading reading = {.map = map, .with_data = with_data};
     reading.first_paths = json_object();
-    errcode_t code = ext2fs_open(descriptor_name(map->fd).text, EXT2_FLAG_64BITS, 0, 0,
-                                 &descriptor_io, &reading.system);
-    if (!library_check(code, "it is not a sound ext4 file system", error))
-        return false;
-    struct ext2_super_block *super = reading.system->super;
-    if (ext2fs_blocks_count(super) > map->size / reading.system->blocksize)
-        return fail(error, "it is truncated");
-    if (super->s_feature_incompat & UNREADABLE_FEATURES)
-        return fail(error, "it uses inline data, encryption or xattr inodes");
-    if (ext2fs_has_feature_journal_needs_recovery(super))
-        return fail(error, "it was neither frozen nor unmounted, so its journal holds changes");
-    return layer_begin(layer, &reading.writer, error) &&
+    return open_disk(map, &reading.system, error) && layer_begin(layer, &reading.writer, error) &&
            add_subtree(&reading, EXT2_ROOT_INO, error) && layer_finish(reading.writer, error);
-}
-
-struct request {
-    const struct disk_map *map;
-    int layer;
-    bool with_data;
-};
-
-static bool serve_request(void *context, struct error *error)
-{
-    const struct request *request = context;
-    return read_disk(request->map, request->layer, request->with_data, error);
-}
-
-static bool read_jailed(int disk, int layer, bool with_data, struct error *error)
-{
-    auto_disk_map struct disk_map map = {0};
-    if (!disk_map_load(disk, &map, error))
-        return false;
-    struct parser_jail jail = {
-        .input = disk,
-        .output = layer,
-        .output_bytes = LAYER_ALLOWANCE + LAYER_RATIO_MAX * map.data_size,
-        .memory_bytes = READER_MEMORY,
-        .cpu_seconds = READER_SECONDS + map.data_size / READER_BYTES_PER_SECOND,
-    };
-    return parse_in_jail(&jail, serve_request, &(struct request){&map, layer, with_data}, error) ||
-           fail_context(error, "cannot read the disk");
-}
-
-bool ext4_to_layer(int disk, int layer, struct error *error)
-{
-    return read_jailed(disk, layer, true, error);
-}
-
-bool ext4_to_listing(int disk, int layer, struct error *error)
-{
-    return read_jailed(disk, layer, false, error);
 }

@@ -33,4 +33,8 @@ bool inode_entry_read(ext2_filsys system, const struct disk_map *map, ext2_ino_t
                       struct inode_entry *found, struct error *error);
 void inode_entry_clear(struct inode_entry *found);
 
+/* Refuses a disk that these readers would misread. Free `*system` whatever the result. */
+bool open_disk(const struct disk_map *map, ext2_filsys *system, struct error *error);
+/* Writes a struct data_range to `found` for each piece of the disk that no file needs. */
+bool find_unused(const struct disk_map *map, int found, struct error *error);
 bool read_disk(const struct disk_map *map, int layer, bool with_data, struct error *error);
