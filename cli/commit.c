@@ -100,8 +100,7 @@ static bool keep_memory(const struct captured *captured, struct bundle *bundle, 
     return true;
 }
 
-static bool boot_afresh(struct store *store, struct bundle *bundle,
-                        struct error *error)
+static bool boot_afresh(struct store *store, struct bundle *bundle, struct error *error)
 {
     /* The template's tests are about the state that it built, which the sandbox has left. */
     static const struct settings without_tests;

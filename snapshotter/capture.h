@@ -15,7 +15,7 @@ struct captured {
 
 #define CAPTURED_INIT                                                                              \
     {                                                                                              \
-        .disk = -1, .memory = -1, .devices = -1, .used_disk = -1                                \
+        .disk = -1, .memory = -1, .devices = -1, .used_disk = -1                                   \
     }
 
 /* The sandbox goes on as it was, and a paused one stays paused. */

@@ -6,6 +6,7 @@
 #include "common/fd.h"
 #include "common/io.h"
 #include "runtime-min/bake.h"
+#include "runtime-min/client/command.h"
 #include "runtime-min/client/files.h"
 #include "runtime-min/engine/overlay.h"
 #include "runtime-min/launch.h"
@@ -14,8 +15,12 @@
 
 /* Freezing first writes out all that the guest has cached. */
 #define HOLD_TIMEOUT_MS 600000
-/* The port's ring has 1,024 pages at most, and a frame may fill each of them only in part. */
-#define RINSE_SIZE (8 * MIB)
+/* The agent's own folder in memory, which it has had since the first release. */
+#define RINSE_PATH "/dev/.hardtack/rinse"
+/* Several times what the channel's ring and the agent's queues hold. */
+#define RINSE_SIZE (4 * MIB)
+#define RINSE_SHORT_MAX (8 * KIB)
+#define RINSE_TIMEOUT_MS 60000
 
 bool disk_hold(const struct sandbox *sandbox, struct call *hold, struct error *error)
 {
@@ -37,26 +42,31 @@ static bool drop_caches(const struct sandbox *sandbox, struct error *error)
 {
     auto_call struct call hold = CALL_INIT;
     return disk_hold(sandbox, &hold, error) && disk_release(&hold, error) &&
-           files_write(&(struct remote_file){sandbox, "/proc/sys/vm/drop_caches", "0"}, NULL, "3", 1,
-                       NULL, error);
+           files_write(&(struct remote_file){sandbox, "/proc/sys/vm/drop_caches", "0"}, NULL, "3",
+                       1, NULL, error);
 }
 
 /* The buffers of the channel and the agent still hold the files that last went through them. */
 static bool rinse_channel(const struct sandbox *sandbox, struct error *error)
 {
+    const struct remote_file file = {sandbox, RINSE_PATH, "0"};
     auto_free char *zeros = allocate(RINSE_SIZE);
-    auto_buffer struct buffer request = {0};
     auto_buffer struct buffer contents = {0};
-    auto_error struct error ignored = {0};
-    files_read(&(struct remote_file){sandbox, "/proc/kallsyms", "0"}, 2 * STREAM_WINDOW, &contents,
-               &ignored);
-    fields_add_text(&request, FIELD_PATH, "/");
-    fields_add_bytes(&request, FIELD_TEXT, zeros, FRAME_REQUEST_MAX / 2);
-    for (size_t sent = 0; sent < RINSE_SIZE; sent += request.size) {
-        if (!sandbox_ask(sandbox, OPERATION_EXISTS, &request, NULL, error))
+    auto_list struct list argv = {0};
+    auto_capture struct capture capture = {0};
+    auto_outcome struct outcome outcome = {0};
+    list_add_each(&argv, "head", "-c", "256k", "/dev/zero", NULL);
+    struct command command = {.argv = &argv, .timeout_ms = RINSE_TIMEOUT_MS};
+    /* The kernel keeps the port's short buffers by size, and reuses each for its own size alone. */
+    for (size_t size = RINSE_SIZE; size > 0;
+         size = size > RINSE_SHORT_MAX ? RINSE_SHORT_MAX : size * 7 / 8) {
+        buffer_drop(&contents, contents.size);
+        if (!files_write(&file, NULL, zeros, size, NULL, error) ||
+            !files_read(&file, size, &contents, error))
             return false;
     }
-    return true;
+    return files_remove(&file, error) &&
+           command_capture(sandbox, &command, &capture, &outcome, error);
 }
 
 static bool run_copy(const struct origin *origin, struct launch *launch, uint64_t *note,
@@ -66,7 +76,7 @@ static bool run_copy(const struct origin *origin, struct launch *launch, uint64_
     auto_call struct call hold = CALL_INIT;
     auto_buffer struct buffer settled = {0};
     if (!launch_start(origin->store, launch, &sandbox, error) || !drop_caches(&sandbox, error) ||
-        !run_usual_commands(&sandbox, error) || !rinse_channel(&sandbox, error) ||
+        !rinse_channel(&sandbox, error) || !run_usual_commands(&sandbox, error) ||
         !disk_hold(&sandbox, &hold, error) ||
         !sandbox_ask(&sandbox, OPERATION_SETTLE, NULL, &settled, error))
         return false;

@@ -19,7 +19,6 @@
 /* The cgroup.freeze of each group that is held. */
 static int *held;
 static size_t held_count;
-static bool is_tidying;
 
 bool copies_prepare(struct error *error)
 {
@@ -87,8 +86,6 @@ static void forget_what_passed(void)
 
 void copies_hold(void)
 {
-    if (is_tidying)
-        forget_what_passed();
     /* That leaves out the spare child: it draws nothing, and waking it would cost every restore. */
     for (struct process *process = processes_newest(); process; process = process->next) {
         if (!process->ended)
@@ -107,8 +104,10 @@ void copies_release(struct reader fields)
     bool is_copy = field_text(fields, FIELD_MACHINE_ID);
     if (!is_copy)
         field_list(fields, FIELD_ENV, &env);
-    if ((is_tidying = pairs_get(&env, TIDYING_VARIABLE)))
+    if (pairs_get(&env, TIDYING_VARIABLE)) {
+        forget_what_passed();
         return;
+    }
     if (is_copy)
         wipe_found();
     while (held_count > 0) {
