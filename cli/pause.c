@@ -4,7 +4,7 @@
 static bool pause_one(struct target *target, void *context, struct error *error)
 {
     (void)context;
-    return lasting_pause(&target->record, error);
+    return lasting_pause(&target->record, true, error);
 }
 
 bool verb_pause(int argc, char **argv, struct error *error)

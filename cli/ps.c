@@ -9,7 +9,7 @@
 #include "common/units.h"
 #include "runtime-min/describe.h"
 
-#define ROW "%-12s  %-12s  %-8s  %7s  %7s  %10s  %10s  %s\n"
+#define ROW "%-12s  %-12s  %-9s  %7s  %7s  %10s  %10s  %s\n"
 
 static bool has_labels(const struct record *record, const struct list *wanted)
 {
@@ -32,12 +32,16 @@ static void print_row(const struct record *record, const json_t *description)
     bool runs = record->state == SANDBOX_RUNNING;
     uint64_t age_ms = unix_ms() - smaller(record->created_ms, unix_ms());
     auto_free char *ports = list_join(&record->ports, " ");
+    const char *state = json_string_value(json_object_get(description, "state"));
+    const char *reason = json_string_value(json_object_get(description, "reason"));
     auto_free char *rest =
         text_format("%s%s%s%s%s", record->reference, *ports ? "  ports " : "", ports,
-                    record->reason ? "  crashed: " : "", record->reason ? record->reason : "");
+                    record->reason ? "  crashed: "
+                    : reason       ? "  "
+                                   : "",
+                    reason ? reason : "");
     auto_free char *shown = text_printable(rest, strcspn(rest, "\n"));
-    printf(ROW, record->id, record->name ? record->name : "-", sandbox_state_name(record->state),
-           show_duration(age_ms).text,
+    printf(ROW, record->id, record->name ? record->name : "-", state, show_duration(age_ms).text,
            runs ? show_duration(figure(description, "cpu_ms")).text : "-",
            runs ? show_size(figure(description, "memory_bytes")).text : "-",
            show_size(figure(description, "disk_bytes")).text, shown);

@@ -25,12 +25,14 @@ bool verb_resume(int argc, char **argv, struct error *error)
         {"timeout", 0, "DURATION", "let it run for this long from now; 0 is for ever",
          .text = &request.timeout},
         {"cold", 0, NULL, "boot its disk, and give up its processes", .flag = &request.how.cold},
+        {"last-pause", 0, NULL, "after a crash, go back to its last pause, and give up later work",
+         .flag = &request.how.from_last_pause},
         {0},
     };
     const struct usage usage = {
         "hardtack resume [OPTIONS] ID...",
         "Brings back a paused sandbox with its processes, memory and files. One that has crashed\n"
-        "goes back to its last pause.",
+        "is booted, with all that it had synced to its disk.",
         rows, .least_operands = 1, .most_operands = SIZE_MAX};
     auto_arguments struct arguments arguments = {0};
     return options_parse(&usage, argc, argv, &arguments, error) &&

@@ -1,5 +1,6 @@
 #include <semaphore.h>
 #include <signal.h>
+#include <time.h>
 
 #include "cli/verbs.h"
 #include "common/options.h"
@@ -14,6 +15,7 @@
 #include "server/http/daemon.h"
 #include "server/monitoring.h"
 #include "server/notice.h"
+#include "server/sandboxes/hosted.h"
 
 #define DESCRIPTION                                                                                \
     "Serves the API of E2B's SDKs from this store, and prints the variables that point them at "   \
@@ -23,6 +25,7 @@
 #define COUNT_MAX 100000
 /* A request may be waiting for a guest that has hung. */
 #define STOP_SECONDS_MAX 10
+#define SWEEP_SECONDS 30
 
 struct serve_options {
     const char *listen;
@@ -129,7 +132,8 @@ static bool serve(const struct serve_options *options, struct address *address,
     progress_note("hardtack: serving %s", server->url);
     notice_print(server);
 
-    TEMP_FAILURE_RETRY(sem_wait(&stop_asked));
+    while (sem_timedwait(&stop_asked, &(struct timespec){time(NULL) + SWEEP_SECONDS}) < 0)
+        hosted_sweep(server);
     alarm(STOP_SECONDS_MAX);
     daemon_stop(&daemon);
     progress_note("hardtack: stopped");

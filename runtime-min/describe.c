@@ -9,6 +9,7 @@
 #include "common/units.h"
 #include "runtime-min/lasting.h"
 #include "runtime-min/supervisor/checkpoint.h"
+#include "runtime-min/supervisor/live_disk.h"
 
 /* One that is busy being saved is shown without its figures. */
 #define STATUS_PATIENCE_MS 2000
@@ -81,7 +82,7 @@ static json_t *ports_to_json(const struct list *pairs)
 
 json_t *sandbox_describe(const struct record *record)
 {
-    struct use use = {.disk = pause_size(record)};
+    struct use use = {.disk = pause_size(record) + live_disk_size(record)};
     struct sandbox sandbox = lasting_sandbox(record);
     sandbox.patience_ms = STATUS_PATIENCE_MS;
     json_auto_t *status = NULL;
@@ -90,12 +91,13 @@ json_t *sandbox_describe(const struct record *record)
     if (runs && sandbox_control(&sandbox, OPERATION_STATUS, NULL, &status, &ignored)) {
         add_process(json_integer_value(json_object_get(status, "monitor_pid")), &use);
         add_process(json_integer_value(json_object_get(status, "supervisor_pid")), &use);
-        use.disk += (uint64_t)json_integer_value(json_object_get(status, "overlay_bytes"));
     }
+    const char *held = json_string_value(json_object_get(status, "held"));
     json_t *json = json_pack("{ss ss? ss ss? ss ss so ss?}", "id", record->id, "name", record->name,
-                             "state", sandbox_state_name(record->state), "reason", record->reason,
-                             "reference", record->reference, "bundle", record->bundle, "labels",
-                             json_from_pairs(&record->labels), "group", record->group);
+                             "state", held ? "held" : sandbox_state_name(record->state), "reason",
+                             held ? held : record->reason, "reference", record->reference, "bundle",
+                             record->bundle, "labels", json_from_pairs(&record->labels), "group",
+                             record->group);
     json_object_set_new(json, "network", network_setting_to_json(&record->network));
     json_object_set_new(json, "ports", ports_to_json(&record->ports));
     json_object_set_new(json, "created", time_or_null(record->created_ms));

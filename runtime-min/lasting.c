@@ -8,6 +8,7 @@
 #include "common/units.h"
 #include "network/network.h"
 #include "runtime-min/supervisor/checkpoint.h"
+#include "runtime-min/supervisor/live_disk.h"
 
 /* Another process has the sandbox between two states, which mostly takes a restore's time. */
 #define RETRY_MS 10
@@ -56,40 +57,32 @@ bool lasting_detach(struct record *record, struct sandbox *sandbox, struct error
     return true;
 }
 
-/* Opens what a checkpoint rests on, and says whether this host can still use its memory. */
-static bool open_origin(struct record *record, bool cold, struct origin *origin, bool *fits,
-                        struct error *error)
+/* Memory is given up only on request, so whatever stands in its way is an error. */
+static bool check_memory_fits(const struct origin *origin, const struct record *record,
+                              struct error *error)
 {
-    bool was_emulated = text_equal(pairs_get(&record->profile, "accelerator"), "tcg");
-    if (!bundle_open(origin->store, record->bundle, &origin->bundle, error) ||
-        !host_probe(origin->store, was_emulated && !cold ? "tcg" : "auto", &origin->host, error))
-        return false;
-    /* Unlike a new monitor, that may be only this session's lack, and the memory is worth keeping.
-     */
-    if (!cold && !origin->host.kvm &&
-        text_equal(pairs_get(&record->profile, "accelerator"), "kvm")) {
-        error_set(error, ERROR_FAILURE,
-                  "the sandbox was paused under KVM, which does not work here: %s",
-                  origin->host.why_no_kvm);
-        return fail_hint(error,
-                         "`hardtack resume --cold` keeps its files and gives up its processes");
-    }
+    /* QEMU's devices load what its earlier versions saved, and refuse what they cannot. */
+    auto_list struct list profile = {0};
+    list_extend(&profile, &record->profile);
+    pairs_set(&profile, "version", origin->host.version);
     auto_free char *why = NULL;
-    if (record->profile.count == 0)
-        why = text_copy("it was given up before");
+    if (!origin->host.kvm && text_equal(pairs_get(&profile, "accelerator"), "kvm"))
+        why = text_format("it was paused under KVM, which does not work here: %s",
+                          origin->host.why_no_kvm);
     else if (record->snapshot && !sandbox_snapshot(&origin->bundle, record))
         why = text_copy("the store no longer has the snapshot that it rests on");
-    *fits = !cold && !why && profile_fits(&origin->host, &record->profile, &why);
-    if (!*fits && !cold)
-        progress_note(
-            "hardtack: the sandbox's memory cannot be used here: %s\n"
-            "hardtack: booting it from its disk: its files are kept, and its processes are not",
-            why);
-    if (!*fits) {
-        free(take_pointer(record->snapshot));
-        list_clear(&record->profile);
-    }
-    return true;
+    else if (profile_fits(&origin->host, &profile, &why))
+        return true;
+    return fail(error, "the sandbox's memory cannot be used here: %s", why);
+}
+
+static bool open_origin(const struct record *record, bool with_memory, struct origin *origin,
+                        struct error *error)
+{
+    bool emulated = with_memory && text_equal(pairs_get(&record->profile, "accelerator"), "tcg");
+    return bundle_open(origin->store, record->bundle, &origin->bundle, error) &&
+           host_probe(origin->store, emulated ? "tcg" : "auto", &origin->host, error) &&
+           (!with_memory || check_memory_fits(origin, record, error));
 }
 
 static void forward_again(const struct sandbox *sandbox, const struct record *record)
@@ -103,33 +96,78 @@ static void forward_again(const struct sandbox *sandbox, const struct record *re
     }
 }
 
-static bool resume_locked(struct store *store, struct record *record, bool cold,
+static bool fail_unloaded(const struct origin *origin, const struct record *record,
+                          struct error *error)
+{
+    const char *version = pairs_get(&record->profile, "version");
+    if (origin->host.version && !text_equal(version, origin->host.version))
+        error_add_context(error, "it was paused under QEMU %s, and this is %s", version,
+                          origin->host.version);
+    return fail_hint(error,
+                     "its pause is unharmed; `hardtack resume --cold`, or the API's `memory: "
+                     "false`, keeps its files and gives up its processes");
+}
+
+static bool resume_locked(struct store *store, struct record *record, enum start_kind kind,
                           struct error *error)
 {
     auto_origin struct origin origin = {.store = store};
     auto_sandbox struct sandbox sandbox = SANDBOX_INIT;
-    bool fits = false;
-    if (!open_origin(record, cold, &origin, &fits, error) ||
-        !sandbox_start(&origin, record, fits ? START_RESUME : START_RECOVER, &sandbox, error))
+    auto_error struct error unready = {0};
+    bool warm = kind == START_RESUME;
+    if (!open_origin(record, warm, &origin, error))
+        return warm && fail_unloaded(&origin, record, error);
+    /* A service may trip over its own old locks. Its files can then be reached, to mend that. */
+    bool ready = sandbox_start(&origin, record, kind, &sandbox, &unready);
+    if (sandbox.door < 0 || (warm && !ready)) {
+        error_move(error, &unready);
         return false;
+    }
     forward_again(&sandbox, record);
-    if (lasting_detach(record, &sandbox, error))
-        return true;
-    if (fits)
-        error_set_hint(error,
-                       "its pause is unharmed; `hardtack resume --cold` boots its disk alone");
-    return false;
+    if (!lasting_detach(record, &sandbox, error))
+        return warm && fail_unloaded(&origin, record, error);
+    error_move(error, &unready);
+    return ready || fail_context(error, "the sandbox runs, with its files, but is not ready");
 }
 
-static bool fail_crashed(const struct record *record, struct error *error)
+static bool fail_down(const struct record *record, struct error *error)
 {
+    if (record->state == SANDBOX_REBOOTING)
+        return fail(error, "the sandbox %s is rebooting; try again", record->id);
     error_set(error, ERROR_FAILURE, "the sandbox %s has crashed: %s", record->id,
               record->reason ? record->reason : "the cause is unknown");
+    if (live_disk_exists(record))
+        return fail_hint(error, "`hardtack resume %s` boots it, with all that it had synced",
+                         record->id);
     if (record->paused_ms > 0)
         return fail_hint(error, "`hardtack resume %s` goes back to its pause of %s", record->id,
                          show_time(record->paused_ms).text);
     return fail_hint(error, "`hardtack logs %s` shows its console, and `hardtack kill` removes it",
                      record->id);
+}
+
+static bool choose_start(const struct record *record, struct resume how, enum start_kind *kind,
+                         struct error *error)
+{
+    *kind = how.cold || record->profile.count == 0 ? START_USED : START_RESUME;
+    if (record->state == SANDBOX_PAUSED)
+        return true;
+    if (record->state == SANDBOX_CRASHED && !how.after_a_crash)
+        return fail_down(record, error);
+    /* Format 1 had no live disk. */
+    if (!how.from_last_pause && live_disk_exists(record)) {
+        *kind = START_RECOVER;
+        if (record->state == SANDBOX_CRASHED)
+            progress_note(
+                "hardtack: the sandbox had crashed; booting it with all that it had synced");
+        return true;
+    }
+    if (record->paused_ms == 0)
+        return how.from_last_pause ? fail(error, "the sandbox has never been paused")
+                                   : fail_down(record, error);
+    progress_note("hardtack: the sandbox had crashed; going back to its pause of %s",
+                  show_time(record->paused_ms).text);
+    return true;
 }
 
 /*
@@ -160,40 +198,30 @@ bool lasting_wake(struct store *store, struct record *record, struct resume how,
                      error))
         return false;
     if (!locked)
-        return !how.cold || fail(error, "the sandbox is running; pause it first");
-    bool crashed = record->state == SANDBOX_CRASHED;
-    bool resumable = !crashed || (how.after_a_crash && record->paused_ms > 0);
-    if (crashed && resumable)
-        progress_note("hardtack: the sandbox had crashed; going back to its pause of %s",
-                      show_time(record->paused_ms).text);
+        return !(how.cold || how.from_last_pause) ||
+               fail(error, "the sandbox is running; pause it first");
     if (how.timeout_ms > 0)
         record->timeout_ms = record->remaining_ms = how.timeout_ms;
+    enum start_kind kind = START_RESUME;
     bool resumed =
-        resumable ? resume_locked(store, record, how.cold, error) : fail_crashed(record, error);
+        choose_start(record, how, &kind, error) && resume_locked(store, record, kind, error);
+    if (record->state == SANDBOX_REBOOTING) {
+        auto_error struct error ignored = {0};
+        record->state = SANDBOX_CRASHED;
+        record->reason = text_format("it did not come back from a reboot: %s", error->message);
+        record_save(record, &ignored);
+    }
     close_fd(&record->lock);
     return resumed;
 }
 
-bool lasting_pause(struct record *record, struct error *error)
+bool lasting_pause(struct record *record, bool with_memory, struct error *error)
 {
     bool locked = false;
-    bool asked = ask_or_lock(record, OPERATION_PAUSE, NULL, NULL, &locked, error);
+    bool asked = ask_or_lock(record, OPERATION_PAUSE, json_pack("{sb}", "memory", with_memory),
+                             NULL, &locked, error);
     close_fd(&record->lock);
-    return asked && (!locked || record->state == SANDBOX_PAUSED || fail_crashed(record, error));
-}
-
-bool lasting_forget_memory(struct record *record, struct error *error)
-{
-    bool locked = false;
-    if (!ask_or_lock(record, OPERATION_STATUS, NULL, NULL, &locked, error))
-        return false;
-    bool paused = locked && record->state == SANDBOX_PAUSED;
-    list_clear(&record->profile);
-    bool saved = paused ? record_save(record, error) : fail(error, "the sandbox is not paused");
-    if (saved)
-        checkpoint_drop_memory(record->folder, record->generation);
-    close_fd(&record->lock);
-    return saved;
+    return asked && (!locked || record->state == SANDBOX_PAUSED || fail_down(record, error));
 }
 
 bool lasting_kill(struct store *store, struct record *record, struct error *error)
@@ -250,7 +278,7 @@ bool lasting_checkpoint(struct record *record, bool with_memory, const char *fol
         return record_from_json(json_object_get(reply, "record"), saved, error);
     json_auto_t *json = record_to_json(record);
     bool shared = record->state == SANDBOX_PAUSED ? share_pause(record, folder, error)
-                                                  : fail_crashed(record, error);
+                                                  : fail_down(record, error);
     close_fd(&record->lock);
     return shared && record_from_json(json, saved, error);
 }
@@ -269,12 +297,11 @@ bool lasting_fork(struct store *store, const struct record *saved, const char *f
     auto_close int checkpoint = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     auto_origin struct origin origin = {.store = store};
     auto_sandbox struct sandbox sandbox = SANDBOX_INIT;
-    bool fits = false;
+    bool warm = copy->profile.count > 0;
     if (checkpoint < 0)
         return fail_errno(error, "cannot open %s", folder);
-    if (!open_origin(copy, false, &origin, &fits, error) ||
-        !lasting_begin(&origin, copy, fits ? START_NEW : START_RECOVER, checkpoint, &sandbox,
-                       error))
+    if (!open_origin(copy, warm, &origin, error) ||
+        !lasting_begin(&origin, copy, warm ? START_NEW : START_USED, checkpoint, &sandbox, error))
         return false;
     if (lasting_detach(copy, &sandbox, error))
         return true;

@@ -21,18 +21,18 @@ static inline struct sandbox lasting_sandbox(const struct record *record)
 }
 
 struct resume {
-    bool cold;           /* boot its disk, and give up its memory */
-    bool after_a_crash;  /* go back to its last pause; never done unasked, as it loses later work */
-    uint64_t timeout_ms; /* its life from now on, in place of what it had left; 0 keeps that */
+    bool cold;          /* boot its disk, and give up its memory */
+    bool after_a_crash; /* boot what a crash left; never done unasked, as its processes are gone */
+    bool from_last_pause; /* after a crash, go back to that instead, and give up all later work */
+    uint64_t timeout_ms;  /* its life from now on, in place of what it had left; 0 keeps that */
 };
 
-/* Returns once it runs, whoever resumed it. */
+/* Returns once it runs, whoever resumed it. If a boot's `ready` fails, so does this, but it runs.
+ */
 bool lasting_wake(struct store *store, struct record *record, struct resume how,
                   struct error *error);
 /* Pausing one that is paused succeeds. */
-bool lasting_pause(struct record *record, struct error *error);
-/* Makes a paused sandbox boot from its disk when it is next resumed. */
-bool lasting_forget_memory(struct record *record, struct error *error);
+bool lasting_pause(struct record *record, bool with_memory, struct error *error);
 bool lasting_kill(struct store *store, struct record *record, struct error *error);
 /*
  * Gives a running or paused sandbox the network of `wanted`, and in the same step adds its labels.

@@ -1,7 +1,11 @@
 #include "runtime-min/launch.h"
 
 #include <inttypes.h>
+#include <linux/magic.h>
+#include <sys/mman.h>
+#include <sys/vfs.h>
 
+#include "common/fd.h"
 #include "common/io.h"
 #include "runtime-min/engine/overlay.h"
 
@@ -27,7 +31,7 @@ void launch_as_template(struct launch *launch, const struct settings *settings)
     launch->env = &settings->env;
     launch->user = settings->user;
     launch->workdir = settings->workdir;
-    launch->engine.saveable = true;
+    launch->has_new_disk = true;
 }
 
 void launch_close(struct launch *launch)
@@ -86,20 +90,40 @@ static bool complete_disk(struct store *store, struct launch *launch, struct err
         if (!overlay_check(plan->disks[i], size, error))
             return false;
     }
+    if (launch->record)
+        return true;
     int *live = next_layer(launch);
     return store_temporary_file(store, live, error) && overlay_merge(NULL, 0, size, *live, error);
+}
+
+/*
+ * On a tmpfs, reading a hole of a mapped file takes a page of that file system, and where it is
+ * full the monitor dies of SIGBUS. Memory of no file system has no such limit.
+ */
+static bool leave_tmpfs(struct engine_plan *plan, struct error *error)
+{
+    struct statfs holder;
+    if (plan->memory_shared || fstatfs(plan->memory, &holder) < 0 || holder.f_type != TMPFS_MAGIC ||
+        holder.f_blocks == 0)
+        return true;
+    auto_close int original = plan->memory;
+    plan->memory = memfd_create("memory", MFD_CLOEXEC);
+    return (plan->memory >= 0 && copy_sparse(original, plan->memory)) ||
+           fail_errno(error, "cannot make the machine's memory");
 }
 
 static bool complete_memory(struct store *store, struct engine_plan *plan, struct error *error)
 {
     if (plan->memory < 0) {
-        return store_temporary_file(store, &plan->memory, error) &&
-               (ftruncate(plan->memory, (off_t)plan->machine.memory) == 0 ||
-                fail_errno(error, "cannot make the machine's memory"));
+        if (!store_temporary_file(store, &plan->memory, error))
+            return false;
+        if (ftruncate(plan->memory, (off_t)plan->machine.memory) < 0)
+            return fail_errno(error, "cannot make the machine's memory");
     }
     uint64_t size = 0;
-    return (size_of_fd(plan->memory, &size) && size == plan->machine.memory) ||
-           fail(error, "the snapshot's memory is not of the machine's size");
+    if (!size_of_fd(plan->memory, &size) || size != plan->machine.memory)
+        return fail(error, "the snapshot's memory is not of the machine's size");
+    return leave_tmpfs(plan, error);
 }
 
 bool launch_start(struct store *store, struct launch *launch, struct sandbox *sandbox,

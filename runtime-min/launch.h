@@ -21,8 +21,9 @@ bool launch_add_snapshot(struct store *store, const struct snapshot *snapshot,
                          struct launch *launch, struct error *error);
 
 /*
- * Adds an empty overlay for the machine to write to, and empty memory if it has none, and starts
- * its supervisor. This returns at once: operations wait for the machine, and report a failed start.
+ * Adds an empty overlay for the machine to write to, unless it lasts and so has its own, and empty
+ * memory if it has none, and starts its supervisor. This returns at once: operations wait for the
+ * machine, and report a failed start.
  */
 bool launch_start(struct store *store, struct launch *launch, struct sandbox *sandbox,
                   struct error *error);

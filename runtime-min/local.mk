@@ -19,6 +19,7 @@ libruntime_a_SOURCES = $(tree_sources) \
 	runtime-min/client/writing.c \
 	runtime-min/engine/arguments.c runtime-min/engine/arguments.h \
 	runtime-min/engine/engine.h \
+	runtime-min/engine/free_pages.c runtime-min/engine/free_pages.h \
 	runtime-min/engine/inspect.c runtime-min/engine/inspect.h \
 	runtime-min/engine/overlay.c runtime-min/engine/overlay.h \
 	runtime-min/engine/pages.c runtime-min/engine/pages.h \
@@ -47,9 +48,12 @@ libruntime_a_SOURCES = $(tree_sources) \
 	runtime-min/sandbox.c runtime-min/sandbox.h \
 	runtime-min/service.c runtime-min/service.h \
 	runtime-min/supervisor/checkpoint.c runtime-min/supervisor/checkpoint.h \
+	runtime-min/supervisor/clock.c \
 	runtime-min/supervisor/control.c \
 	runtime-min/supervisor/forward.c \
+	runtime-min/supervisor/hold.c \
 	runtime-min/supervisor/life.c \
+	runtime-min/supervisor/live_disk.c runtime-min/supervisor/live_disk.h \
 	runtime-min/supervisor/log.c runtime-min/supervisor/log.h \
 	runtime-min/supervisor/machine.c \
 	runtime-min/supervisor/read_ahead.c runtime-min/supervisor/read_ahead.h \

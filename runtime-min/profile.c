@@ -130,6 +130,8 @@ void host_clear(struct host *host)
 static bool value_fits(const struct host *host, const char *name, const char *theirs)
 {
     const char *ours = pairs_get(&host->profile, name);
+    if (text_equal(name, "machine") && text_equal(theirs, ENGINE_FIRST_MACHINE))
+        return true;
     if (!ours || !theirs || !text_equal(name, "tsc_khz"))
         return text_equal(ours, theirs);
     uint64_t rate = strtoull(theirs, NULL, 10);

@@ -11,6 +11,7 @@
 #include "runtime-min/prime.h"
 #include "runtime-min/service.h"
 #include "runtime-min/supervisor/checkpoint.h"
+#include "runtime-min/supervisor/live_disk.h"
 
 #define ON_RESTORE_TIMEOUT_MS 300000
 
@@ -113,7 +114,7 @@ bool sandbox_start(const struct origin *origin, struct record *record, enum star
 {
     const struct settings *settings = &origin->bundle.portable.settings;
     const char *name = record->name ? record->name : record->id;
-    bool cold = kind == START_COLD || kind == START_RECOVER;
+    bool cold = kind != START_NEW && kind != START_RESUME;
     auto_list struct list env = {0};
     list_extend(&env, &settings->env);
     pairs_merge(&env, &record->env);
@@ -133,23 +134,27 @@ bool sandbox_start(const struct origin *origin, struct record *record, enum star
                               .group_folder = group,
                               .name = name};
     launch.record = record->folder >= 0 ? record : NULL;
-    launch.engine.saveable = launch.record;
+    launch.engine.durable = launch.record;
+    launch.has_new_disk = kind == START_COLD;
     launch.has_start = settings->start.count > 0;
+    /* The machine starts up while its disk is synced. */
     if (!gather(origin, record, cold, &launch, error) ||
-        !launch_start(origin->store, &launch, sandbox, error))
+        (launch.record && !(kind == START_RECOVER ? live_disk_reopen : live_disk_make)(
+                              record, &launch.engine, error)) ||
+        !launch_start(origin->store, &launch, sandbox, error) ||
+        (launch.record && !live_disk_sync(record, &launch.engine, error)))
         return false;
     if (!cold)
         return kind == START_RESUME || run_on_restore(sandbox, settings, &env, error);
     if (!sandbox_control(sandbox, OPERATION_STATUS, NULL, NULL, error))
         return false;
-    if (service_start(sandbox, settings, error) && run_on_restore(sandbox, settings, &env, error))
-        return true;
-    if (kind == START_COLD)
-        return false;
-    /* It may well have found its own old locks and sockets. */
-    progress_note("hardtack: going on, although %s", error->message);
-    error_clear(error);
-    return true;
+    if (service_start(sandbox, settings, error))
+        return run_on_restore(sandbox, settings, &env, error);
+    /* One with a used disk is kept for its files, and so needs this all the same. */
+    auto_error struct error second = {0};
+    if (kind != START_COLD)
+        run_on_restore(sandbox, settings, &env, &second);
+    return false;
 }
 
 bool port_pair_parse(const char *text, uint16_t *host, uint16_t *guest, struct error *error)

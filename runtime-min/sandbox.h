@@ -20,7 +20,8 @@ enum start_kind {
     START_NEW,     /* from the record's snapshot, or its checkpoint if it is a fork */
     START_RESUME,  /* the same, keeping its identity and without on_restore */
     START_COLD,    /* boots its disk, and runs the start command */
-    START_RECOVER, /* the same for a used disk, whose files matter more than that command */
+    START_USED,    /* the same with the disk of its checkpoint */
+    START_RECOVER, /* the same with its live disk, as a crash left it */
 };
 
 /*

@@ -47,10 +47,17 @@ static bool check_not_from_page(const struct request *request, struct error *err
 
 static bool fail_gone(const struct request *request, struct error *error)
 {
-    bool paused = request->hosted.record.state == SANDBOX_PAUSED;
+    const struct record *record = &request->hosted.record;
     /* The SDKs look for these first words. */
+    if (record->state == SANDBOX_CRASHED && record->reason)
+        return fail_status(error, 502,
+                           "The sandbox was not found running: it crashed, as %s; "
+                           "Sandbox.connect() boots it with its files",
+                           record->reason);
     return fail_status(error, 502, "The sandbox was not found%s",
-                       paused ? " running: it is paused, and Sandbox.connect() resumes it" : "");
+                       record->state == SANDBOX_PAUSED
+                           ? " running: it is paused, and Sandbox.connect() resumes it"
+                           : "");
 }
 
 static bool open_sandbox(struct request *request, struct error *error)
@@ -68,10 +75,11 @@ static bool wake_sandbox(struct request *request, struct error *error)
         return error->kind == ERROR_NOT_FOUND && fail_gone(request, error);
     if (record->state == SANDBOX_RUNNING)
         return true;
-    /* Traffic never causes a boot. */
-    if (!wakes || record->profile.count == 0)
+    /* Traffic never causes a boot, though it waits for one that the guest asked for. */
+    bool reboots = record->state == SANDBOX_REBOOTING;
+    if (!reboots && (!wakes || record->state == SANDBOX_CRASHED || record->profile.count == 0))
         return fail_gone(request, error);
-    struct resume how = {.timeout_ms = larger(record->timeout_ms, WOKEN_TIMEOUT_MS)};
+    struct resume how = {.timeout_ms = reboots ? 0 : larger(record->timeout_ms, WOKEN_TIMEOUT_MS)};
     return hosted_wake(request->server, hosted, how, error) ||
            (error->kind == ERROR_NOT_FOUND && fail_gone(request, error));
 }

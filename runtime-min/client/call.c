@@ -91,9 +91,21 @@ bool call_open(const struct sandbox *sandbox, int operation, const struct buffer
            (call_send(call, FRAME_OPEN, fields.data, fields.size, error) || error->code == EPIPE);
 }
 
+bool call_take_frame(struct call *call, struct frame *frame)
+{
+    while (queue_take_frame(&call->incoming, SIZE_MAX, frame) == FRAME_TAKEN) {
+        if (frame->type != FRAME_NOTICE)
+            return true;
+        if (!call->is_quiet)
+            progress_note("hardtack: %.*s", (int)frame->payload.left,
+                          (const char *)frame->payload.next);
+    }
+    return false;
+}
+
 bool call_receive(struct call *call, struct frame *frame, struct error *error)
 {
-    while (queue_take_frame(&call->incoming, SIZE_MAX, frame) != FRAME_TAKEN) {
+    while (!call_take_frame(call, frame)) {
         if (call->deadline_ms > 0 && !wait_for(call, POLLIN, error))
             return false;
         if (!queue_read(&call->incoming, call->fd))
@@ -118,6 +130,8 @@ bool sandbox_ask(const struct sandbox *sandbox, int operation, const struct buff
                  struct buffer *result, struct error *error)
 {
     auto_call struct call call = CALL_INIT;
+    /* The status tells of a hold itself, and is not kept waiting by one. */
+    call.is_quiet = operation == OPERATION_STATUS && sandbox->door < 0;
     if (sandbox->patience_ms > 0)
         call.deadline_ms = monotonic_ms() + sandbox->patience_ms;
     else if (operation < OPERATION_FIRST_CONTROL)

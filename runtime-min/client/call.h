@@ -26,6 +26,7 @@ struct call {
     int fd;
     struct queue incoming;
     uint64_t deadline_ms; /* monotonic, for call_receive(); 0 is none */
+    bool is_quiet;        /* notices are not shown */
 };
 
 #define CALL_INIT                                                                                  \
@@ -44,6 +45,8 @@ bool call_open(const struct sandbox *sandbox, int operation, const struct buffer
 /* DATA is cut into frames. If the operation has ended meanwhile, call_receive() says why. */
 bool call_send(struct call *call, enum frame_type type, const void *data, size_t size,
                struct error *error);
+/* The next frame that has been read into `incoming`, if any. It shows the supervisor's notices. */
+bool call_take_frame(struct call *call, struct frame *frame);
 /* Any frame. Its payload is valid until the next. Past the deadline, the code is ETIMEDOUT. */
 bool call_receive(struct call *call, struct frame *frame, struct error *error);
 /* Passes over frames up to the RESULT, and fails if that holds an error. `result` may be NULL. */

@@ -38,9 +38,9 @@ static void add_disk(const struct engine_plan *plan, struct list *argv)
 {
     for (size_t i = 0; i < plan->disk_count; i++) {
         size_t fd = MONITOR_FIRST_DISK_FD + i;
-        /* The supervisor syncs what a pause keeps, and nothing else outlives the host. */
-        auto_free char *file = text_format("node-name=disk%zu,read-only=%s,cache.no-flush=on", i,
-                                           i + 1 < plan->disk_count ? "on" : "off");
+        bool written = i + 1 == plan->disk_count;
+        auto_free char *file =
+            text_format("node-name=disk%zu,%s", i, written ? "discard=unmap" : "read-only=on");
         add_option(argv, "-add-fd", "fd=%zu,set=%zu", fd, fd);
         if (i == 0)
             add_option(argv, "-blockdev",
@@ -52,9 +52,10 @@ static void add_disk(const struct engine_plan *plan, struct list *argv)
                        "file.filename=/dev/fdset/%zu,file.locking=off,file.drop-cache=off",
                        file, i - 1, fd);
     }
+    /* A write that fails stops the machine, and is tried again when it goes on. */
     add_option(argv, "-device",
-               "virtio-blk-device,drive=disk%zu,werror=report,rerror=report,"
-               "discard=off,write-zeroes=off,cyls=16383,heads=16,secs=63",
+               "virtio-blk-device,drive=disk%zu,werror=stop,rerror=report,"
+               "discard=on,write-zeroes=off,cyls=16383,heads=16,secs=63",
                plan->disk_count - 1);
 }
 

@@ -11,7 +11,9 @@
 #include "runtime-min/wire/queue.h"
 
 /* Names the machine's devices in a profile. Any change to them needs a new name. */
-#define ENGINE_MACHINE "microvm-1"
+#define ENGINE_MACHINE "microvm-2"
+/* Its disk could not discard. Its saved state loads in the present one. */
+#define ENGINE_FIRST_MACHINE "microvm-1"
 #define DISK_LAYERS_MAX 16
 /* Far above the 100 KiB or so of a machine with the most processors. */
 #define DEVICE_STATE_MAX (4 * MIB)
@@ -33,8 +35,14 @@ struct engine_plan {
     int pages;
     /* Takes the place of `devices` if it works: the file of a primed monitor, or -1. */
     int primed;
-    /* Whether engine_save() will be called. It costs a little at the start. */
     bool saveable;
+    bool durable; /* what the guest syncs reaches the host's disk */
+};
+
+enum engine_ending {
+    ENGINE_DIED,
+    ENGINE_RESET, /* which a panic is too */
+    ENGINE_POWERED_OFF,
 };
 
 struct engine {
@@ -48,6 +56,12 @@ struct engine {
     int loading;      /* of a restore: breaks when the machine runs */
     int control;
     struct queue replies;
+    bool stop_asked;
+    uint64_t kernel_note; /* where the guest says that its vmcoreinfo is, or 0 */
+
+    /* What engine_read_events() has found. */
+    enum engine_ending ending;
+    char *disk_fault; /* the host refused a write, and the machine waits for engine_continue() */
 };
 
 /* Gives major.minor. */
@@ -60,6 +74,8 @@ bool engine_save(struct engine *engine, struct buffer *devices, struct error *er
 /* Stops the machine, writes the whole monitor as a primed one, and leaves it for engine_end(). */
 bool engine_prime(struct engine *engine, const struct engine_plan *plan, int to,
                   struct error *error);
+/* Call it when `control` can be read. */
+void engine_read_events(struct engine *engine);
 bool engine_continue(struct engine *engine, struct error *error);
 /* Kills the monitor and waits for it. `console` stays open, for its last words. */
 void engine_end(struct engine *engine);

@@ -104,6 +104,7 @@ static bool read_table(int layer, uint64_t table, uint64_t *entries, bool *prese
     return !*present || read_cluster(layer, offset, entries, error);
 }
 
+/* `data` is NULL for a cluster of zeros. */
 typedef bool cluster_visitor(void *context, uint64_t index, const void *data, struct error *error);
 
 static bool visit_table(const int *layers, size_t count, uint64_t table, uint64_t cluster_count,
@@ -123,11 +124,10 @@ static bool visit_table(const int *layers, size_t count, uint64_t table, uint64_
             if (covered[i] || !(entry & (ENTRY_OFFSET | ENTRY_ZERO)))
                 continue;
             covered[i] = true;
-            if (entry & ENTRY_ZERO)
-                memset(data, 0, CLUSTER);
-            else if (!read_cluster(layers[layer], entry & ENTRY_OFFSET, data, error))
-                return false;
-            if (!visit(context, table * ENTRIES + i, data, error))
+            bool stored = !(entry & ENTRY_ZERO);
+            if ((stored && !read_cluster(layers[layer], entry & ENTRY_OFFSET, data, error)) ||
+                !visit(context, table * ENTRIES + i,
+                       stored && !memory_is_zero(data, CLUSTER) ? data : NULL, error))
                 return false;
         }
     }
@@ -150,11 +150,36 @@ static bool visit_clusters(const int *layers, size_t count, uint64_t disk_size,
     return true;
 }
 
+bool overlay_measure(const int *layers, size_t count, uint64_t disk_size, struct overlay_use *uses,
+                     struct error *error)
+{
+    auto_free uint64_t *entries = allocate(CLUSTER);
+    auto_free bool *covered = allocate_array(ENTRIES, sizeof *covered);
+    memset(uses, 0, count * sizeof *uses);
+    for (uint64_t table = 0; table < tables_for(disk_size); table++) {
+        memset(covered, false, ENTRIES);
+        for (size_t layer = count; layer-- > 0;) {
+            bool present = false;
+            if (!read_table(layers[layer], table, entries, &present, error))
+                return false;
+            for (uint64_t i = 0; present && i < ENTRIES; i++) {
+                uint64_t entry = be64toh(entries[i]);
+                if (entry & ENTRY_OFFSET)
+                    *(covered[i] || (entry & ENTRY_ZERO) ? &uses[layer].dead : &uses[layer].live) +=
+                        CLUSTER;
+                covered[i] |= (entry & (ENTRY_OFFSET | ENTRY_ZERO)) != 0;
+            }
+        }
+    }
+    return true;
+}
+
 struct writer {
     int fd;
     uint64_t next_cluster;
     uint64_t table;        /* the second-level table that is being filled */
     uint64_t table_offset; /* 0 before the first */
+    uint64_t entries[ENTRIES];
 };
 
 static bool put_entry(const struct writer *writer, uint64_t table_offset, uint64_t index,
@@ -164,23 +189,28 @@ static bool put_entry(const struct writer *writer, uint64_t table_offset, uint64
     return write_all_at(writer->fd, &bytes, sizeof bytes, table_offset + index * sizeof bytes);
 }
 
+static bool end_table(struct writer *writer)
+{
+    bool written = writer->table_offset == 0 ||
+                   write_all_at(writer->fd, writer->entries, CLUSTER, writer->table_offset);
+    memset(writer->entries, 0, CLUSTER);
+    return written;
+}
+
 static bool write_cluster(void *context, uint64_t index, const void *data, struct error *error)
 {
     struct writer *writer = context;
     bool written = true;
     if (writer->table_offset == 0 || writer->table != index / ENTRIES) {
+        written = end_table(writer);
         writer->table = index / ENTRIES;
         writer->table_offset = writer->next_cluster++ * CLUSTER;
-        written = put_entry(writer, FIRST_LEVEL_CLUSTER * CLUSTER, writer->table,
-                            writer->table_offset | ENTRY_IN_USE);
+        written = written && put_entry(writer, FIRST_LEVEL_CLUSTER * CLUSTER, writer->table,
+                                       writer->table_offset | ENTRY_IN_USE);
     }
-    uint64_t entry = ENTRY_ZERO;
-    if (!memory_is_zero(data, CLUSTER)) {
-        uint64_t offset = writer->next_cluster++ * CLUSTER;
-        entry = offset | ENTRY_IN_USE;
-        written = written && write_all_at(writer->fd, data, CLUSTER, offset);
-    }
-    return (written && put_entry(writer, writer->table_offset, index % ENTRIES, entry)) ||
+    uint64_t offset = data ? writer->next_cluster++ * CLUSTER : 0;
+    writer->entries[index % ENTRIES] = htobe64(data ? offset | ENTRY_IN_USE : ENTRY_ZERO);
+    return (written && (!data || write_all_at(writer->fd, data, CLUSTER, offset))) ||
            fail_errno(error, "cannot write an overlay of the disk");
 }
 
@@ -195,7 +225,7 @@ static bool finish(struct writer *writer, uint64_t disk_size, struct error *erro
         counts[i] = htobe16(1);
 
     struct header header = header_for(disk_size);
-    bool written = ftruncate(writer->fd, (off_t)(total * CLUSTER)) == 0 &&
+    bool written = end_table(writer) && ftruncate(writer->fd, (off_t)(total * CLUSTER)) == 0 &&
                    write_all_at(writer->fd, &header, sizeof header, HEADER_CLUSTER);
     for (uint64_t block = 0; written && block < blocks; block++) {
         uint64_t offset = (writer->next_cluster + block) * CLUSTER;
@@ -218,24 +248,48 @@ bool overlay_merge(const int *layers, size_t count, uint64_t disk_size, int to, 
 struct image {
     int fd;
     uint64_t size;
+    /* Zeros that are still to be made. A guest discards its free space in runs of gigabytes. */
+    uint64_t hole_start;
+    uint64_t hole_end;
 };
+
+static bool make_hole(struct image *image, struct error *error)
+{
+    static const char zeros[CLUSTER];
+    uint64_t at = image->hole_start;
+    uint64_t end = image->hole_end;
+    if (at == end || fallocate(image->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)at,
+                               (off_t)(end - at)) == 0)
+        return true;
+    for (; at < end; at += CLUSTER) {
+        if (!write_all_at(image->fd, zeros, smaller(CLUSTER, end - at), at))
+            return fail_errno(error, "cannot write the disk's image");
+    }
+    return true;
+}
 
 static bool write_to_image(void *context, uint64_t index, const void *data, struct error *error)
 {
-    const struct image *image = context;
+    struct image *image = context;
     uint64_t offset = index * CLUSTER;
     uint64_t size = smaller(CLUSTER, image->size - offset);
-    return (memory_is_zero(data, size) &&
-            fallocate(image->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset,
-                      (off_t)size) == 0) ||
-           write_all_at(image->fd, data, size, offset) ||
-           fail_errno(error, "cannot write the disk's image");
+    if (data)
+        return write_all_at(image->fd, data, size, offset) ||
+               fail_errno(error, "cannot write the disk's image");
+    if (offset != image->hole_end) {
+        if (!make_hole(image, error))
+            return false;
+        image->hole_start = offset;
+    }
+    image->hole_end = offset + size;
+    return true;
 }
 
-bool overlay_apply(int layer, uint64_t disk_size, int image, struct error *error)
+bool overlay_apply(int layer, uint64_t disk_size, int to, struct error *error)
 {
-    return visit_clusters(&layer, 1, disk_size, write_to_image, &(struct image){image, disk_size},
-                          error);
+    struct image image = {to, disk_size};
+    return visit_clusters(&layer, 1, disk_size, write_to_image, &image, error) &&
+           make_hole(&image, error);
 }
 
 /* The first cluster at or after `offset` where either image has data. */
@@ -257,7 +311,8 @@ bool overlay_of_difference(int before, int after, uint64_t disk_size, int to, st
          offset += CLUSTER) {
         if (!read_cluster(before, offset, old, error) || !read_cluster(after, offset, new, error) ||
             (memcmp(old, new, CLUSTER) != 0 &&
-             !write_cluster(&writer, offset / CLUSTER, new, error)))
+             !write_cluster(&writer, offset / CLUSTER, memory_is_zero(new, CLUSTER) ? NULL : new,
+                            error)))
             return false;
     }
     return finish(&writer, disk_size, error);

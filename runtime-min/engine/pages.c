@@ -5,12 +5,14 @@
 #include <sys/stat.h>
 
 #include "common/io.h"
-#include "runtime-min/engine/inspect.h"
+#include "runtime-min/engine/free_pages.h"
 
 #define MAGIC "HTPAGES1"
 #define MAGIC_SIZE 8
 #define RUN_HEADER_SIZE 16
 #define RUN_MAX MIB
+/* Finding the free pages takes as long as saving this share of the memory. */
+#define FREE_SEARCH_DIVISOR 16
 
 struct saver {
     int monitor_memory;
@@ -20,6 +22,7 @@ struct saver {
     char *now;
     char *before;
     struct buffer pending;
+    bool *is_free; /* for each page; NULL if that is not known */
 };
 
 static void add_run(struct buffer *pending, uint64_t offset, const char *data, uint64_t size)
@@ -51,14 +54,50 @@ static bool save_run(struct saver *saver, uint64_t offset, uint64_t size)
     return saver->pending.size < RUN_MAX || flush(saver);
 }
 
+static bool is_wanted(const struct saver *saver, uint64_t offset)
+{
+    return !saver->is_free || !saver->is_free[offset / PAGE];
+}
+
 static bool save_runs(void *context, uint64_t start, uint64_t end, struct error *error)
 {
     struct saver *saver = context;
-    for (; start < end; start += RUN_MAX) {
-        if (!save_run(saver, start - saver->base, smaller(end - start, RUN_MAX)))
+    end -= saver->base;
+    for (uint64_t offset = start - saver->base, size; offset < end; offset += larger(size, PAGE)) {
+        for (size = 0; size < smaller(end - offset, RUN_MAX) && is_wanted(saver, offset + size);)
+            size += PAGE;
+        if (size > 0 && !save_run(saver, offset, size))
             return fail_errno(error, "cannot save the machine's memory");
     }
     return true;
+}
+
+static bool count_run(void *total, uint64_t start, uint64_t end, struct error *error)
+{
+    (void)error;
+    *(uint64_t *)total += end - start;
+    return true;
+}
+
+static bool mark_run(void *pages, uint64_t start, uint64_t end, struct error *error)
+{
+    (void)error;
+    memset((bool *)pages + start / PAGE, true, (end - start) / PAGE);
+    return true;
+}
+
+static bool find_free(struct saver *saver, int page_map, uint64_t size, uint64_t note,
+                      struct error *error)
+{
+    uint64_t written = 0;
+    if (!monitor_pages(page_map, &(struct mapping){saver->base, saver->base + size}, PAGES_WRITTEN,
+                       count_run, &written, error))
+        return false;
+    if (written < size / FREE_SEARCH_DIVISOR)
+        return true;
+    saver->is_free = allocate_array(size / PAGE, sizeof(bool));
+    return free_pages_visit(saver->monitor_memory, saver->base, size, note, mark_run,
+                            saver->is_free, error);
 }
 
 static bool save_all(struct saver *saver, int page_map, const struct mappings *mappings,
@@ -95,7 +134,9 @@ bool pages_save(const struct engine *engine, const struct engine_plan *plan, int
     auto_free char *pieces = allocate(2 * RUN_MAX);
     struct saver saver = {monitor_memory, mappings.memory, plan->memory, to,
                           pieces,         pieces + RUN_MAX};
-    bool saved = save_all(&saver, page_map, &mappings, error);
+    bool saved = find_free(&saver, page_map, plan->machine.memory, engine->kernel_note, error) &&
+                 save_all(&saver, page_map, &mappings, error);
+    free(saver.is_free);
     buffer_clear(&saver.pending);
     return saved;
 }

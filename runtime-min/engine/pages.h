@@ -9,7 +9,7 @@
 
 #include "runtime-min/engine/engine.h"
 
-/* Of a machine that engine_save() has stopped. */
+/* Of a machine that engine_save() has stopped. Where many have changed, free ones are left out. */
 bool pages_save(const struct engine *engine, const struct engine_plan *plan, int to,
                 struct error *error);
 /* Puts `plan->pages` into a machine that has not yet run. */

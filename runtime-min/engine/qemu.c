@@ -77,8 +77,7 @@ static void ends_close(struct ends *ends)
     close_fd(&ends->fds[MONITOR_MEMORY_FD]);
 }
 
-static bool connect_ends(const struct engine_plan *plan, bool controlled, struct engine *engine,
-                         int *fds)
+static bool connect_ends(const struct engine_plan *plan, struct engine *engine, int *fds)
 {
     for (size_t i = 0; i < MONITOR_FD_COUNT; i++)
         fds[i] = -1;
@@ -95,20 +94,19 @@ static bool connect_ends(const struct engine_plan *plan, bool controlled, struct
                      socket_pair(&engine->console, &fds[MONITOR_CONSOLE_FD]) &&
                      socket_pair(&engine->channel, &fds[MONITOR_CHANNEL_FD]) &&
                      socket_pair(&engine->network, &fds[MONITOR_NETWORK_FD]) &&
-                     (!controlled || socket_pair(&engine->control, &fds[MONITOR_CONTROL_FD])) &&
+                     socket_pair(&engine->control, &fds[MONITOR_CONTROL_FD]) &&
                      (plan->devices < 0 || engine->primed ||
                       socket_pair(&engine->loading, &fds[MONITOR_STATE_FD]));
     fds[STDOUT_FILENO] = fds[STDERR_FILENO] = fds[MONITOR_CONSOLE_FD];
     return connected && set_nonblocking(engine->console) && set_nonblocking(engine->channel);
 }
 
-static bool start_monitor(const struct engine_plan *plan, bool controlled, struct engine *engine,
+static bool start_monitor(const struct engine_plan *plan, struct engine *engine,
                           struct error *error)
 {
     CLEANUP(ends_close) struct ends ends;
     uint64_t disk_size = 0;
-    if (!connect_ends(plan, controlled, engine, ends.fds) ||
-        !size_of_fd(plan->disks[0], &disk_size))
+    if (!connect_ends(plan, engine, ends.fds) || !size_of_fd(plan->disks[0], &disk_size))
         return fail_errno(error, "cannot connect the monitor");
 
     auto_close int loader = engine->primed ? primed_open_loader() : -1;
@@ -118,7 +116,7 @@ static bool start_monitor(const struct engine_plan *plan, bool controlled, struc
     auto_free char *prefix = prefix_of(plan->host->monitor);
     auto_list struct list argv = {0};
     auto_list struct list env = {0};
-    qemu_arguments(plan, controlled, &argv);
+    qemu_arguments(plan, true, &argv);
     add_environment(prefix, &env);
     struct jail_plan jail = {
         .argv = &argv,
@@ -129,6 +127,7 @@ static bool start_monitor(const struct engine_plan *plan, bool controlled, struc
         .fd_count = MONITOR_FD_COUNT,
         .named_fds = 1U << MONITOR_KERNEL_FD | 1U << MONITOR_INITRAMFS_FD,
         .kvm = plan->host->kvm,
+        .durable = plan->durable,
         .address_space_limit = plan->machine.memory + MONITOR_ADDRESS_SPACE,
         /* An overlay holds at most the disk and its own tables. */
         .file_size_limit = larger(disk_size + disk_size / 16 + 64 * MIB, plan->machine.memory),
@@ -161,8 +160,7 @@ static bool start_primed(const struct engine_plan *plan, struct engine *engine, 
 {
     auto_error struct error ignored = {0};
     engine->primed = true;
-    if (start_monitor(plan, true, engine, &ignored) &&
-        qmp_execute(engine, "cont", NULL, -1, &ignored))
+    if (start_monitor(plan, engine, &ignored) && qmp_execute(engine, "cont", NULL, -1, &ignored))
         return true;
     engine->primed = false;
     engine_end(engine);
@@ -182,9 +180,7 @@ bool engine_start(const struct engine_plan *plan, struct engine *engine, struct 
         return false;
     if (engine->primed)
         return true;
-    bool controlled = plan->saveable || plan->pages >= 0;
-    if (!start_monitor(plan, controlled, engine, error) ||
-        (controlled && !qmp_begin(engine, error)))
+    if (!start_monitor(plan, engine, error) || !qmp_begin(engine, error))
         return false;
     /* Devices check their rings in memory as they load, so the pages have to be there first. */
     return (plan->pages < 0 || pages_load(engine, plan, error)) &&
@@ -197,12 +193,15 @@ bool engine_save(struct engine *engine, struct buffer *devices, struct error *er
     auto_close int for_writing = state < 0 ? -1 : reopen(state, O_WRONLY);
     if (for_writing < 0)
         return fail_errno(error, "cannot make a file for the device state");
-    /* Despite its name this needs no Xen. It is the one command that leaves out the memory. */
+    /*
+     * Despite its name this needs no Xen. It is the one command that leaves out the memory. With
+     * `live` it also writes out the overlay's tables, and unlike `stop` says if that fails.
+     */
     return qmp_execute(engine, "stop", NULL, -1, error) &&
            qmp_execute(engine, "add-fd", "{\"fdset-id\":" STATE_SET "}", for_writing, error) &&
-           qmp_execute(engine, "xen-save-devices-state",
-                       "{\"filename\":\"/dev/fdset/" STATE_SET "\",\"live\":false}", -1, error) &&
-
+           (qmp_execute(engine, "xen-save-devices-state",
+                        "{\"filename\":\"/dev/fdset/" STATE_SET "\",\"live\":true}", -1, error) ||
+            fail_hint(error, "the disk that holds the store may be full")) &&
            (read_to_end(state, DEVICE_STATE_MAX, devices) ||
             fail_errno(error, "cannot read the device state"));
 }
@@ -215,6 +214,7 @@ bool engine_prime(struct engine *engine, const struct engine_plan *plan, int to,
 
 bool engine_continue(struct engine *engine, struct error *error)
 {
+    free(take_pointer(engine->disk_fault));
     if (!qmp_execute(engine, "cont", NULL, -1, error))
         return false;
     /* QEMU 7.2 closes the descriptor only while the machine runs. There may be none. */
@@ -232,4 +232,5 @@ void engine_end(struct engine *engine)
     close_fd(&engine->loading);
     close_fd(&engine->control);
     queue_clear(&engine->replies);
+    free(take_pointer(engine->disk_fault));
 }

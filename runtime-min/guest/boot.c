@@ -158,6 +158,16 @@ uint64_t boot_timer_rate(void)
            (strtoul(shift + strlen(" shift:"), NULL, 10) & 63);
 }
 
+uint64_t boot_kernel_note(void)
+{
+    static uint64_t address;
+    auto_buffer struct buffer text = {0};
+    auto_error struct error ignored = {0};
+    if (address == 0 && file_read(AT_FDCWD, "/sys/kernel/vmcoreinfo", KIB, &text, &ignored))
+        address = strtoull(buffer_text(&text), NULL, 16);
+    return address;
+}
+
 void boot_sync_root(void)
 {
     auto_close int root = open("/", O_RDONLY | O_DIRECTORY | O_CLOEXEC);

@@ -13,5 +13,7 @@ bool boot(int *port, struct error *error);
 /* What the kernel takes its timer's rate to be, in Hz, or 0 if it does not say. */
 uint64_t boot_timer_rate(void);
 /* The root alone, as a file system that the sandbox has mounted may never answer. */
+/* The physical address of vmcoreinfo, or 0. */
+uint64_t boot_kernel_note(void);
 void boot_sync_root(void);
 void boot_flush_console(void);

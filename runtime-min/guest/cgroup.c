@@ -64,6 +64,12 @@ bool cgroup_take(struct cgroup *group, struct error *error)
     return true;
 }
 
+const struct cgroup *cgroups_given_back(size_t *count)
+{
+    *count = given_back_count;
+    return given_back;
+}
+
 void cgroup_kill(struct cgroup *group)
 {
     file_write_setting(group->fd, "cgroup.kill", "1");

@@ -1,4 +1,4 @@
-/* What makes each restore a machine of its own: its clock, randomness, name and ids. */
+/* What makes each restore a machine of its own: its randomness, name and ids. */
 #pragma once
 
 #include "common/error.h"
@@ -7,4 +7,3 @@
 /* Covers the image's identity files with ones in memory, so that renewing them needs no disk. */
 bool identity_prepare(struct error *error);
 bool identity_renew(struct reader hello, struct error *error);
-bool identity_set_clock(struct reader fields, struct error *error);

@@ -7,10 +7,14 @@
 #include <unistd.h>
 
 #include "runtime-min/guest/boot.h"
+#include "runtime-min/guest/copies/copies.h"
 #include "runtime-min/guest/files.h"
 #include "runtime-min/guest/identity.h"
 #include "runtime-min/guest/operations.h"
+#include "runtime-min/guest/power.h"
 #include "runtime-min/guest/process.h"
+#include "runtime-min/guest/time.h"
+#include "runtime-min/guest/trim.h"
 #include "runtime-min/wire/loop.h"
 
 static operation_begin *const operations[] = {
@@ -41,6 +45,8 @@ static void announce(enum frame_type type, uint64_t timer_rate)
     fields_add_number(&fields, FIELD_VERSION, PROTOCOL_VERSION);
     if (timer_rate > 0)
         fields_add_number(&fields, FIELD_RATE, timer_rate);
+    if (type == FRAME_WAITING)
+        fields_add_number(&fields, FIELD_ADDRESS, boot_kernel_note());
     channel_send(type, &fields);
     channel_flush();
     waiting = type == FRAME_WAITING;
@@ -52,18 +58,25 @@ static bool handle(const struct frame *frame, struct error *error)
         streams_open(frame, begin_operation);
     } else if (frame->type == FRAME_HELLO) {
         streams_forget();
-        if (!identity_renew(frame->payload, error))
+        if (!time_set(frame->payload, error) || !identity_renew(frame->payload, error))
             return false;
+        copies_release(frame->payload);
         processes_set_defaults(frame->payload);
         announce(FRAME_WELCOME, 0);
     } else if (frame->type == FRAME_FREEZE) {
         processes_get_ready();
+        copies_hold();
         /* Memory and disk are saved at one instant. This is for a cold boot from the disk alone. */
         boot_sync_root();
+        trim_now();
         announce(FRAME_WAITING, 0);
     } else if (frame->type == FRAME_THAW) {
         waiting = false;
-        return identity_set_clock(frame->payload, error);
+        copies_release(frame->payload);
+        return time_set(frame->payload, error);
+    } else if (frame->type == FRAME_TICK) {
+        time_follow(frame->payload);
+        trim_in_background();
     }
     return true;
 }
@@ -71,8 +84,11 @@ static bool handle(const struct frame *frame, struct error *error)
 static bool serve(struct error *error)
 {
     int port = -1;
-    if (!boot(&port, error) || !identity_prepare(error) || !processes_start(error))
+    if (!boot(&port, error) || !identity_prepare(error) || !copies_prepare(error) ||
+        !processes_start(error))
         return false;
+    power_start();
+    trim_start();
     channel_start(port);
     announce(FRAME_WAITING, boot_timer_rate());
 
@@ -82,8 +98,10 @@ static bool serve(struct error *error)
                 return false;
         }
         if (!waiting) {
+            copies_advance();
             processes_advance();
             streams_advance();
+            power_advance();
         }
         channel_flush();
         loop_wait();
@@ -100,5 +118,5 @@ int main(void)
     serve(&error);
     error_print(&error);
     boot_flush_console();
-    return reboot(RB_AUTOBOOT);
+    return reboot(RB_POWER_OFF);
 }

@@ -11,6 +11,7 @@
 #include "common/file.h"
 #include "common/text.h"
 #include "runtime-min/guest/boot.h"
+#include "runtime-min/guest/copies/copies.h"
 #include "runtime-min/guest/operations.h"
 #include "runtime-min/guest/process.h"
 
@@ -26,13 +27,13 @@ bool operation_exists(struct stream *stream, struct reader request, struct error
 }
 
 /* The number after `label` in a file of the kernel's, or 0. */
-static uint64_t read_figure(const char *path, const char *label, int base)
+static uint64_t read_figure(const char *path, const char *label)
 {
     auto_buffer struct buffer text = {0};
     auto_error struct error ignored = {0};
     file_read(AT_FDCWD, path, MIB, &text, &ignored);
     const char *found = strstr(buffer_text(&text), label);
-    return found ? strtoull(found + strlen(label), NULL, base) : 0;
+    return found ? strtoull(found + strlen(label), NULL, 10) : 0;
 }
 
 /* Each processor keeps free pages on a list of its own, where the host would not find them. */
@@ -54,7 +55,7 @@ bool operation_settle(struct stream *stream, struct reader request, struct error
     sleep_ms(DEFERRED_WORK_MS);
     return_spare_pages();
     auto_buffer struct buffer result = {0};
-    fields_add_number(&result, FIELD_ADDRESS, read_figure("/sys/kernel/vmcoreinfo", "", 16));
+    fields_add_number(&result, FIELD_ADDRESS, boot_kernel_note());
     stream_finish(stream, &result);
     return true;
 }
@@ -91,8 +92,8 @@ bool operation_hold_disk(struct stream *stream, struct reader request, struct er
 bool operation_uncover(struct stream *stream, struct reader request, struct error *error)
 {
     (void)request;
-    static const char *const covered[] = {"/etc/hostname", "/etc/hosts", "/etc/machine-id",
-                                          "/etc/resolv.conf"};
+    copies_uncover();
+    static const char *const covered[] = {"/etc/hostname", "/etc/machine-id"};
     for (size_t i = 0; i < COUNT_OF(covered); i++) {
         if (umount2(covered[i], MNT_DETACH) < 0)
             return fail_errno(error, "cannot uncover %s", covered[i]);
@@ -113,12 +114,12 @@ bool operation_metrics(struct stream *stream, struct reader request, struct erro
     struct statvfs disk;
     if (statvfs("/", &disk) < 0)
         return fail_errno(error, "cannot measure the disk");
-    uint64_t total = read_figure("/proc/meminfo", "MemTotal:", 10) * KIB;
-    uint64_t available = read_figure("/proc/meminfo", "MemAvailable:", 10) * KIB;
+    uint64_t total = read_figure("/proc/meminfo", "MemTotal:") * KIB;
+    uint64_t available = read_figure("/proc/meminfo", "MemAvailable:") * KIB;
     auto_buffer struct buffer result = {0};
     add_figure(&result, "memory_total", total);
     add_figure(&result, "memory_used", total - smaller(available, total));
-    add_figure(&result, "memory_cache", read_figure("/proc/meminfo", "\nCached:", 10) * KIB);
+    add_figure(&result, "memory_cache", read_figure("/proc/meminfo", "\nCached:") * KIB);
     add_figure(&result, "disk_total", (uint64_t)disk.f_blocks * disk.f_frsize);
     add_figure(&result, "disk_used", (uint64_t)(disk.f_blocks - disk.f_bfree) * disk.f_frsize);
     stream_finish(stream, &result);

@@ -15,6 +15,8 @@
 #define LAYER "disk-%zu"
 /* Leaves room for the raw disk, the merged overlay and the next live one. */
 #define LAYERS_KEPT_MAX (DISK_LAYERS_MAX - 3)
+/* Every run rewrites some of the journal and the superblock. */
+#define HIDDEN_TOLERATED (4 * MIB)
 
 char *checkpoint_name(uint64_t generation)
 {
@@ -28,54 +30,69 @@ static bool create(int folder, const char *name, int *fd, struct error *error)
 }
 
 /* A file that has lost all its names cannot be given another. */
-static bool link_or_copy(int fd, int folder, const char *name, struct error *error)
+bool checkpoint_link(int fd, int folder, const char *name, struct error *error)
 {
     auto_close int copy = -1;
     return fd_link(fd, folder, name) ||
            (create(folder, name, &copy, error) &&
-            (copy_sparse(fd, copy) || fail_errno(error, "cannot write the sandbox's %s", name)));
-}
-
-static uint64_t space_taken(int fd)
-{
-    struct stat status;
-    return fstat(fd, &status) == 0 ? (uint64_t)status.st_blocks : 0;
+            ((copy_sparse(fd, copy) && fsync(copy) == 0) ||
+             fail_errno(error, "cannot write the sandbox's %s", name)));
 }
 
 /*
- * The live overlay is merged with those below it that are not much larger, and the rest are linked.
- * So the chain stays short, and a pause after a small change does not copy an old large one.
+ * How many layers, from the lowest, stay as they are. The rest are merged: those that are not much
+ * larger than what lies on them, so that the chain stays short and a small change does not copy an
+ * old large one; and any of which much is hidden, so that deleted space comes back.
  */
-static bool write_disk(const struct engine_plan *plan, int folder, struct error *error)
+static size_t layers_to_keep(const struct overlay_use *uses, size_t count)
+{
+    size_t kept = 0;
+    while (kept < smaller(count - 1, LAYERS_KEPT_MAX) &&
+           uses[kept].dead <= uses[kept].live / 4 + HIDDEN_TOLERATED)
+        kept++;
+    uint64_t merged = 0;
+    for (size_t i = kept; i < count; i++)
+        merged += uses[i].live;
+    while (kept > 0 && uses[kept - 1].live <= 2 * merged &&
+           (kept < count - 1 || uses[kept - 1].live >= merged / 16))
+        merged += uses[--kept].live;
+    return kept;
+}
+
+static bool write_disk(const struct engine_plan *plan, bool is_last, int folder,
+                       struct error *error)
 {
     const int *layers = plan->disks + 1;
     size_t count = plan->disk_count - 1;
-    size_t kept = count - 1;
-    uint64_t merged_size = space_taken(layers[kept]);
-    while (kept > 0 && (kept > LAYERS_KEPT_MAX || space_taken(layers[kept - 1]) <= 2 * merged_size))
-        merged_size += space_taken(layers[--kept]);
-
+    struct overlay_use uses[DISK_LAYERS_MAX];
+    uint64_t disk_size = 0;
+    if (!size_of_fd(plan->disks[0], &disk_size))
+        return fail_errno(error, "cannot measure the disk");
+    if (!overlay_check(layers[count - 1], disk_size, error) ||
+        !overlay_measure(layers, count, disk_size, uses, error))
+        return false;
+    size_t kept = layers_to_keep(uses, count);
+    if (is_last && kept == count - 1)
+        kept = count;
     for (size_t i = 0; i < kept; i++) {
         auto_free char *name = text_format(LAYER, i);
-        if (!link_or_copy(layers[i], folder, name, error))
+        if (!checkpoint_link(layers[i], folder, name, error))
             return false;
     }
     auto_free char *name = text_format(LAYER, kept);
     auto_close int merged = -1;
-    uint64_t disk_size = 0;
-    return (size_of_fd(plan->disks[0], &disk_size) ||
-            fail_errno(error, "cannot measure the disk")) &&
-           create(folder, name, &merged, error) &&
-           overlay_merge(layers + kept, count - kept, disk_size, merged, error);
+    return kept == count || (create(folder, name, &merged, error) &&
+                             overlay_merge(layers + kept, count - kept, disk_size, merged, error));
 }
 
-bool checkpoint_write(struct engine *engine, const struct engine_plan *plan, bool with_memory,
+bool checkpoint_write(struct engine *engine, const struct engine_plan *plan, unsigned flags,
                       int folder, struct error *error)
 {
     auto_buffer struct buffer state = {0};
-    if (!engine_save(engine, &state, error) || !write_disk(plan, folder, error))
+    if (!engine_save(engine, &state, error) ||
+        !write_disk(plan, flags & CHECKPOINT_LAST, folder, error))
         return false;
-    if (!with_memory)
+    if (!(flags & CHECKPOINT_MEMORY))
         return true;
     auto_close int devices = -1;
     auto_close int pages = -1;
@@ -110,15 +127,13 @@ static bool sync_file(int fd, int folder, const char *name, struct error *error)
 
 bool checkpoint_sync(int folder, struct error *error)
 {
-    /* The folders above it, up to the store's own, may be just as new. */
     return for_each_file(folder, sync_file, -1, error) && folder_sync(folder, ".", error) &&
-           folder_sync(folder, "..", error) && folder_sync(folder, "../..", error) &&
-           folder_sync(folder, "../../..", error);
+           folder_sync(folder, "..", error);
 }
 
 bool checkpoint_share(int from, int to, struct error *error)
 {
-    return for_each_file(from, link_or_copy, to, error);
+    return for_each_file(from, checkpoint_link, to, error);
 }
 
 bool checkpoint_open(int folder, bool with_memory, struct engine_plan *plan, struct error *error)
@@ -138,12 +153,4 @@ bool checkpoint_open(int folder, bool with_memory, struct engine_plan *plan, str
     plan->pages = openat(folder, PAGES, O_RDONLY | O_CLOEXEC);
     return (plan->devices >= 0 && plan->pages >= 0) ||
            fail_errno(error, "cannot open the sandbox's memory");
-}
-
-void checkpoint_drop_memory(int sandbox, uint64_t generation)
-{
-    auto_free char *name = checkpoint_name(generation);
-    auto_close int folder = openat(sandbox, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    unlinkat(folder, DEVICES, 0);
-    unlinkat(folder, PAGES, 0);
 }

@@ -2,7 +2,6 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 
 #include "common/clock.h"
 #include "common/hex.h"
@@ -27,18 +26,16 @@ static void set_number(json_t *reply, const char *key, uint64_t number)
 static bool answer_status(struct supervisor *supervisor, json_t *request, json_t *reply,
                           struct error *error)
 {
+    (void)error;
     supervisor->relay.was_used |= json_is_true(json_object_get(request, "in_use"));
     json_object_set_new(
         reply, "console",
         json_from_text(buffer_last_lines(&supervisor->console_tail, CONSOLE_LINES_SHOWN)));
     const struct engine_plan *plan = &supervisor->launch->engine;
-    struct stat overlay;
-    if (fstat(plan->disks[plan->disk_count - 1], &overlay) < 0)
-        return fail_errno(error, "cannot measure the sandbox's disk");
     set_number(reply, "supervisor_pid", (uint64_t)getpid());
     set_number(reply, "monitor_pid", (uint64_t)supervisor->engine.pid);
     set_number(reply, "monitor_uid", supervisor->engine.uid);
-    set_number(reply, "overlay_bytes", (uint64_t)overlay.st_blocks * 512);
+    json_object_set_new(reply, "held", json_from_text(supervisor->held));
     const char *why_unprimed = plan->primed >= 0 && !supervisor->engine.primed
                                    ? "its saved process did not start"
                                    : supervisor->launch->why_unprimed;
@@ -104,19 +101,18 @@ static bool answer_checkpoint(struct supervisor *supervisor, json_t *request, js
     auto_close int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0)
         return fail_errno(error, "cannot open %s", path);
-    struct record saved = *supervisor->record;
-    saved.profile = supervisor->launch->engine.host->profile;
+    struct record saved = life_record_of_checkpoint(supervisor, with_memory);
     json_object_set_new(reply, "record", record_to_json(&saved));
-    return checkpoint_write(&supervisor->engine, &supervisor->launch->engine, with_memory, folder,
-                            error);
+    return checkpoint_write(&supervisor->engine, &supervisor->launch->engine,
+                            with_memory ? CHECKPOINT_MEMORY : 0, folder, error);
 }
 
+/* {memory} may be false. */
 static bool answer_pause(struct supervisor *supervisor, json_t *request, json_t *reply,
                          struct error *error)
 {
-    (void)request;
     (void)reply;
-    return life_pause(supervisor, error);
+    return life_pause(supervisor, !json_is_false(json_object_get(request, "memory")), error);
 }
 
 static bool answer_kill(struct supervisor *supervisor, json_t *request, json_t *reply,
@@ -184,28 +180,41 @@ static const struct control_operation {
     {OPERATION_CHECKPOINT, answer_checkpoint, PHASE_FROZEN, true},
     {OPERATION_PAUSE, answer_pause, PHASE_FROZEN, true},
     {OPERATION_KILL, answer_kill, PHASE_STARTING, true},
-    {OPERATION_SET_TIMEOUT, answer_set_timeout, PHASE_STARTING, true},
+    {OPERATION_SET_TIMEOUT, answer_set_timeout, PHASE_RUNNING, true},
     {OPERATION_SET_NETWORK, answer_set_network, PHASE_STARTING, true},
 };
 
 static bool freeze_has_stalled(const struct supervisor *supervisor)
 {
-    return supervisor->phase == PHASE_FREEZING && loop_due(supervisor->phase_deadline_ms);
+    return supervisor->phase == PHASE_FREEZING &&
+           (supervisor->held || loop_due(supervisor->phase_deadline_ms));
+}
+
+/* NULL unless the client waits for an operation that this supervisor can do. */
+static const struct control_operation *operation_of(const struct supervisor *supervisor,
+                                                    const struct client *client)
+{
+    uint64_t wanted = field_number(fields_of(&client->request), FIELD_OPERATION, 0);
+    for (size_t i = 0; i < COUNT_OF(controls); i++) {
+        if (controls[i].operation == wanted && (supervisor->record || !controls[i].needs_record))
+            return &controls[i];
+    }
+    return NULL;
 }
 
 static bool answer(struct supervisor *supervisor, struct client *client, struct error *error)
 {
     struct reader fields = fields_of(&client->request);
-    const struct control_operation *found = controls;
-    while (found < controls + COUNT_OF(controls) &&
-           found->operation != field_number(fields, FIELD_OPERATION, 0))
-        found++;
-    if (found == controls + COUNT_OF(controls) || (found->needs_record && !supervisor->record))
+    const struct control_operation *found = operation_of(supervisor, client);
+    if (!found)
         return fail(error, "this sandbox's supervisor cannot do that");
-    if (found->phase == PHASE_FROZEN && freeze_has_stalled(supervisor))
+    /* A bake or a build step has nothing else to do, and waits for the disk. */
+    if (found->phase == PHASE_FROZEN && supervisor->held && supervisor->record) {
+        error_set(error, ERROR_FAILURE, "%s", supervisor->held);
+        return fail_hint(error, "make room on the disk that holds the store, and try again");
+    }
+    if (found->phase == PHASE_FROZEN && !supervisor->held && freeze_has_stalled(supervisor))
         return fail(error, "the sandbox does not get ready to be saved, so it goes on running");
-    if (found->phase == PHASE_FROZEN && supervisor->phase == PHASE_RUNNING)
-        machine_freeze(supervisor);
     if (found->phase != PHASE_STARTING && found->phase != supervisor->phase)
         return true;
 
@@ -222,15 +231,24 @@ static bool answer(struct supervisor *supervisor, struct client *client, struct 
     return true;
 }
 
-static void expire(struct supervisor *supervisor)
+/* Before anything is answered, so that nobody is told that it runs while a pause waits. */
+static void freeze_if_wanted(struct supervisor *supervisor, bool for_itself)
+{
+    bool wanted = for_itself;
+    for (struct client *client = supervisor->relay.clients; client; client = client->next) {
+        const struct control_operation *found = operation_of(supervisor, client);
+        wanted |= found && found->phase == PHASE_FROZEN;
+    }
+    if (wanted && supervisor->phase == PHASE_RUNNING && !supervisor->held)
+        machine_freeze(supervisor);
+}
+
+static void pause_unasked(struct supervisor *supervisor, bool has_expired)
 {
     auto_error struct error error = {0};
-    if (!supervisor->record->pause_on_expiry)
-        life_kill(supervisor, "its time ran out");
-    else if (supervisor->phase == PHASE_RUNNING)
-        machine_freeze(supervisor);
-    else if (supervisor->phase == PHASE_FROZEN && !life_pause(supervisor, &error))
-        supervisor->retry_pause_ms = monotonic_ms() + PAUSE_RETRY_MS;
+    if (life_pause(supervisor, !has_expired || !supervisor->record->expiry_drops_memory, &error))
+        return;
+    supervisor->retry_pause_ms = monotonic_ms() + PAUSE_RETRY_MS;
 }
 
 /* EAGAIN tells a client that its operation never began, so that it can resume and ask again. */
@@ -248,16 +266,22 @@ static void turn_away(struct supervisor *supervisor)
 void control_advance(struct supervisor *supervisor)
 {
     bool stalled = freeze_has_stalled(supervisor);
+    bool may_pause = supervisor->retry_pause_ms == 0 || loop_due(supervisor->retry_pause_ms);
+    bool expired = life_has_expired(supervisor);
+    if (expired && !supervisor->record->pause_on_expiry)
+        life_kill(supervisor, "its time ran out");
+    bool pauses = may_pause && supervisor->listener >= 0 && (expired || supervisor->must_end);
+    freeze_if_wanted(supervisor, pauses);
     for (struct client *client = supervisor->relay.clients;
          client && supervisor->phase != PHASE_DOWN; client = client->next) {
         auto_error struct error error = {0};
         if (client_asks_supervisor(client) && !answer(supervisor, client, &error))
             client_fail(client, &error);
     }
-    if (stalled)
+    if (stalled && !supervisor->held)
         supervisor->retry_pause_ms = monotonic_ms() + PAUSE_RETRY_MS;
-    if (life_has_expired(supervisor))
-        expire(supervisor);
+    if (pauses && supervisor->phase == PHASE_FROZEN)
+        pause_unasked(supervisor, expired);
     if (supervisor->phase == PHASE_FROZEN || (stalled && supervisor->phase == PHASE_FREEZING))
         machine_thaw(supervisor);
     if (supervisor->phase == PHASE_DOWN)

@@ -5,9 +5,13 @@
 #include <sys/un.h>
 
 #include "common/clock.h"
+#include "common/fd.h"
 #include "common/file.h"
+#include "common/helper.h"
+#include "common/subprocess.h"
 #include "common/text.h"
 #include "runtime-min/supervisor/checkpoint.h"
+#include "runtime-min/supervisor/live_disk.h"
 #include "runtime-min/supervisor/state.h"
 #include "runtime-min/wire/loop.h"
 
@@ -61,58 +65,93 @@ bool life_set_timeout(struct supervisor *supervisor, uint64_t timeout_ms, struct
     return record_save(supervisor->record, error);
 }
 
-/* Also what a pause that was killed half-way left behind. */
-static void remove_other_pauses(const struct record *record)
+static uint64_t time_left_ms(const struct supervisor *supervisor)
 {
-    auto_free char *current = checkpoint_name(record->generation);
-    auto_list struct list names = {0};
-    auto_error struct error ignored = {0};
-    folder_list(record->folder, ".", &names, &ignored);
-    for (size_t i = 0; i < names.count; i++) {
-        if (text_starts_with(names.items[i], "pause-") && !text_equal(names.items[i], current))
-            tree_remove(record->folder, names.items[i], &ignored);
-    }
+    return supervisor->deadline_ms - smaller(supervisor->deadline_ms, monotonic_ms());
 }
 
-static bool write_pause(struct supervisor *supervisor, uint64_t generation, struct error *error)
+struct record life_record_of_checkpoint(const struct supervisor *supervisor, bool with_memory)
+{
+    const struct engine_plan *plan = &supervisor->launch->engine;
+    struct record saved = *supervisor->record;
+    saved.profile = with_memory ? plan->host->profile : (struct list){0};
+    if (plan->devices < 0)
+        saved.snapshot = NULL;
+    return saved;
+}
+
+static bool write_pause(struct supervisor *supervisor, uint64_t generation, bool with_memory,
+                        struct error *error)
 {
     int sandbox = supervisor->record->folder;
     auto_free char *name = checkpoint_name(generation);
     if (!tree_remove(sandbox, name, error) || !folder_make(sandbox, name, 0700, error))
         return false;
     auto_close int folder = openat(sandbox, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return checkpoint_write(&supervisor->engine, &supervisor->launch->engine, true, folder,
+    return checkpoint_write(&supervisor->engine, &supervisor->launch->engine,
+                            CHECKPOINT_LAST | (with_memory ? CHECKPOINT_MEMORY : 0), folder,
                             error) &&
            checkpoint_sync(folder, error);
 }
 
-bool life_pause(struct supervisor *supervisor, struct error *error)
+bool life_pause(struct supervisor *supervisor, bool with_memory, struct error *error)
 {
-    /* The last pause stays whole until the record, written last, names the new one. */
-    struct record *record = supervisor->record;
-    struct record paused = *record;
+    /* The last pause and the live disk stay whole until the record, written last, names the new. */
+    struct record paused = life_record_of_checkpoint(supervisor, with_memory);
     paused.state = SANDBOX_PAUSED;
     paused.generation++;
     paused.paused_ms = unix_ms();
-    paused.profile = supervisor->launch->engine.host->profile;
     paused.deadline_ms = 0;
-    paused.remaining_ms =
-        supervisor->deadline_ms - smaller(supervisor->deadline_ms, monotonic_ms());
-    if (!write_pause(supervisor, paused.generation, error) || !record_save(&paused, error)) {
-        /* A save can fail after its rename, and then the new pause is the one that is named. */
-        auto_error struct error ignored = {0};
-        if (record_names_generation(record, record->generation) || record_save(record, &ignored))
-            remove_other_pauses(record);
+    paused.remaining_ms = time_left_ms(supervisor);
+    bool durable = write_pause(supervisor, paused.generation, with_memory, error) &&
+                   record_save(&paused, error);
+    /* A save can fail after its rename. Then either record may be found later, so both stay true.
+     */
+    if (!durable && !record_names_generation(&paused, paused.generation)) {
+        remove_other_generations(supervisor->record);
         log_note(&supervisor->console_log, "could not pause: %s", error->message);
         return fail_context(error, "cannot pause, so the sandbox goes on running");
     }
-    remove_other_pauses(&paused);
+    if (durable)
+        remove_other_generations(&paused);
     log_note(&supervisor->console_log, "paused");
     struct error farewell = {0};
     error_set(&farewell, ERROR_FAILURE, "the sandbox was paused");
     farewell.code = EAGAIN;
     machine_end(supervisor, &farewell);
-    return true;
+    return durable || fail_context(error, "the sandbox is paused, but a power cut could undo that");
+}
+
+void life_note_reboot(struct supervisor *supervisor, struct error *farewell)
+{
+    struct record *record = supervisor->record;
+    record->state = SANDBOX_REBOOTING;
+    /* A guest must not win time by it. */
+    record->remaining_ms = supervisor->deadline_ms > 0 ? larger(time_left_ms(supervisor), 1) : 0;
+    supervisor->reboots = record_save(record, farewell) && !supervisor->must_end;
+    log_note(&supervisor->console_log, "rebooting");
+    error_set(farewell, ERROR_FAILURE, "the sandbox is rebooting");
+    farewell->code = EAGAIN;
+}
+
+void life_reboot(struct supervisor *supervisor)
+{
+    const struct record *record = supervisor->record;
+    auto_free char *sandboxes = link_read(AT_FDCWD, fd_path(record->sandboxes).text);
+    auto_free char *store = path_parent(sandboxes ? sandboxes : "");
+    auto_free char *order = text_format("{\"reboot\":\"%s\"}", record->id);
+    auto_free char *program = NULL;
+    auto_list struct list argv = {0};
+    auto_list struct list env = {0};
+    auto_error struct error ignored = {0};
+    /* After a failure here, its next use boots it. */
+    if (!helper_find("hardtack-start", &program, &ignored))
+        return;
+    list_add(&argv, program);
+    pairs_set(&env, "HARDTACK_HOME", store);
+    subprocess_run(
+        &(struct subprocess){&argv, &env, .input = &(struct buffer){order, strlen(order)}},
+        &ignored);
 }
 
 void life_kill(struct supervisor *supervisor, const char *reason)
@@ -131,8 +170,6 @@ bool life_has_expired(struct supervisor *supervisor)
     if (supervisor->relay.was_used)
         supervisor->last_used_ms = monotonic_ms();
     supervisor->relay.was_used = false;
-    if (supervisor->retry_pause_ms > 0 && !loop_due(supervisor->retry_pause_ms))
-        return false;
     uint64_t idle_ms = supervisor->record->idle_ms;
     return loop_due(supervisor->deadline_ms) ||
            (idle_ms > 0 && loop_due(supervisor->last_used_ms + idle_ms));

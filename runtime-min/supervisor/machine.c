@@ -1,5 +1,6 @@
 /* Takes the machine through its phases, and watches its monitor, console and network. */
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/socket.h>
 
 #include "common/clock.h"
@@ -42,6 +43,7 @@ static void end_processes(struct supervisor *supervisor)
     engine_end(&supervisor->engine);
     network_end(&supervisor->network);
     forwards_close(supervisor);
+    free(take_pointer(supervisor->held));
     while (read_console(supervisor, &supervisor->engine.console))
         continue;
 }
@@ -57,16 +59,25 @@ void machine_end(struct supervisor *supervisor, struct error *farewell)
             relay_add_client(&supervisor->relay, fd);
         close_fd(&supervisor->listener);
     }
-    if (supervisor->record)
+    /* Its live disk is locked too, and whoever boots that next must not wait for us to leave. */
+    const struct engine_plan *plan = &supervisor->launch->engine;
+    if (supervisor->record) {
+        flock(plan->disks[plan->disk_count - 1], LOCK_UN);
         close_fd(&supervisor->record->lock);
+    }
     supervisor->console_log.folder = -1;
+}
+
+static bool has_panicked(const struct supervisor *supervisor)
+{
+    const struct buffer *console = &supervisor->console_tail;
+    return memmem(buffer_text(console), console->size, "Kernel panic", strlen("Kernel panic"));
 }
 
 void machine_crash(struct supervisor *supervisor, const char *reason)
 {
     end_processes(supervisor);
-    const char *console = buffer_text(&supervisor->console_tail);
-    if (strstr(console, "Kernel panic"))
+    if (has_panicked(supervisor))
         reason = "its kernel panicked";
     log_note(&supervisor->console_log, "crashed: %s", reason);
     struct error error = {0};
@@ -80,6 +91,23 @@ void machine_crash(struct supervisor *supervisor, const char *reason)
     error_add_detail(&error, "its console",
                      buffer_last_lines(&supervisor->console_tail, CONSOLE_LINES_SHOWN));
     machine_end(supervisor, &error);
+}
+
+static void note_end(struct supervisor *supervisor)
+{
+    struct engine *engine = &supervisor->engine;
+    engine_read_events(engine);
+    end_processes(supervisor);
+    if (engine->ending == ENGINE_RESET && supervisor->listener >= 0 && !has_panicked(supervisor)) {
+        struct error farewell = {0};
+        life_note_reboot(supervisor, &farewell);
+        machine_end(supervisor, &farewell);
+        return;
+    }
+    static const char *const reasons[] = {[ENGINE_DIED] = "its monitor was killed, or failed",
+                                          [ENGINE_RESET] = "the machine was shut down for a reboot",
+                                          [ENGINE_POWERED_OFF] = "the machine was shut down"};
+    machine_crash(supervisor, reasons[engine->ending]);
 }
 
 static struct network_plan current_network(const struct supervisor *supervisor)
@@ -119,17 +147,20 @@ bool machine_change_network(struct supervisor *supervisor, struct error *error)
     return fail_hint(error, "a pause and a resume bring it back, with the new rules");
 }
 
-static void add_identity(struct buffer *hello, const char *hostname)
+static void add_identity(struct buffer *hello, const struct launch *launch)
 {
     unsigned char random[2][ID_SIZE];
     char machine[2 * ID_SIZE + 1];
     char boot[2 * ID_SIZE + 1];
     random_fill(random, sizeof random);
+    /* It stays the same through the boots of one sandbox, as on a real machine. */
+    if (launch->record)
+        memcpy(random[0], digest_of(launch->record->id, SANDBOX_ID_LENGTH).bytes, ID_SIZE);
     hex_encode(random[0], ID_SIZE, machine);
     hex_encode(random[1], ID_SIZE, boot);
     auto_free char *uuid =
         text_format("%.8s-%.4s-4%.3s-8%.3s-%.12s", boot, boot + 8, boot + 13, boot + 17, boot + 20);
-    fields_add_text(hello, FIELD_HOSTNAME, hostname);
+    fields_add_text(hello, FIELD_HOSTNAME, launch->hostname);
     fields_add_text(hello, FIELD_MACHINE_ID, machine);
     fields_add_text(hello, FIELD_BOOT_ID, uuid);
 }
@@ -142,10 +173,11 @@ static void greet(struct supervisor *supervisor)
     random_fill(entropy, sizeof entropy);
     auto_buffer struct buffer hello = {0};
     fields_add_number(&hello, FIELD_VERSION, PROTOCOL_VERSION);
-    fields_add_number(&hello, FIELD_TIME, clock_read(CLOCK_REALTIME));
+    clock_add_time(supervisor, &hello);
     fields_add_bytes(&hello, FIELD_ENTROPY, entropy, sizeof entropy);
     if (launch->hostname)
-        add_identity(&hello, launch->hostname);
+        add_identity(&hello, launch);
+    fields_add_number(&hello, FIELD_FLAGS, launch->has_new_disk ? HELLO_NEW_DISK : 0);
     fields_add_list(&hello, FIELD_ENV, launch->env);
     fields_add_text(&hello, FIELD_USER, launch->user);
     fields_add_text(&hello, FIELD_PATH, launch->workdir);
@@ -180,6 +212,7 @@ static bool take_announcement(struct supervisor *supervisor, const struct frame 
         supervisor->timer_hz = field_number(frame->payload, FIELD_RATE, 0);
         greet(supervisor);
     } else if (waits && supervisor->phase == PHASE_FREEZING) {
+        supervisor->engine.kernel_note = field_number(frame->payload, FIELD_ADDRESS, 0);
         enter_phase(supervisor, PHASE_FROZEN, 0);
     } else if (!waits && supervisor->phase == PHASE_GREETING) {
         supervisor->agent_answered = clock_read(CLOCK_MONOTONIC);
@@ -193,7 +226,7 @@ static bool take_announcement(struct supervisor *supervisor, const struct frame 
 static void read_channel(struct supervisor *supervisor)
 {
     if (!queue_read(&supervisor->relay.from_guest, supervisor->engine.channel)) {
-        machine_crash(supervisor, "the machine was shut down, or its monitor was killed");
+        note_end(supervisor);
         return;
     }
     auto_error struct error error = {0};
@@ -214,6 +247,8 @@ void machine_advance(struct supervisor *supervisor)
         read_console(supervisor, &engine->console);
     if (loop_ready(supervisor->network_log, POLLIN))
         read_console(supervisor, &supervisor->network_log);
+    if (loop_ready(engine->control, POLLIN))
+        engine_read_events(engine);
     if (loop_ready(engine->loading, POLLHUP)) {
         close_fd(&engine->loading);
         greet(supervisor);
@@ -245,8 +280,6 @@ void machine_thaw(struct supervisor *supervisor)
         machine_crash(supervisor, error.message);
         return;
     }
-    auto_buffer struct buffer thaw = {0};
-    fields_add_number(&thaw, FIELD_TIME, clock_read(CLOCK_REALTIME));
-    relay_send(&supervisor->relay, FRAME_THAW, &thaw);
+    clock_thaw(supervisor);
     enter_phase(supervisor, PHASE_RUNNING, 0);
 }

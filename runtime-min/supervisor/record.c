@@ -16,16 +16,29 @@
 #define RECORD_FILE "sandbox.json"
 #define RECORD_MAX (16 * MIB)
 #define LOCK_FILE "lock"
+#define SHORT_ID_LENGTH_MIN 6
 #define NAME_LENGTH_MAX 63
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
 /* A folder with no record is being made, until it is this old. */
 #define UNFINISHED_SECONDS 600
 
+/* Words and numbers are what people call things, so neither is ever taken for the start of an id.
+ */
+static bool is_short_id(const char *text)
+{
+    size_t length = strlen(text);
+    return length >= SHORT_ID_LENGTH_MIN && strspn(text, "0123456789") < length &&
+           strspn(text, "abcdef") < length;
+}
+
 char *new_sandbox_id(void)
 {
     unsigned char random[SANDBOX_ID_LENGTH / 2];
-    random_fill(random, sizeof random);
     char *id = allocate(SANDBOX_ID_LENGTH + 1);
+    do {
+        random_fill(random, sizeof random);
+        hex_encode(random, SHORT_ID_LENGTH_MIN / 2, id);
+    } while (!is_short_id(id));
     hex_encode(random, sizeof random, id);
     return id;
 }
@@ -174,6 +187,13 @@ bool record_save(const struct record *record, struct error *error)
     return file_replace(record->folder, RECORD_FILE, text, strlen(text), 0600, error);
 }
 
+bool record_sync_names(const struct record *record, struct error *error)
+{
+    return folder_sync(record->sandboxes, ".", error) &&
+           (!record->name || folder_sync(record->sandboxes, NAMES, error)) &&
+           folder_sync(record->sandboxes, "..", error);
+}
+
 bool record_names_generation(const struct record *record, uint64_t generation)
 {
     auto_record struct record stored = RECORD_INIT;
@@ -239,7 +259,7 @@ static bool find_id(struct store *store, int sandboxes, const char *key, char **
     auto_list struct list ids = {0};
     if (!record_list_ids(store, &ids, error))
         return false;
-    for (size_t i = 0; *key && i < ids.count; i++) {
+    for (size_t i = 0; is_short_id(key) && i < ids.count; i++) {
         if (!text_starts_with(ids.items[i], key))
             continue;
         if (*id)

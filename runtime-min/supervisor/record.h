@@ -6,6 +6,7 @@
  *     socket          its supervisor's
  *     console.log     with start.log, and their older halves as NAME.old
  *     pause-N/        see checkpoint.h
+ *     live-N, base    see live_disk.h
  *     samples         what a server has measured of it
  *
  * sandboxes/names/NAME is a link to the id. Only the holder of the lock writes the others.
@@ -26,6 +27,7 @@ enum sandbox_state {
     SANDBOX_STARTING,
     SANDBOX_RUNNING,
     SANDBOX_PAUSED,
+    SANDBOX_REBOOTING, /* its guest asked for that, and whoever wakes it boots it */
     SANDBOX_CRASHED
 };
 
@@ -43,8 +45,9 @@ struct record {
 
     char *reference; /* as the user gave it */
     char *bundle;
-    char *snapshot; /* whose memory it runs on; NULL after a cold boot */
-    struct list profile;
+    /* Both are of its last pause, or else of its start. */
+    char *snapshot;      /* whose memory that rests on; NULL after a boot */
+    struct list profile; /* empty if that kept no memory */
     struct list env;
     char *user;
     char *workdir;
@@ -59,6 +62,7 @@ struct record {
     uint64_t remaining_ms; /* while it is paused */
     uint64_t idle_ms;
     bool pause_on_expiry;
+    bool expiry_drops_memory;
 
     uint64_t generation; /* the N of its pause-N, or 0 */
     uint64_t paused_ms;  /* when that was made; 0 if it is not a pause to come back to */
@@ -84,7 +88,9 @@ bool record_from_json(json_t *json, struct record *record, struct error *error);
 
 /* Gives the record a new id, a folder and its name, and locks and saves it. */
 bool record_create(struct store *store, struct record *record, struct error *error);
-/* `key` is a name, an id, or the start of just one id. A supervisor that has vanished is a crash.
+/*
+ * `key` is a name, an id, or six or more digits and letters that start just one id. A supervisor
+ * that has vanished is a crash.
  */
 bool record_open(struct store *store, const char *key, struct record *record, struct error *error);
 bool record_list_ids(struct store *store, struct list *ids, struct error *error);
@@ -92,6 +98,8 @@ bool record_list_ids(struct store *store, struct list *ids, struct error *error)
 /* If the lock is free, takes it and reads the record afresh. */
 bool record_try_lock(struct record *record, bool *locked, struct error *error);
 bool record_save(const struct record *record, struct error *error);
+/* Makes the entries that lead to its folder durable. */
+bool record_sync_names(const struct record *record, struct error *error);
 bool record_remove(const struct record *record, struct error *error);
 /* Takes {network, trusted, labels}, and saves the record. After a failure it is as it was. */
 bool record_change_network(struct record *record, json_t *change, struct error *error);

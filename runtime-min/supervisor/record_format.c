@@ -4,9 +4,9 @@
 #include "common/text.h"
 #include "network/network.h"
 
-#define RECORD_FORMAT 1
+#define RECORD_FORMAT 2
 
-static const char *const state_names[] = {"starting", "running", "paused", "crashed"};
+static const char *const state_names[] = {"starting", "running", "paused", "rebooting", "crashed"};
 
 enum kind {
     TEXT,
@@ -47,6 +47,7 @@ static const struct member {
     MEMBER(remaining_ms, NUMBER),
     MEMBER(idle_ms, NUMBER),
     MEMBER(pause_on_expiry, FLAG),
+    MEMBER(expiry_drops_memory, FLAG),
     MEMBER(generation, NUMBER),
     MEMBER(paused_ms, NUMBER),
 };
@@ -117,6 +118,16 @@ static void clear_members(struct record *record)
     *record = (struct record){record->sandboxes, record->folder, record->lock};
 }
 
+/* Format 1 had this wish only in the server's label, and stored the memory all the same. */
+static void migrate_format_1(struct record *record)
+{
+    const char *label = pairs_get(&record->labels, "e2b");
+    json_auto_t *details = label ? json_loads(label, 0, NULL) : NULL;
+    record->expiry_drops_memory = json_is_false(json_object_get(details, "autoPauseMemory"));
+    if (record->expiry_drops_memory && record->state == SANDBOX_PAUSED && record->remaining_ms == 0)
+        list_clear(&record->profile);
+}
+
 bool record_from_json(json_t *json, struct record *record, struct error *error)
 {
     int format = 0;
@@ -124,7 +135,7 @@ bool record_from_json(json_t *json, struct record *record, struct error *error)
     if (!json_take_apart(json, "a sandbox's record", error, "{si ss}", "format", &format, "state",
                          &state))
         return false;
-    if (format != RECORD_FORMAT) {
+    if (format < 1 || format > RECORD_FORMAT) {
         error_set(error, ERROR_FAILURE, "the sandbox is stored in format %d, which is unknown",
                   format);
         return fail_hint(error, "use the later hardtack that made it");
@@ -139,6 +150,8 @@ bool record_from_json(json_t *json, struct record *record, struct error *error)
     }
     if (!record->id || !record->bundle || !record->reference)
         return fail(error, "a sandbox's record lacks its id or its bundle");
+    if (format == 1)
+        migrate_format_1(record);
     return network_setting_from_json(json_object_get(json, "network"), &record->network, error);
 }
 

@@ -46,6 +46,15 @@ struct supervisor {
     uint64_t deadline_ms; /* monotonic, like the next two */
     uint64_t last_used_ms;
     uint64_t retry_pause_ms;
+    int end_requests; /* a signalfd */
+    bool reboots;
+    bool must_end; /* one has come, as when the host shuts down */
+
+    char *held;             /* why the machine is stopped for the host's disk, or NULL */
+    uint64_t retry_hold_ms; /* when it is next let run */
+    int clock_changes;      /* a timerfd */
+    bool clock_is_wrong;
+    uint64_t tick_ms;
 
     uint64_t timer_hz;
     /* Monotonic nanoseconds. */
@@ -65,6 +74,17 @@ void machine_crash(struct supervisor *supervisor, const char *reason);
 /* Makes the record's network the one that holds. After a failure the guest has none. */
 bool machine_change_network(struct supervisor *supervisor, struct error *error);
 
+/* hold.c */
+void hold_advance(struct supervisor *supervisor);
+void hold_tell(const struct supervisor *supervisor, struct client *client);
+
+/* clock.c */
+void clock_start(struct supervisor *supervisor);
+/* For a frame that sets the guest's clock. */
+void clock_add_time(struct supervisor *supervisor, struct buffer *fields);
+void clock_thaw(struct supervisor *supervisor);
+void clock_advance(struct supervisor *supervisor);
+
 /* control.c */
 void control_advance(struct supervisor *supervisor);
 
@@ -72,7 +92,12 @@ void control_advance(struct supervisor *supervisor);
 bool life_detach(struct supervisor *supervisor, struct error *error);
 bool life_set_timeout(struct supervisor *supervisor, uint64_t timeout_ms, struct error *error);
 /* Of a frozen machine. After a failure it is still frozen. */
-bool life_pause(struct supervisor *supervisor, struct error *error);
+bool life_pause(struct supervisor *supervisor, bool with_memory, struct error *error);
+/* The record as it goes with a checkpoint of this machine. It borrows all that it points to. */
+struct record life_record_of_checkpoint(const struct supervisor *supervisor, bool with_memory);
+void life_note_reboot(struct supervisor *supervisor, struct error *farewell);
+/* Has a new supervisor boot the sandbox, and waits for that. */
+void life_reboot(struct supervisor *supervisor);
 void life_kill(struct supervisor *supervisor, const char *reason);
 bool life_has_expired(struct supervisor *supervisor);
 

@@ -1,5 +1,7 @@
 /* The supervisor's process: its start, its clients' way in, and its loop. */
 #include <fcntl.h>
+#include <signal.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
 
 #include "common/clock.h"
@@ -43,6 +45,38 @@ static void leave_starter(const struct launch *launch, int door)
     self_allow_more_descriptors();
 }
 
+/*
+ * A host that shuts down sends these to every process at once. The monitor inherits the blocking,
+ * and so lives until the sandbox is paused.
+ */
+static int watch_end_requests(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGHUP);
+    sigaddset(&signals, SIGINT);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    return signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+}
+
+static void take_end_request(struct supervisor *supervisor)
+{
+    struct signalfd_siginfo request;
+    if (!loop_ready(supervisor->end_requests, POLLIN) ||
+        read(supervisor->end_requests, &request, sizeof request) <= 0)
+        return;
+    supervisor->must_end = true;
+    if (supervisor->listener < 0 && supervisor->phase != PHASE_DOWN)
+        machine_crash(supervisor, "its supervisor was told to end");
+}
+
+static void admit(struct supervisor *supervisor, int fd)
+{
+    relay_add_client(&supervisor->relay, fd);
+    hold_tell(supervisor, supervisor->relay.clients);
+}
+
 static bool has_room(const struct supervisor *supervisor)
 {
     return supervisor->relay.client_count < CLIENT_COUNT_MAX;
@@ -54,14 +88,14 @@ static void admit_clients(struct supervisor *supervisor)
                              : loop_ready(supervisor->door, POLLHUP)) {
         int fd = receive_descriptor(supervisor->door);
         if (fd >= 0 && set_nonblocking(fd))
-            relay_add_client(&supervisor->relay, fd);
+            admit(supervisor, fd);
         else if (errno == EPIPE)
             close_fd(&supervisor->door);
     }
     if (has_room(supervisor) && loop_ready(supervisor->listener, POLLIN)) {
         int fd = accept4(supervisor->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
         if (fd >= 0)
-            relay_add_client(&supervisor->relay, fd);
+            admit(supervisor, fd);
     }
 }
 
@@ -87,16 +121,21 @@ static void supervise(const struct launch *launch, int door)
         .listener = -1,
         .network = NETWORK_INIT,
         .network_log = -1,
+        .end_requests = watch_end_requests(),
         .console_log = {.folder = folder, .name = CONSOLE_LOG, .fd = -1},
         .start_log = {.folder = folder, .name = START_LOG, .fd = -1},
     };
     auto_child pid_t reader = read_ahead_start(launch);
     machine_start(&supervisor);
+    clock_start(&supervisor);
     for (uint64_t farewell_deadline = 0;; loop_wait()) {
         read_ahead_reap(&reader);
         admit_clients(&supervisor);
         forwards_advance(&supervisor);
         machine_advance(&supervisor);
+        hold_advance(&supervisor);
+        clock_advance(&supervisor);
+        take_end_request(&supervisor);
         relay_advance(&supervisor.relay);
         control_advance(&supervisor);
         relay_flush(&supervisor.relay, supervisor.engine.channel);
@@ -107,6 +146,8 @@ static void supervise(const struct launch *launch, int door)
     if (supervisor.record && supervisor.record->state == SANDBOX_STARTING)
         life_kill(&supervisor, "its starter has ended");
     machine_end(&supervisor, &(struct error){0});
+    if (supervisor.reboots)
+        life_reboot(&supervisor);
 }
 
 bool supervisor_start(const struct launch *launch, int *door, pid_t *pid, struct error *error)

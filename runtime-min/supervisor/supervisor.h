@@ -24,6 +24,7 @@ struct launch {
     struct network_plan network; /* without the link and the log */
     struct record *record;       /* locked, for a sandbox that lasts; else NULL */
     bool has_start;
+    bool has_new_disk;  /* no sandbox has had it yet */
     char *why_unprimed; /* for `--timings`; owned, and may be NULL */
 };
 

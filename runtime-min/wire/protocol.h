@@ -11,6 +11,7 @@
  *     host:  HELLO      a new host: time, entropy, identity; all old streams are forgotten
  *            or THAW    the same host goes on, and gives the time
  *     agent: WELCOME    the answer to HELLO
+ *     host:  TICK       every few seconds, with the time
  *
  * The host sends nothing after FREEZE, so at WAITING the channel is empty both ways, and a snapshot
  * taken then holds no part of a frame.
@@ -25,7 +26,8 @@
  * what it has passed on. So one slow reader holds up its own writer and nothing else.
  *
  * Clients speak to the supervisor in the same frames, one operation to a connection, without
- * CREDIT or CANCEL: the socket gives back-pressure, and closing it cancels.
+ * CREDIT or CANCEL: the socket gives back-pressure, and closing it cancels. The supervisor may add
+ * a NOTICE, a line of text that says why the client is kept waiting.
  */
 #pragma once
 
@@ -60,6 +62,8 @@ enum frame_type {
     FRAME_CREDIT,
     FRAME_RESULT,
     FRAME_CANCEL,
+    FRAME_TICK,
+    FRAME_NOTICE,
 };
 
 /* A process is named by PID, or by the TOKEN that its EXEC gave it. */
@@ -79,7 +83,7 @@ enum operation {
     OPERATION_SETTLE,    /* gets ready to be a template; the RESULT has ADDRESS of vmcoreinfo */
     OPERATION_HOLD_DISK, /* an EVENT says that the root is frozen, until the stream closes */
     OPERATION_METRICS,   /* the RESULT's TEXT is NAME=NUMBER, once for each figure */
-    OPERATION_UNCOVER,   /* shows the disk's own /etc/hosts and the like, for a build step */
+    OPERATION_UNCOVER,   /* shows the disk's own /etc/hostname and the like, for a build step */
 
     /* files.h tells these. */
     OPERATION_FIRST_FILE = 32,
@@ -122,11 +126,15 @@ enum field {
     FIELD_SIGNAL,
     FIELD_LOST, /* bytes of output that were no longer kept */
     FIELD_PORT,
-    FIELD_ADDRESS,
+    FIELD_ADDRESS, /* of vmcoreinfo; also in WAITING */
     FIELD_TEXT,
     FIELD_RATE, /* in WAITING after a boot: what the kernel measured its timer at, in Hz */
 
     FIELD_FIRST_FILE = 64,
+};
+
+enum hello_flag {
+    HELLO_NEW_DISK = 1 << 0, /* a boot has yet to write /etc/hosts and /etc/resolv.conf */
 };
 
 enum process_flag {

@@ -67,8 +67,8 @@ static bool read_life(json_t *body, struct record *record, json_t *details, stru
         return false;
     if (resumes && !keeps_memory)
         return fail_as(error, ERROR_USAGE, "autoResume needs autoPauseMemory");
-    json_object_update_new(
-        details, json_pack("{sb sb}", "autoResume", resumes, "autoPauseMemory", keeps_memory));
+    record->expiry_drops_memory = !keeps_memory;
+    json_object_set_new(details, "autoResume", json_boolean(resumes));
     return true;
 }
 

@@ -38,6 +38,9 @@ static bool set_timeout(struct hosted *hosted, uint64_t ms, bool at_least, struc
 
 static bool move_deadline(struct request *request, uint64_t ms, bool at_least, struct error *error)
 {
+    auto_close int turn = -1;
+    if (!hosted_take_turn(request->server, &request->hosted, &turn, error))
+        return false;
     if (set_timeout(&request->hosted, ms, at_least, error))
         return reply_empty(request, 204);
     return error->code == EAGAIN &&
@@ -65,21 +68,14 @@ bool sandboxes_refresh(struct request *request, struct error *error)
            move_deadline(request, larger(seconds, TIMEOUT_SECONDS_V1) * 1000, true, error);
 }
 
-/* The supervisor always keeps memory, so the wish not to is granted on waking. */
-static bool expired_without_memory(const struct hosted *hosted)
-{
-    return hosted->record.remaining_ms == 0 &&
-           json_is_false(json_object_get(hosted->details, "autoPauseMemory"));
-}
-
 static bool connect_once(struct request *request, struct resume how, bool *resumed,
                          struct error *error)
 {
     struct hosted *hosted = &request->hosted;
-    *resumed = hosted->record.state == SANDBOX_PAUSED;
-    how.cold |= expired_without_memory(hosted);
-    return *resumed ? hosted_wake(request->server, hosted, how, error)
-                    : set_timeout(hosted, how.timeout_ms, true, error);
+    *resumed = !hosted_is_running(hosted);
+    return hosted->record.state == SANDBOX_RUNNING
+               ? set_timeout(hosted, how.timeout_ms, true, error)
+               : hosted_wake(request->server, hosted, how, error);
 }
 
 /* Older SDKs repeat it on each resume. */
@@ -96,11 +92,13 @@ static bool connect_to(struct request *request, bool *resumed, struct error *err
     json_auto_t *body = NULL;
     struct resume how = {0};
     bool with_memory = true;
+    auto_close int turn = -1;
     if (!sandboxes_open(request, &body, error) ||
         !members_are_known(body, "timeout memory autoPause", error) ||
         !check_auto_pause(&request->hosted.record, body, error) ||
         !sandboxes_read_timeout(request, body, &how.timeout_ms, error) ||
-        !member_flag(body, "memory", &with_memory, error))
+        !member_flag(body, "memory", &with_memory, error) ||
+        !hosted_take_turn(request->server, &request->hosted, &turn, error))
         return false;
     how.cold = !with_memory;
     for (int tries = 1; !connect_once(request, how, resumed, error); tries++) {
@@ -129,14 +127,15 @@ bool sandboxes_resume(struct request *request, struct error *error)
 bool sandboxes_pause(struct request *request, struct error *error)
 {
     json_auto_t *body = NULL;
-    struct record *record = &request->hosted.record;
+    struct hosted *hosted = &request->hosted;
     bool with_memory = true;
+    auto_close int turn = -1;
     return sandboxes_open(request, &body, error) && members_are_known(body, "memory", error) &&
            member_flag(body, "memory", &with_memory, error) &&
-           (record->state != SANDBOX_PAUSED ||
+           hosted_take_turn(request->server, hosted, &turn, error) &&
+           (hosted_is_running(hosted) ||
             fail_status(error, 409, "the sandbox is paused already")) &&
-           lasting_pause(record, error) && (with_memory || lasting_forget_memory(record, error)) &&
-           reply_empty(request, 204);
+           lasting_pause(&hosted->record, with_memory, error) && reply_empty(request, 204);
 }
 
 bool sandboxes_kill(struct request *request, struct error *error)

@@ -29,7 +29,7 @@ static bool is_wanted(const struct listing *listing, const struct hosted *hosted
             return false;
     }
     const char *template = json_string_value(json_object_get(hosted->details, "template"));
-    return (hosted->record.state == SANDBOX_PAUSED ? filter->paused : filter->running) &&
+    return (hosted_is_running(hosted) ? filter->running : filter->paused) &&
            hosted->record.created_ms >= filter->started_after_ms &&
            (!listing->template || text_equal(template, listing->template));
 }

@@ -39,13 +39,15 @@ json_t *view_listed(const struct hosted *hosted)
     uint64_t end_ms = record->state == SANDBOX_PAUSED ? record->paused_ms : record->deadline_ms;
     json_t *view = view_identity(hosted);
     json_object_update_new(
-        view,
-        json_pack("{so so ss sI sI sI sO* s[]}", "startedAt", timestamp_json(record->created_ms),
-                  "endAt", timestamp_json(end_ms), "state", sandbox_state_name(record->state),
-                  "cpuCount", (json_int_t)hosted_number(hosted, "cpus"), "memoryMB",
-                  (json_int_t)(hosted_number(hosted, "memory") / MIB), "diskSizeMB",
-                  (json_int_t)(hosted_number(hosted, "disk") / MIB), "metadata",
-                  detail(hosted, "metadata"), "volumeMounts"));
+        view, json_pack("{so so ss sI sI sI sO* s[]}", "startedAt",
+                        timestamp_json(record->created_ms), "endAt", timestamp_json(end_ms),
+                        "state", hosted_is_running(hosted) ? "running" : "paused", "cpuCount",
+                        (json_int_t)hosted_number(hosted, "cpus"), "memoryMB",
+                        (json_int_t)(hosted_number(hosted, "memory") / MIB), "diskSizeMB",
+                        (json_int_t)(hosted_number(hosted, "disk") / MIB), "metadata",
+                        detail(hosted, "metadata"), "volumeMounts"));
+    if (record->reason)
+        json_object_set_new(view, "crashed", json_string(record->reason));
     return view;
 }
 

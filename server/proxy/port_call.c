@@ -42,8 +42,7 @@ static bool advance(struct port_call *call, short events, uint64_t deadline_ms, 
         call->ended = true;
         return has_whole_reply(call) || fail(error, "the sandbox's supervisor has ended");
     }
-    for (struct frame frame;
-         queue_take_frame(&call->call.incoming, SIZE_MAX, &frame) == FRAME_TAKEN;) {
+    for (struct frame frame; call_take_frame(&call->call, &frame);) {
         if (!take_frame(call, &frame, error))
             return false;
     }

@@ -43,7 +43,7 @@ static void read_guest(struct tunnel *tunnel)
 {
     struct queue *incoming = &tunnel->call.incoming;
     tunnel->guest_ended = !queue_read(incoming, tunnel->call.fd);
-    for (struct frame frame; queue_take_frame(incoming, SIZE_MAX, &frame) == FRAME_TAKEN;) {
+    for (struct frame frame; call_take_frame(&tunnel->call, &frame);) {
         if (frame.type == FRAME_DATA)
             queue_add(&tunnel->to_client, frame.payload.next, frame.payload.left);
         else

@@ -1,6 +1,8 @@
 #include "server/sandboxes/hosted.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <sys/file.h>
 
 #include "common/clock.h"
 #include "common/hex.h"
@@ -27,21 +29,41 @@ static bool open_in_any_state(const struct server *server, const char *id, struc
     return json_is_string(json_object_get(hosted->details, "template")) || fail_unknown(id, error);
 }
 
-static bool is_usable(const struct record *record)
+/* A crashed one has no supervisor to remove it when its time runs out. */
+static bool remove_if_expired(struct record *record)
 {
-    return record->state == SANDBOX_RUNNING || record->state == SANDBOX_PAUSED;
+    auto_error struct error ignored = {0};
+    if (record->state != SANDBOX_CRASHED || (record->pause_on_expiry && record->deadline_ms > 0) ||
+        larger(record->deadline_ms, record->created_ms + record->timeout_ms) >= unix_ms())
+        return false;
+    /* Only under the lock is it sure that nobody is booting it. */
+    bool locked = false;
+    bool removed = record_try_lock(record, &locked, &ignored) && locked &&
+                   record->state == SANDBOX_CRASHED && record_remove(record, &ignored);
+    close_fd(&record->lock);
+    return removed;
 }
 
 bool hosted_open(const struct server *server, const char *id, struct hosted *hosted,
                  struct error *error)
 {
-    if (!open_in_any_state(server, id, hosted, error))
-        return false;
-    const struct record *record = &hosted->record;
-    if (record->state == SANDBOX_CRASHED)
-        return fail_as(error, ERROR_NOT_FOUND, "the sandbox '%s' was not found: it crashed, as %s",
-                       id, record->reason ? record->reason : "far as is known");
-    return is_usable(record) || fail_unknown(id, error);
+    return open_in_any_state(server, id, hosted, error) &&
+           ((hosted->record.state != SANDBOX_STARTING && !remove_if_expired(&hosted->record)) ||
+            fail_unknown(id, error));
+}
+
+bool hosted_is_running(const struct hosted *hosted)
+{
+    return hosted->record.state == SANDBOX_RUNNING || hosted->record.state == SANDBOX_REBOOTING;
+}
+
+bool hosted_take_turn(const struct server *server, struct hosted *hosted, int *turn,
+                      struct error *error)
+{
+    *turn = openat(hosted->record.folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return ((*turn >= 0 && TEMP_FAILURE_RETRY(flock(*turn, LOCK_EX)) == 0) ||
+            fail_errno(error, "cannot lock the sandbox")) &&
+           hosted_reopen(server, hosted, error);
 }
 
 void hosted_close(struct hosted *hosted)
@@ -85,14 +107,6 @@ bool hosted_kill(const struct server *server, const char *id, struct error *erro
            lasting_kill(server->store, &hosted.record, error);
 }
 
-/* Its supervisor would have removed it by now, and no client can find it any more. */
-static bool is_forgotten(const struct record *record)
-{
-    if (record->state != SANDBOX_CRASHED || (record->pause_on_expiry && record->paused_ms > 0))
-        return false;
-    return larger(record->deadline_ms, record->created_ms + record->timeout_ms) < unix_ms();
-}
-
 bool hosted_each(const struct server *server, hosted_visitor *visit, void *context,
                  struct error *error)
 {
@@ -102,7 +116,7 @@ bool hosted_each(const struct server *server, hosted_visitor *visit, void *conte
     for (size_t i = 0; i < ids.count; i++) {
         auto_hosted struct hosted hosted = HOSTED_INIT;
         auto_error struct error failure = {0};
-        if (!open_in_any_state(server, ids.items[i], &hosted, &failure)) {
+        if (!hosted_open(server, ids.items[i], &hosted, &failure)) {
             /* One that is gone or damaged is passed over, but a host in trouble must not pass for
                one with fewer sandboxes. */
             if (failure.code == 0 || failure.code == ENOENT)
@@ -110,12 +124,24 @@ bool hosted_each(const struct server *server, hosted_visitor *visit, void *conte
             error_move(error, &failure);
             return false;
         }
-        if (is_forgotten(&hosted.record))
-            lasting_kill(server->store, &hosted.record, &failure);
-        else if (is_usable(&hosted.record) && !visit(context, &hosted, error))
+        if (!visit(context, &hosted, error))
             return false;
     }
     return true;
+}
+
+static bool pass_over(void *context, struct hosted *hosted, struct error *error)
+{
+    (void)context;
+    (void)hosted;
+    (void)error;
+    return true;
+}
+
+void hosted_sweep(const struct server *server)
+{
+    auto_error struct error ignored = {0};
+    hosted_each(server, pass_over, NULL, &ignored);
 }
 
 uint64_t hosted_number(const struct hosted *hosted, const char *key)

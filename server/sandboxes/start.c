@@ -98,7 +98,7 @@ bool hosted_wake(const struct server *server, struct hosted *hosted, struct resu
     if (resume(server, hosted, how, error))
         return true;
     /* Another request may have woken it meanwhile, and taken the last room to do so. */
-    if (!hosted->record.id || !hosted_reopen(server, hosted, error) ||
+    if (status_of(error) != 429 || !hosted_reopen(server, hosted, error) ||
         hosted->record.state != SANDBOX_RUNNING)
         return false;
     error_clear(error);

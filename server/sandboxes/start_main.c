@@ -4,6 +4,8 @@
  *
  *     {create: RECORD}    {resume: ID, cold, timeout_ms}    {fork: RECORD, folder: BASE64}
  *
+ * A supervisor whose guest has rebooted sends {reboot: ID}.
+ *
  * The answer is {id}, or the error as {kind, message, hint}.
  */
 #include <stdio.h>
@@ -57,6 +59,7 @@ static bool resume(struct store *store, json_t *order, struct record *record, st
            record_open(store, id, record, error) &&
            lasting_wake(store, record,
                         (struct resume){.cold = cold && record->state == SANDBOX_PAUSED,
+                                        .after_a_crash = true,
                                         .timeout_ms = (uint64_t)timeout_ms},
                         error);
 }
@@ -83,6 +86,11 @@ static bool obey(struct record *record, struct error *error)
     if (!json_parse(input.data, input.size, "the order", &order, error) ||
         !store_open(&store, error))
         return false;
+    const char *rebooted = json_string_value(json_object_get(order, "reboot"));
+    if (rebooted)
+        return record_open(store, rebooted, record, error) &&
+               (record->state != SANDBOX_REBOOTING ||
+                lasting_wake(store, record, (struct resume){0}, error));
     if (json_object_get(order, "create"))
         return create(store, order, record, error);
     return (json_object_get(order, "resume") ? resume : copy)(store, order, record, error);

@@ -100,20 +100,21 @@ setup_file() {
 
     kill -KILL "$(describe .supervisor_pid)"
     wait_until state_is crashed
-    assert_fails 125 'goes back to its pause' in_sandbox true
-    run hardtack resume "$id"
+    assert_fails 125 'has crashed' in_sandbox true
+    run hardtack resume --last-pause "$id"
     assert_output_contains 'had crashed'
     assert_equal "$(in_sandbox 'cat /dev/shm/note')" first
 }
 
-@test "under another monitor the files are there by a cold boot, and the user is told" {
+@test "memory that does not fit the host is given up only on request, and the files stay" {
     create server
     in_sandbox 'echo unsynced >/note; echo gone >/dev/shm/note'
     hardtack pause "$id"
-    sed -i 's/"version":"[0-9.]*"/"version":"6.1"/' "$HARDTACK_HOME/sandboxes/$id/sandbox.json"
-    run hardtack resume "$id"
-    assert_success
-    assert_matches "$output" 'its version is 6.1.*its files are kept'
+    sed -i 's/"cpu":"[^"]*"/"cpu":"another"/' "$HARDTACK_HOME/sandboxes/$id/sandbox.json"
+    assert_fails 1 'its cpu is another' hardtack resume "$id"
+    assert_fails 125 'resume --cold' in_sandbox true
+    assert_fails 1 'its cpu is another' hardtack fork "$id"
+    hardtack resume --cold "$id"
     assert_equal "$(in_sandbox 'cat /note; ls /dev/shm; wget -qO- localhost:8000')" $'unsynced\npage'
 
     in_sandbox 'echo again >/dev/shm/note'
@@ -121,13 +122,28 @@ setup_file() {
     assert_equal "$(in_sandbox 'cat /dev/shm/note')" again
 }
 
-@test "a cold resume keeps the files even if on_restore then fails" {
+@test "a pause of another version of the monitor is loaded" {
+    create server
+    in_sandbox 'echo kept >/dev/shm/note'
+    hardtack pause "$id"
+    sed -i 's/"version":"[0-9.]*"/"version":"6.1"/' "$HARDTACK_HOME/sandboxes/$id/sandbox.json"
+    assert_equal "$(in_sandbox 'cat /dev/shm/note')" kept
+}
+
+@test "a cold resume fails with on_restore, and leaves the files within reach" {
     create server
     in_sandbox 'echo kept >/note; rm /restores; mkdir /restores'
     hardtack pause "$id"
-    run hardtack resume --cold "$id"
-    assert_output_contains 'going on, although on_restore ended'
+    assert_fails 1 'runs, with its files, but is not ready: on_restore ended' hardtack resume --cold "$id"
     assert_equal "$(in_sandbox 'cat /note')" kept
+}
+
+@test "a cold resume fails with its start command, and still runs on_restore" {
+    create server
+    in_sandbox 'rm -r /www /restores'
+    hardtack pause "$id"
+    assert_fails 1 'is not ready: the start command' hardtack resume --cold "$id"
+    assert_equal "$(in_sandbox 'cat /restores')" "$id"
 }
 
 @test "a port that was taken during a pause is given up, and forks leave the monitor no descriptors" {

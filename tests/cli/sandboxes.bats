@@ -16,6 +16,21 @@ setup_file() {
     hardtack exec "${id:0:8}" -- true
 }
 
+@test "a name that no sandbox has is never taken for the start of an id" {
+    create server
+    local real=$id name
+    hardtack pause "$id"
+    for id in dbfade1234ab 20270112ab34; do
+        mv "$HARDTACK_HOME/sandboxes/"{"$real","$id"}
+        sed -i "s/$real/$id/" "$HARDTACK_HOME/sandboxes/$id/sandbox.json"
+        real=$id
+        for name in "${id:0:2}" "${id:0:6}"; do
+            assert_fails 1 'there is no sandbox' hardtack kill "$name"
+        done
+        hardtack pause "${id:0:9}"
+    done
+}
+
 @test "a command's variable beats the sandbox's, which beats the template's" {
     create -e B=sandbox -e C=sandbox -u user -w /tmp server
     run hardtack exec -e C=command "$id" -- sh -c 'echo $A $B $C $USER $PWD'

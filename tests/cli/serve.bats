@@ -70,7 +70,7 @@ has_state() {
     hardtack kill "$kept" "$pausing"
 }
 
-@test "sandboxes of the command line are not served, and one that crashed is not found" {
+@test "sandboxes of the command line are not served, and one that crashed says so" {
     start_server
     local own id
     own=$(hardtack create base)
@@ -80,7 +80,7 @@ has_state() {
     kill -KILL "$(describe "$id" monitor_pid)"
     wait_until has_state "$id" crashed
     assert_contains "$(call GET "/sandboxes/$id")" crashed
-    assert_equal "$(call GET /v2/sandboxes)" "[]"
+    assert_equal "$(call GET /v2/sandboxes | jq -r '.[].state')" paused
     call DELETE "/sandboxes/$id"
     assert_equal "$(hardtack ps -q)" "$own"
     hardtack kill "$own"

@@ -4,7 +4,7 @@
 load ../support/common
 load ../support/sandboxes
 
-EARLIEST=41a473b
+EARLIEST=df8c45e
 EARLIEST_BUILD=$TEST_CACHE/earliest-$EARLIEST
 
 build_earliest() {
@@ -14,7 +14,7 @@ build_earliest() {
         git -C "$SOURCE_ROOT" archive "$EARLIEST" | tar -x -C "$source" &&
         (cd "$source/build" && autoreconf --install .. && ../configure --quiet CFLAGS=-O1) &&
         make --silent --jobs="$(nproc)" --directory "$source/build" &&
-        cp "$source"/build/hardtack{-tools,-run,} "$EARLIEST_BUILD/"
+        cp "$source"/build/hardtack{-tools,-run,-start,} "$EARLIEST_BUILD/"
 }
 
 earliest() {
@@ -95,4 +95,28 @@ SHOW='cat /on-disk /dev/shm/in-memory /etc/machine-id; pidof httpd; hostname; ec
     assert_fails 1 'No space left' hardtack cp - "$id:/on-disk" < <(head -c 100M /dev/zero)
     assert_fails 1 'No space left' hardtack cp - "$id:/new" < <(head -c 100M /dev/zero)
     assert_equal "$(in_sandbox 'cat /on-disk; test ! -e /new')" kept
+}
+
+@test "its sandbox that crashed goes back to its pause, and is durable from then on" {
+    create_with_earliest
+    earliest pause "$id"
+    earliest resume "$id"
+    kill -KILL "$(describe .supervisor_pid)"
+    wait_until state_is crashed
+    hardtack resume "$id"
+    assert_equal "$(in_sandbox "$SHOW")" "$before"
+    in_sandbox 'echo later >/on-disk; sync'
+    kill -KILL "$(describe .supervisor_pid)"
+    wait_until state_is crashed
+    hardtack resume "$id"
+    assert_equal "$(in_sandbox 'cat /on-disk')" later
+}
+
+@test "its pause that was to keep no memory is booted" {
+    defer kill_all_sandboxes
+    id=$(earliest create -u root -l 'e2b={"autoPauseMemory":false}' --timeout 3s --on-expiry pause old)
+    earliest exec "$id" -- sh -c 'echo a >/on-disk; echo b >/dev/shm/in-memory'
+    wait_until state_is paused
+    hardtack resume --timeout 1h "$id"
+    assert_equal "$(in_sandbox 'cat /on-disk; ls /dev/shm')" a
 }

@@ -33,15 +33,16 @@ use_later_qemu() {
     assert_lacks "$output" booting
 }
 
-@test "a pause keeps its files under another QEMU, which then pauses and forks it" {
+@test "a pause goes on under a later QEMU with its processes, which then pauses and forks it" {
     use_later_qemu
     create server
-    in_sandbox 'echo kept >/note'
+    in_sandbox 'echo kept >/dev/shm/note'
+    start_writer
     hardtack pause "$id"
     export HARDTACK_QEMU=$LATER
-    run hardtack resume "$id"
-    assert_output_contains 'its files are kept'
-    in_sandbox 'cp /note /dev/shm/'
+    hardtack resume "$id"
+    assert_equal "$(in_sandbox 'wget -qO- localhost:8000')" page
+    assert_writer_lost_nothing
     hardtack pause "$id"
     assert_equal "$(hardtack exec "$(hardtack fork "$id")" -- cat /dev/shm/note)" kept
 }

@@ -48,3 +48,53 @@ test('the copies of a fork whose client has gone are not left', async (t) => {
   await untilUnderWay(0)
   assert.equal(await count(), 1)
 })
+
+test('connect waits for a pause whose caller has given up, and then resumes', async (t) => {
+  const sandbox = await Sandbox.create()
+  t.after(() => sandbox.kill())
+  await sandbox.files.write('note', 'kept')
+  const monitor = monitorOf(sandbox)
+  process.kill(monitor, 'SIGSTOP')
+  const leaving = new AbortController()
+  const pausing = sandbox.pause({ signal: leaving.signal })
+  await untilUnderWay(1)
+  leaving.abort()
+  await assert.rejects(pausing)
+  const connecting = sandbox.connect()
+  await sleep(200)
+  process.kill(monitor, 'SIGCONT')
+  await connecting
+  assert.notEqual(monitorOf(sandbox), monitor)
+  assert.equal(await sandbox.files.read('note'), 'kept')
+})
+
+test('a pause that follows a resume closely has the last word', async (t) => {
+  const sandbox = await Sandbox.create()
+  t.after(() => sandbox.kill())
+  await sandbox.pause({ keepMemory: false })
+  const connecting = sandbox.connect()
+  await untilUnderWay(1)
+  await sleep(200)
+  assert.equal(await sandbox.pause(), true)
+  await connecting
+  assert.equal((await sandbox.getInfo()).state, 'paused')
+})
+
+test('a crashed sandbox is listed, is booted by connect, and expires', async (t) => {
+  const sandbox = await Sandbox.create()
+  t.after(() => sandbox.kill())
+  const stateOf = async () =>
+    (await api('GET', '/v2/sandboxes')).json.find(({ sandboxID }) => sandboxID === sandbox.sandboxId)?.state
+  await sandbox.commands.run('echo synced >note; sync')
+  process.kill(monitorOf(sandbox), 'SIGKILL')
+  await until(async () => (await stateOf()) === 'paused')
+  await assert.rejects(sandbox.files.read('note'), /crashed.*connect\(\) boots it/)
+  await sandbox.connect()
+  assert.equal(await sandbox.files.read('note'), 'synced\n')
+
+  const monitor = monitorOf(sandbox)
+  await sandbox.setTimeout(2000)
+  process.kill(monitor, 'SIGKILL')
+  await until(async () => (await stateOf()) === undefined)
+  assert.ok(!execFileSync('hardtack', ['ps', '-q']).includes(sandbox.sandboxId))
+})

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict'
+import { readdirSync } from 'node:fs'
 import { test } from 'node:test'
 import { Sandbox } from 'e2b'
 import { until } from './support.mjs'
@@ -44,6 +45,11 @@ test('a sandbox that paused itself without memory boots from its files', async (
   const sandbox = await createWithState(t, { lifecycle })
   await sandbox.setTimeout(1000)
   await until(async () => (await sandbox.getInfo()).state === 'paused')
+  const pause = `${process.env.HARDTACK_HOME}/sandboxes/${sandbox.sandboxId}/pause-1`
+  assert.deepEqual(readdirSync(pause).filter((name) => !name.startsWith('disk-')), [])
+  const [copy] = await sandbox.fork()
+  t.after(() => copy.kill())
+  assert.equal(await output(copy, STATE), 'disk red')
   await sandbox.connect()
   assert.equal(await output(sandbox, STATE), 'disk red')
 })
