@@ -24,6 +24,7 @@ struct guest {
     uint64_t size;
     run_visitor *visit;
     void *context;
+    bool with_spare;
     const char *note;
     bool failed; /* sticks, as a reader's does */
 
@@ -32,6 +33,9 @@ struct guest {
     uint64_t type_offset;
     uint64_t order_offset;
     uint64_t free_mark;
+    uint64_t users_offset;
+    uint64_t owner_offset;
+    uint64_t links_offset;
 };
 
 static uint64_t note_value(struct guest *guest, const char *name, int base)
@@ -84,6 +88,34 @@ static uint64_t field_at(const char *structure, uint64_t offset, size_t width)
     return reader_number(&reader, width);
 }
 
+/* So are the later pages of a block that is in use, though never directly after a free page. */
+static bool is_unclaimed(const struct guest *guest, const char *page)
+{
+    bool is_compound_tail = field_at(page, guest->links_offset, 8) & 1;
+    return field_at(page, guest->users_offset, 4) == 0 && !is_compound_tail &&
+           field_at(page, guest->owner_offset, 8) == 0 &&
+           field_at(page, guest->type_offset, 4) == UINT32_MAX;
+}
+
+/* Each processor keeps the blocks that were freed last on lists of its own, with no mark. */
+static uint64_t count_spare(const struct guest *guest, const char *page, uint64_t address,
+                            uint64_t most)
+{
+    if (!guest->with_spare || !is_unclaimed(guest, page))
+        return 0;
+    struct guest trial = *guest;
+    uint64_t links = address + guest->links_offset;
+    uint64_t next = field_at(page, guest->links_offset, 8);
+    uint64_t previous = field_at(page, guest->links_offset + 8, 8);
+    if (next == links || read_pointer(&trial, next + 8) != links ||
+        read_pointer(&trial, previous) != links || trial.failed)
+        return 0;
+    uint64_t count = 1;
+    while (count < most && is_unclaimed(guest, page + count * guest->page_size))
+        count++;
+    return count;
+}
+
 /* The first page of each free block is marked, and holds the block's order. */
 static bool visit_section(struct guest *guest, uint64_t map, uint64_t first, uint64_t count,
                           struct error *error)
@@ -93,11 +125,13 @@ static bool visit_section(struct guest *guest, uint64_t map, uint64_t first, uin
     for (uint64_t i = 0; !guest->failed && i < count; i++) {
         const char *page = pages + i * guest->page_size;
         uint64_t order = field_at(page, guest->order_offset, 8);
-        if (field_at(page, guest->type_offset, 4) != guest->free_mark || order > ORDER_MAX)
-            continue;
-        uint64_t length = UINT64_C(1) << order;
+        bool is_marked = field_at(page, guest->type_offset, 4) == guest->free_mark &&
+                         order <= ORDER_MAX && i % (UINT64_C(1) << order) == 0;
+        uint64_t length =
+            is_marked ? UINT64_C(1) << order
+                      : count_spare(guest, page, map + (first + i) * guest->page_size, count - i);
         uint64_t offset = 0;
-        if (i % length != 0 || !x86_memory_offset(guest->size, (first + i) * PAGE, &offset))
+        if (length == 0 || !x86_memory_offset(guest->size, (first + i) * PAGE, &offset))
             continue;
         if (!guest->visit(guest->context, offset, smaller(offset + length * PAGE, guest->size),
                           error))
@@ -129,21 +163,27 @@ static bool visit_sections(struct guest *guest, struct error *error)
     return true;
 }
 
-bool free_pages_visit(int memory, uint64_t base, uint64_t size, uint64_t note, run_visitor *visit,
-                      void *context, struct error *error)
+bool free_pages_visit(int memory, uint64_t base, uint64_t size, uint64_t note, bool with_spare,
+                      run_visitor *visit, void *context, struct error *error)
 {
     char text[NOTE_TEXT_MAX + 1] = "";
-    struct guest guest = {memory, base, size, visit, context, .note = text, .failed = note == 0};
+    struct guest guest = {memory,  base,       size,         visit,
+                          context, with_spare, .note = text, .failed = note == 0};
     read_physical(&guest, note + NOTE_HEADER_SIZE, text, NOTE_TEXT_MAX);
     guest.page_table = note_value(&guest, "SYMBOL(init_top_pgt)", 16) - X86_KERNEL_BASE +
                        note_value(&guest, "NUMBER(phys_base)", 10);
     guest.page_size = note_value(&guest, "SIZE(page)", 10);
     guest.type_offset = note_value(&guest, "OFFSET(page._mapcount)", 10);
     guest.order_offset = note_value(&guest, "OFFSET(page.private)", 10);
+    guest.users_offset = note_value(&guest, "OFFSET(page._refcount)", 10);
+    guest.owner_offset = note_value(&guest, "OFFSET(page.mapping)", 10);
+    guest.links_offset = note_value(&guest, "OFFSET(page.lru)", 10);
     guest.free_mark = (uint32_t)note_value(&guest, "NUMBER(PAGE_BUDDY_MAPCOUNT_VALUE)", 10);
     if (note_value(&guest, "NUMBER(pgtable_l5_enabled)", 10) != 0 || guest.failed ||
-        guest.page_size < 8 || guest.page_size > PAGE_STRUCTURE_MAX ||
-        guest.type_offset > guest.page_size - 4 || guest.order_offset > guest.page_size - 8)
+        guest.page_size < 16 || guest.page_size > PAGE_STRUCTURE_MAX ||
+        guest.users_offset > guest.page_size - 4 || guest.owner_offset > guest.page_size - 8 ||
+        guest.links_offset > guest.page_size - 16 || guest.type_offset > guest.page_size - 4 ||
+        guest.order_offset > guest.page_size - 8)
         return true;
     return visit_sections(&guest, error);
 }

@@ -13,7 +13,8 @@
 
 /*
  * Visits runs of offsets into the memory, which begins at `base` of the file. `note` is a physical
- * address. With none, or one that is not understood, nothing is visited.
+ * address. With none, or one that is not understood, nothing is visited. `with_spare` adds the few
+ * pages that each processor keeps to hand, which are inferred and not marked.
  */
-bool free_pages_visit(int memory, uint64_t base, uint64_t size, uint64_t note, run_visitor *visit,
-                      void *context, struct error *error);
+bool free_pages_visit(int memory, uint64_t base, uint64_t size, uint64_t note, bool with_spare,
+                      run_visitor *visit, void *context, struct error *error);

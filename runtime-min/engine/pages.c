@@ -96,7 +96,7 @@ static bool find_free(struct saver *saver, int page_map, uint64_t size, uint64_t
     if (written < size / FREE_SEARCH_DIVISOR)
         return true;
     saver->is_free = allocate_array(size / PAGE, sizeof(bool));
-    return free_pages_visit(saver->monitor_memory, saver->base, size, note, mark_run,
+    return free_pages_visit(saver->monitor_memory, saver->base, size, note, false, mark_run,
                             saver->is_free, error);
 }
 

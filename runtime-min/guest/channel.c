@@ -1,5 +1,7 @@
 #include "runtime-min/guest/channel.h"
 
+#include <string.h>
+
 #include "common/cleanup.h"
 #include "common/clock.h"
 #include "runtime-min/wire/loop.h"
@@ -105,6 +107,14 @@ bool channel_receive(struct frame *frame)
 void channel_send(enum frame_type type, const struct buffer *fields)
 {
     queue_add_frame(&outgoing, 0, type, fields->data, fields->size);
+}
+
+void channel_wipe(void)
+{
+    const struct buffer *buffers[] = {&incoming.bytes, &outgoing.bytes};
+    for (size_t i = 0; i < COUNT_OF(buffers); i++)
+        explicit_bzero(buffers[i]->data + buffers[i]->size,
+                       buffers[i]->capacity - buffers[i]->size);
 }
 
 void channel_flush(void)

@@ -36,6 +36,8 @@ void channel_start(int fd);
 bool channel_receive(struct frame *frame);
 void channel_send(enum frame_type type, const struct buffer *fields);
 void channel_flush(void);
+/* Zeroes what earlier frames have left in the queues. */
+void channel_wipe(void);
 
 void streams_open(const struct frame *frame, operation_begin *begin);
 void streams_advance(void);

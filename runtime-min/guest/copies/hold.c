@@ -7,6 +7,7 @@
 #include "common/cleanup.h"
 #include "common/io.h"
 #include "common/memory.h"
+#include "runtime-min/guest/channel.h"
 #include "runtime-min/guest/copies/parts.h"
 #include "runtime-min/guest/process.h"
 #include "runtime-min/wire/copies.h"
@@ -71,6 +72,7 @@ static void forget_what_passed(void)
         if (process->ended && process->collected && process->token != START_TOKEN)
             output_clear(&process->output);
     }
+    channel_wipe();
     void *taken = NULL;
     for (size_t size = 64 * KIB; size > CACHED_SIZE_MAX; size /= 2)
         take_freed(size, &taken);
