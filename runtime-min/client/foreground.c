@@ -163,7 +163,7 @@ static bool pass_output(struct session *session, struct error *error)
         if (session->pending.payload.left > 0)
             return true;
         struct frame frame;
-        if (queue_take_frame(&session->call.incoming, SIZE_MAX, &frame) != FRAME_TAKEN) {
+        if (!call_take_frame(&session->call, &frame)) {
             if (!loop_ready(session->call.fd, POLLIN))
                 return true;
             if (!queue_read(&session->call.incoming, session->call.fd))

@@ -14,6 +14,7 @@
 #include "common/io.h"
 #include "common/spawn.h"
 #include "common/text.h"
+#include "runtime-min/guest/copies/copies.h"
 #include "runtime-min/wire/fields.h"
 
 enum {
@@ -44,7 +45,7 @@ static int obey(struct reader orders, struct error *error)
     field_list(orders, FIELD_ENV, &env);
     const char *terminal = field_text(orders, FIELD_TEXT);
     if (argv.count == 0 || !account_find(field_text(orders, FIELD_USER), &account, error) ||
-        (terminal && !attach_terminal(terminal, error)))
+        (terminal && !attach_terminal(terminal, error)) || !copies_enter(&env, error))
         return EXIT_HARDTACK_FAILED;
     /* Opening /dev/stderr again needs the right to the pipe behind it. */
     for (int fd = 0; account.uid != 0 && fd <= STDERR_FILENO; fd++) {

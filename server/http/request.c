@@ -110,7 +110,7 @@ bool requests_are_interrupted(void)
 bool request_receive(const struct request *request, struct call *call, uint64_t deadline_ms,
                      struct frame *frame, struct error *error)
 {
-    while (queue_take_frame(&call->incoming, SIZE_MAX, frame) != FRAME_TAKEN) {
+    while (!call_take_frame(call, frame)) {
         struct pollfd watched[] = {
             client_of(request), {.fd = call->fd, .events = POLLIN}, interruption_watch()};
         int ready = TEMP_FAILURE_RETRY(poll(watched, COUNT_OF(watched), ms_until(deadline_ms)));

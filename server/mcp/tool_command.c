@@ -26,7 +26,7 @@ static bool exchange_receive(const struct work *work, struct exchange *exchange,
                              struct frame *frame, struct error *error)
 {
     struct call *call = &exchange->call;
-    while (queue_take_frame(&call->incoming, SIZE_MAX, frame) != FRAME_TAKEN) {
+    while (!call_take_frame(call, frame)) {
         /* If it takes no more, the operation has ended, and says why. */
         if (!queue_send(&exchange->unsent, call->fd))
             queue_clear(&exchange->unsent);

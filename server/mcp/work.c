@@ -25,8 +25,10 @@ bool work_open(struct work *work, struct error *error)
     if (!(*id ? session_find(work->session, id, &work->record, error)
               : session_default(work->session, &work->record, &work->started_sandbox, error)))
         return false;
-    if (lasting_wake(work->session->store, &work->record, (struct resume){0}, error))
+    work->had_crashed = work->record.state == SANDBOX_CRASHED;
+    if (lasting_wake(work->session->store, &work->record, (struct resume){.after_a_crash = work->had_crashed}, error))
         return true;
+    work->had_crashed &= work->record.state != SANDBOX_CRASHED;
     return work->record.state == SANDBOX_CRASHED &&
-           fail_hint(error, "kill_sandbox removes it, and a new one can then take its place");
+           fail_hint(error, "the next call tries to boot it again, and kill_sandbox removes it");
 }

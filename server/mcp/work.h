@@ -14,6 +14,7 @@ struct work {
     struct record record;
     struct sandbox sandbox;
     bool started_sandbox;
+    bool had_crashed; /* and has now been booted again */
 };
 
 const char *work_text(const struct work *work, const char *name, const char *otherwise);

@@ -48,12 +48,12 @@ has_room_again() {
     (($(free_blocks) > $1 - 16))
 }
 
-@test "a write that is cut, paused or booted over leaves the old bytes, and nothing else" {
+@test "a write that is cut, paused or crashed leaves the old bytes, and nothing else" {
     there 'echo old >file; sync'
     local room
     room=$(free_blocks)
     for ending in 'kill "$WRITER"' 'hardtack pause box; hardtack resume box' \
-        'hardtack pause box; hardtack resume --cold box'; do
+        'refute there "sync; echo c >/proc/sysrq-trigger"; hardtack resume box'; do
         begin_write "$THERE/file"
         assert_equal "$(there 'ls -A; cat file')" $'file\nold'
         eval "$ending"

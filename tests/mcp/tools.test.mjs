@@ -171,3 +171,15 @@ test('a default sandbox that was killed is replaced, with a word', async () => {
   assert.equal(files, '[the folder is empty]')
   assert.match(note, /fresh default sandbox/)
 })
+
+test('a sandbox that has crashed is booted again with its files, and with a word', async () => {
+  await session.run('echo kept >file; sync')
+  const { sandboxes } = JSON.parse(await session.texts('list_sandboxes', {}))
+  const { sandbox_id: id } = sandboxes.find((one) => one.default)
+  const crash = ['exec', '-u', 'root', id, '--', 'sh', '-c', 'echo c >/proc/sysrq-trigger']
+  assert.throws(() => hardtack(...crash))
+  await until(async () => /crashed/.test(await session.texts('list_sandboxes', {})))
+  const [text, note] = await session.texts('read_file', { path: 'file' })
+  assert.equal(text, 'kept\n')
+  assert.match(note, /had crashed/)
+})

@@ -65,7 +65,7 @@ static bool gather(struct watcher *watcher)
     while (call->fd >= 0 && watcher->events_size < POLL_SIZE_MAX) {
         struct frame frame;
         json_t *event = NULL;
-        if (queue_take_frame(&call->incoming, SIZE_MAX, &frame) != FRAME_TAKEN) {
+        if (!call_take_frame(call, &frame)) {
             if (!is_signalled(call, POLLIN))
                 break;
             if (queue_read(&call->incoming, call->fd))
