@@ -75,7 +75,9 @@ static bool do_work(const struct session *session, const struct message *message
                           "[started %s, a fresh default sandbox, from the template %s]",
                           work.record.id, work.record.reference);
     if (work.had_crashed)
-        result_add_format(&work.result, "[the sandbox had crashed, and was booted again: its processes and variables are gone, and so is what it had not synced to its disk]");
+        result_add_format(&work.result,
+                          "[the sandbox had crashed, and was booted again: its processes and "
+                          "variables are gone, and so is what it had not synced to its disk]");
     record_clear(&work.record);
     return write_line(socket, message_answer(message, result_take(&work.result)));
 }

@@ -26,7 +26,8 @@ bool work_open(struct work *work, struct error *error)
               : session_default(work->session, &work->record, &work->started_sandbox, error)))
         return false;
     work->had_crashed = work->record.state == SANDBOX_CRASHED;
-    if (lasting_wake(work->session->store, &work->record, (struct resume){.after_a_crash = work->had_crashed}, error))
+    if (lasting_wake(work->session->store, &work->record,
+                     (struct resume){.after_a_crash = work->had_crashed}, error))
         return true;
     work->had_crashed &= work->record.state != SANDBOX_CRASHED;
     return work->record.state == SANDBOX_CRASHED &&

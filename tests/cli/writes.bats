@@ -182,3 +182,14 @@ END
         if [[ $change == put* ]]; then wait "$reader" && assert_equal "$size" 2999999; else refute wait "$reader"; fi
     done
 }
+
+@test "a crash while a linked file is copied over leaves the whole new version" {
+    head -c 8000000 /dev/urandom >bytes && printf new | dd of=bytes conv=notrunc status=none
+    there 'echo old >file; ln file other; sync'
+    hardtack exec --detach box -- sh -c "cd $THERE; renice -n -20 -p \$\$
+        until [ \$(head -c 3 other) = new ]; do sleep 0.01; done; echo c >/proc/sysrq-trigger"
+    hardtack cp - "box:$THERE/file" <bytes || true
+    wait_until refute there true
+    hardtack resume box
+    assert_equal "$(there 'md5sum <other; ls -A')" "$(md5sum <bytes)"$'\nfile\nother'
+}
