@@ -36,14 +36,23 @@ bool disk_release(struct call *hold, struct error *error)
     return call_send(hold, FRAME_END, NULL, 0, error) && call_finish(hold, NULL, error);
 }
 
+/* As every agent can. */
+static bool write_in_place(const struct remote_file *file, const void *data, size_t size,
+                           struct error *error)
+{
+    auto_call struct call call = CALL_INIT;
+    return files_call(file, OPERATION_WRITE_FILE, NULL, &call, error) &&
+           files_send(&call, data, size, error) && files_send_end(&call, NULL, error);
+}
+
 /* Pages of deleted files wait in the kernel's batches, and old blocks of the journal in its cache.
  */
 static bool drop_caches(const struct sandbox *sandbox, struct error *error)
 {
     auto_call struct call hold = CALL_INIT;
     return disk_hold(sandbox, &hold, error) && disk_release(&hold, error) &&
-           files_write(&(struct remote_file){sandbox, "/proc/sys/vm/drop_caches", "0"}, NULL, "3",
-                       1, NULL, error);
+           write_in_place(&(struct remote_file){sandbox, "/proc/sys/vm/drop_caches", "0"}, "3", 1,
+                          error);
 }
 
 /* The buffers of the channel and the agent still hold the files that last went through them. */
@@ -61,7 +70,7 @@ static bool rinse_channel(const struct sandbox *sandbox, struct error *error)
     for (size_t size = RINSE_SIZE; size > 0;
          size = size > RINSE_SHORT_MAX ? RINSE_SHORT_MAX : size * 7 / 8) {
         buffer_drop(&contents, contents.size);
-        if (!files_write(&file, NULL, zeros, size, NULL, error) ||
+        if (!write_in_place(&file, zeros, size, error) ||
             !files_read(&file, size, &contents, error))
             return false;
     }
