@@ -1,12 +1,16 @@
 /* Holds commands still while the machine may be copied. */
 #include <fcntl.h>
+#include <linux/keyctl.h>
 #include <malloc.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "common/cleanup.h"
+#include "common/file.h"
 #include "common/io.h"
 #include "common/memory.h"
+#include "common/text.h"
 #include "runtime-min/guest/channel.h"
 #include "runtime-min/guest/copies/parts.h"
 #include "runtime-min/guest/process.h"
@@ -16,6 +20,8 @@
 /* The C library keeps freed blocks up to this size apart, and gives each out for its own size
  * alone. */
 #define CACHED_SIZE_MAX 1040
+#define SLABS "/sys/kernel/slab/"
+#define KEY_HEADER_SIZE 24
 
 /* The cgroup.freeze of each group that is held. */
 static int *held;
@@ -86,6 +92,39 @@ static void forget_what_passed(void)
     malloc_trim(0);
 }
 
+static long slab_figure(const char *cache, const char *name)
+{
+    auto_free char *path = text_format(SLABS "%s/%s", cache, name);
+    auto_buffer struct buffer text = {0};
+    auto_error struct error ignored = {0};
+    file_read(AT_FDCWD, path, KIB, &text, &ignored);
+    return strtol(buffer_text(&text), NULL, 10);
+}
+
+/*
+ * And through the port's buffers, which the kernel frees as they are. A key's payload comes from
+ * the same caches, so each of their free objects is taken for a key of zeros.
+ */
+static void overwrite_freed_buffers(void)
+{
+    static const size_t sizes[] = {8192, 4096, 2048, 1024, 512, 256, 192, 128, 96, 64, 32};
+    auto_free char *zeros = allocate(sizes[0]);
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        auto_free char *cache = sizes[i] < KIB ? text_format("kmalloc-%zu", sizes[i])
+                                               : text_format("kmalloc-%zuk", sizes[i] / KIB);
+        /* Each processor gives up the objects that it had set aside. */
+        auto_free char *shrink = text_format(SLABS "%s/shrink", cache);
+        file_write_setting(AT_FDCWD, shrink, "1");
+        long count = slab_figure(cache, "total_objects") - slab_figure(cache, "objects");
+        for (count += 2 * slab_figure(cache, "objs_per_slab"); count > 0; count--) {
+            auto_free char *name = text_format("%zx.%lx", i, count);
+            syscall(SYS_add_key, "user", name, zeros, sizes[i] - KEY_HEADER_SIZE,
+                    KEY_SPEC_THREAD_KEYRING);
+        }
+    }
+    syscall(SYS_keyctl, KEYCTL_CLEAR, KEY_SPEC_THREAD_KEYRING);
+}
+
 void copies_hold(void)
 {
     /* That leaves out the spare child: it draws nothing, and waking it would cost every restore. */
@@ -108,6 +147,7 @@ void copies_release(struct reader fields)
         field_list(fields, FIELD_ENV, &env);
     if (pairs_get(&env, TIDYING_VARIABLE)) {
         forget_what_passed();
+        overwrite_freed_buffers();
         return;
     }
     if (is_copy)
