@@ -5,12 +5,14 @@
 #include <time.h>
 
 #include "bundle/cache.h"
+#include "common/spawn.h"
 #include "common/text.h"
 #include "runtime-min/bake.h"
 #include "runtime-min/client/command.h"
 #include "runtime-min/client/files.h"
 #include "runtime-min/engine/primed/primed.h"
 #include "runtime-min/launch.h"
+#include "runtime-min/wire/copies.h"
 
 #define VARIABLE "HARDTACK_PRIME"
 /* What stood in the way may have been a busy moment, or a debugger. */
@@ -34,8 +36,27 @@ static bool run_rehearsed(const struct sandbox *sandbox, const char *words, stru
     auto_capture struct capture capture = {0};
     auto_outcome struct outcome outcome = {0};
     list_add_split(&argv, words, ",");
-    struct command command = {.argv = &argv, .timeout_ms = PATIENCE_MS};
+    /* The template's own values could have them do anything. */
+    auto_list struct list env = {0};
+    list_add_each(&env, "PATH=" DEFAULT_PATH, "BASH_ENV=", "LD_PRELOAD=", "LD_AUDIT=", NULL);
+    struct command command = {.argv = &argv, .env = &env, .timeout_ms = PATIENCE_MS};
     return command_capture(sandbox, &command, &capture, &outcome, error);
+}
+
+/* An agent that cannot keep the template's command apart from the sandbox does not get it. */
+static bool run_own(const struct sandbox *sandbox, const struct list *argv, struct error *error)
+{
+    auto_buffer struct buffer folder = {0};
+    auto_error struct error absent = {0};
+    fields_add_text(&folder, FIELD_PATH, REHEARSAL_FOLDER);
+    if (argv->count == 0 || !sandbox_ask(sandbox, OPERATION_EXISTS, &folder, NULL, &absent))
+        return true;
+    auto_list struct list env = {0};
+    pairs_set(&env, REHEARSAL_VARIABLE, "1");
+    struct command command = {.argv = argv, .env = &env, .timeout_ms = PATIENCE_MS};
+    /* The kernel takes its namespaces down afterwards, and would do that in every sandbox. */
+    return command_must_succeed(sandbox, &command, "the rehearse command", NULL, error) &&
+           sandbox_ask(sandbox, OPERATION_SETTLE, NULL, NULL, error);
 }
 
 static bool start(const struct origin *origin, const struct snapshot *snapshot,
@@ -68,9 +89,7 @@ static bool rehearse(const struct origin *origin, const struct snapshot *snapsho
     auto_buffer struct buffer contents = {0};
     auto_error struct error ignored = {0};
     files_read(&(struct remote_file){&sandbox, "/etc/hostname"}, KIB, &contents, &ignored);
-    struct command own = {.argv = &settings->rehearse, .timeout_ms = PATIENCE_MS};
-    if ((own.argv->count > 0 &&
-         !command_must_succeed(&sandbox, &own, "the rehearse command", NULL, error)) ||
+    if (!run_own(&sandbox, &settings->rehearse, error) ||
         !sandbox_control(&sandbox, OPERATION_STOP, json_pack("{sb}", "primed", true), NULL, error))
         return false;
     *file = take_fd(&launch.saved);

@@ -23,18 +23,10 @@ ready: {url: "http://127.0.0.1:49999/health", timeout: 15m}
 warm:
   - [bash, -l, -c, "ls -l / | cat"]
   - [node, -e, "0"]
-  # An empty cell takes the whole way through the server and the kernel, and is not counted.
-  - [curl, -fsS, -d, '{"code": ""}', "127.0.0.1:49999/execute"]
-# A table and a sum, so that they are translated before any sandbox asks. As in Jupyter, a silent
-# cell is not counted, and this one sets no variable.
-rehearse:
-  - bash
-  - -l
-  - -c
-  - |
-    curl -fsS -d @- 127.0.0.1:49999/execute <<'END'
-    {"silent": true, "code": "import pandas as pd\ndisplay(pd.DataFrame({'a': [1, 2], 'b': [0.5, 1.5], 'c': ['x', 'y']}), pd.DataFrame({'a': [1, 2]})['a'].sum()); print(end=' ')"}
-    END
+  - [curl, -fsS, -d, "@/opt/cellserver/rehearsal.json", "127.0.0.1:49999/execute"]
+# A table and a sum, so that they are translated before any sandbox asks. The cell changes nothing:
+# as in Jupyter, a silent one is not counted, it sets no variable, and `warm` has run it already.
+rehearse: [bash, -l, /opt/cellserver/rehearse.sh]
 tests:
   - run: |
       curl -sS -d '{"code": "pd.Series([6, 7]).prod()"}' 127.0.0.1:49999/execute | grep -c '"42"'

@@ -52,6 +52,8 @@ assert_unharmed() {
     hardtack commit --memory source whole
     assert_unharmed source
     assert_clean_bundle whole
+    hardtack export whole --rootfs disk
+    refute grep -q CANARY disk
     isolate_registry_settings
     start_registry REGISTRY
     hardtack push whole "$REGISTRY/whole"
@@ -72,6 +74,60 @@ assert_unharmed() {
     assert_equal "$(hardtack run paused -- cat /dev/shm/m /home/user/file)" $'in memory\nwork'
     assert_contains "$(hardtack ps)" paused
     assert_unharmed source
+}
+
+# Deletes files in every way that leaves bytes behind. No command line holds the word itself.
+delete_much() {
+    yes GONE-COPIED | head -c 300000 | hardtack cp - "$1:/copied"
+    echo GONE-SMALL | hardtack cp - "$1:/small"
+    hardtack cp "$1:/copied" - >/dev/null
+    # shellcheck disable=SC2016
+    inside "$1" 'word() { yes "gone-$1" | head -c "$2" | tr a-z A-Z; }
+        word big 20000000 >/big; word cut 20000 >/cut; ln -s "$(word link 40)" /link
+        word shm 100000 >/dev/shm/m; echo kept >/kept; sync
+        rm /big /link /dev/shm/m /copied /small; truncate -s 4 /cut; sync
+        fallocate -l 8000000 /unwritten; for i in $(seq 100); do echo >/file-$i; done
+        word unsynced 30000 >/unsynced; rm /unsynced'
+}
+
+# assert_nothing_gone REF: looks through all the files of a bundle, as a new store unpacks them.
+assert_nothing_gone() {
+    hardtack save "$1" bundle.tar
+    local -x HARDTACK_HOME=$PWD/$1
+    hardtack load --tag "$1" bundle.tar
+    assert_equal "$(hardtack run "$1" -- sh -c 'cat /kept /cut; echo >/new; sync; dmesg | grep "fs error"')" \
+        $'kept\nGONE'
+    grep -rqa kept "$HARDTACK_HOME/cache"
+    assert_equal "$(grep -rao 'GONE-[A-Z]\{3\}' "$HARDTACK_HOME/cache" | grep -v LIN | sort | uniq -c)" ''
+    # A link's target is a name, and names can stay in the kernel's memory.
+    hardtack export "$1" --rootfs disk
+    refute grep -q GONE-LINK disk
+}
+
+@test "--memory carries no byte of a deleted file, from a running sandbox or a paused one" {
+    keep_sandbox source cramped
+    delete_much source
+    hardtack commit --memory source running
+    assert_clean_bundle running
+    assert_nothing_gone running
+    hardtack pause source
+    hardtack commit --memory source resting
+    assert_nothing_gone resting
+}
+
+@test "the narrower of the sandbox's network and its bundle's is kept" {
+    busybox_template . <<<$'machine: {memory: 128M, disk: 32M}\nnetwork: internet'
+    hardtack build -t open
+    keep_sandbox closed --network none open
+    keep_sandbox listed --network example.test:443 open
+    keep_sandbox same open
+    hardtack commit --memory closed closed
+    hardtack commit --no-snapshot listed listed
+    hardtack commit --no-snapshot same same
+    network_of() { hardtack inspect --json "$1" | jq -c .settings.network; }
+    assert_equal "$(network_of closed)" "$(network_of cramped)"
+    assert_contains "$(network_of listed)" '["example.test:443"]'
+    assert_equal "$(network_of same)" "$(network_of open)"
 }
 
 @test "what cannot be committed is refused before any work" {

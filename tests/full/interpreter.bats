@@ -37,6 +37,29 @@ setup_file() {
     stop_server
 }
 
+@test "any Python or Node that runs across a fork gets new bytes from OpenSSL" {
+    local id
+    hardtack build "$BATS_FILE_TMPDIR/base"
+    id=$(hardtack create base)
+    defer hardtack kill "$id"
+    hardtack exec -d "$id" -- python -c 'import os, ssl, time
+ssl.RAND_bytes(1); open("python-ready", "w")
+while not os.path.exists("go"): time.sleep(0.1)
+print(ssl.RAND_bytes(16).hex(), file=open("python-drawn", "w"))'
+    hardtack exec -d "$id" -- node -e 'const draw = () => require("crypto").randomBytes(16).toString("hex")
+        fs.writeFileSync("node-ready", draw())
+        while (!fs.existsSync("go")) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 100)
+        fs.writeFileSync("node-drawn", draw() + "\n")'
+    wait_until hardtack exec "$id" -- ls python-ready node-ready
+    mapfile -t forks < <(hardtack fork -n 2 "$id")
+    defer hardtack kill "${forks[@]}"
+    for each in "$id" "${forks[@]}"; do
+        hardtack exec "$each" -- sh -c 'touch go
+            until [ -s python-drawn ] && [ -s node-drawn ]; do sleep 0.1; done; cat *-drawn'
+    done >drawn
+    assert_equal "$(sort -u drawn | wc -l)" 6
+}
+
 @test "the server comes back when a cell kills it" {
     local id
     hardtack build "$BATS_FILE_TMPDIR/code-interpreter"

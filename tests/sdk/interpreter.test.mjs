@@ -283,6 +283,40 @@ threading.Thread(target=draw).start()`, {}, parent)
     assertDistinct(outputs)
   })
 
+  test('keys, ids and temporary names differ between a parent and its forks', async (t) => {
+    const PYTHON = `import multiprocessing, secrets, ssl, tempfile, uuid
+print(ssl.RAND_bytes(16).hex(), tempfile.mktemp(), uuid.uuid4(), secrets.token_hex(),
+      multiprocessing.current_process().authkey.hex())`
+    const NODE = `import nodeCrypto, { randomInt, randomUUID } from 'crypto'
+console.log(nodeCrypto.randomBytes(16).toString('hex'), randomUUID(), randomInt(2 ** 47),
+  nodeCrypto.webcrypto.randomUUID(), nodeCrypto.webcrypto.getRandomValues(new Uint32Array(4)).join(),
+  nodeCrypto.createECDH('prime256v1').generateKeys('hex'), Math.random())`
+    const draw = async (where) =>
+      `${await stdout(PYTHON, {}, where)}${await stdout(NODE, { language: 'js' }, where)}`.trim().split(/\s/)
+    const parent = await create(t)
+    const drawn = []
+    await draw(parent)
+    for (const each of [await fork(t, parent), await fork(t, parent), parent, await create(t)]) {
+      drawn.push(...(await draw(each)))
+    }
+    assert.equal(new Set(drawn).size, 4 * 12, drawn.join('\n'))
+  })
+
+  test('differ in a JavaScript timer that runs across a fork', async (t) => {
+    const parent = await create(t)
+    await run(`const files = require('fs'), timer = setInterval(() => {
+  const go = files.existsSync('go'), line = Math.random() + ' ' + require('crypto').randomUUID()
+  if (go) clearInterval(timer), files.writeFileSync('part', line), files.renameSync('part', 'drawn')
+}, 1000)`, { language: 'js' }, parent)
+    const outputs = []
+    for (const each of [await fork(t, parent), await fork(t, parent), parent]) {
+      await each.files.write('go', '')
+      await until(() => each.files.exists('drawn'))
+      outputs.push(await each.files.read('drawn'))
+    }
+    assertDistinct(outputs)
+  })
+
   test('keep their seed across a pause', async (t) => {
     const paused = await create(t)
     await run('import random; random.seed(1)', {}, paused)

@@ -7,6 +7,8 @@ from .python import kernel, warmup
 from .server import Server
 
 PORT = 49999
+# The one place where the template's `rehearse` can reach a running program.
+REHEARSAL_PATH = "/dev/.rehearsal/cells"
 
 python = kernel.PythonKernel()
 warmup.rehearse(python)
@@ -20,4 +22,4 @@ python.touch_memory_first = True
 server.defaults["python"].start()
 python.touch_memory_first = False
 memory.touch_all()
-server.serve(PORT)
+server.serve(PORT, REHEARSAL_PATH)

@@ -9,6 +9,7 @@ const path = require('path');
 const readline = require('readline');
 const util = require('util');
 const vm = require('vm');
+require('./randomness');
 
 const [orders, replies] = process.argv.splice(2).map(Number);
 const session = new inspector.Session();
@@ -113,23 +114,10 @@ function describeError(error) {
   return { name: String(error.name), value: String(error.message), traceback };
 }
 
-// V8's own generator cannot be reseeded, so forks of the sandbox would share it.
-let randomWords = [];
-const randomDevice = fs.openSync('/dev/urandom', 'r');
-Math.random = function random() {
-  if (randomWords.length === 0) {
-    const words = new Uint32Array(1024);
-    fs.readSync(randomDevice, words);
-    randomWords = Array.from(words);
-  }
-  return ((randomWords.pop() >>> 5) * 2 ** 26 + (randomWords.pop() >>> 6)) / 2 ** 53;
-};
-
 async function run({ code, number, lasting_variables: lasting, cell_variables: lent }) {
   Object.assign(process.env, lasting);
   const before = Object.keys(lent).map((name) => [name, process.env[name]]);
   Object.assign(process.env, lent);
-  randomWords = [];
   try {
     const value = await evaluate(code, number);
     if (value !== undefined) {

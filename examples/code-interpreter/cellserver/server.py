@@ -1,5 +1,6 @@
 """The routes, and the loop that serves them."""
 
+import contextlib
 import math
 import os
 import select
@@ -7,6 +8,7 @@ import signal
 import socket
 import time
 import uuid
+from typing import Iterable
 
 from .connection import Connection
 from .context import KEEPALIVE_PERIOD, Cell, Context
@@ -32,11 +34,17 @@ class Server:
         # A new kernel has this handler until it sets its own.
         signal.signal(signal.SIGINT, lambda number, frame: None)
 
-    def serve(self, port: int) -> None:
+    def serve(self, port: int, rehearsal_path: str | None = None) -> None:
         listener = socket.create_server(("127.0.0.1", port), backlog=CONNECTIONS_MAX)
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        listeners = {listener.fileno(): listener}
+        if rehearsal_path:
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(rehearsal_path)
+            door = socket.create_server(rehearsal_path, family=socket.AF_UNIX)
+            listeners[door.fileno()] = door
         while True:
-            ready = self._wait(listener.fileno())
+            ready = self._wait(listeners)
             for connection in self._connections:
                 if connection.fd in ready and not connection.closed:
                     self._attend(connection, ready[connection.fd])
@@ -44,13 +52,15 @@ class Server:
             for context in self._contexts.values():
                 context.advance(ready, now)
             self._connections = [each for each in self._connections if not each.closed]
-            if listener.fileno() in ready:
-                self._connections.append(Connection(listener.accept()[0].detach()))
+            for fd, each in listeners.items():
+                if fd in ready:
+                    self._connections.append(Connection(each.accept()[0].detach()))
 
-    def _wait(self, listener: int) -> dict[int, int]:
+    def _wait(self, listeners: Iterable[int]) -> dict[int, int]:
         events = {connection.fd: connection.events() for connection in self._connections}
         if len(self._connections) < CONNECTIONS_MAX:
-            events[listener] = select.POLLIN
+            for fd in listeners:
+                events[fd] = select.POLLIN
         deadline = math.inf
         for context in self._contexts.values():
             deadline = min(deadline, context.watch(events))

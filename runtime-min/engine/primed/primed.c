@@ -14,7 +14,7 @@
 #include "runtime-min/engine/primed/script.h"
 
 /* Changes whenever a script that an earlier one wrote should no longer be followed. */
-#define PRIMED_VERSION 1
+#define PRIMED_VERSION 2
 /* Later than the oldest headers that this builds with. */
 #define MEMORY_FILE_EXECUTABLE 0x10U
 

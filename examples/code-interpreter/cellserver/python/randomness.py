@@ -3,14 +3,17 @@
 An `on_restore` command would cost every sandbox the start of a program. Instead the kernel notices
 the new machine-id, which is written once Linux has been reseeded: by a signal, so that a running
 cell or thread is reached too, and again before each cell, in case the signal's handler was taken.
+OpenSSL needs nothing here, as the sandbox has it draw from Linux each time.
 """
 
 import contextlib
 import ctypes
 import fcntl
+import multiprocessing
 import os
 import random
 import signal
+import tempfile
 from types import FrameType
 
 import numpy
@@ -24,12 +27,17 @@ SIGNAL = signal.SIGURG
 def reseed() -> None:
     random.seed(int.from_bytes(os.urandom(32)))
     numpy.random.seed(numpy.frombuffer(os.urandom(32), numpy.uint32))
+    # A child that is running knows the old key.
+    if not multiprocessing.active_children():
+        multiprocessing.current_process().authkey = os.urandom(32)
 
 
 class Identity:
     def __init__(self) -> None:
         self._file = os.open(MACHINE_ID, os.O_RDONLY)
         self._known = b""
+        # It would seed a generator once for each process id, and a fork keeps that id.
+        setattr(getattr(tempfile, "_RandomNameSequence"), "rng", random.SystemRandom())
         libc = ctypes.CDLL(None)
         self._changes = libc.inotify_init1(os.O_CLOEXEC)
         if libc.inotify_add_watch(self._changes, MACHINE_ID, IN_MODIFY) < 0:
