@@ -58,7 +58,7 @@ host are relative to the template's folder.
 
 *rehearse*
 	A command that a host may run once under emulation, so that its sandboxes find that code already
-	translated. It has no network, and should change nothing.
+	translated. It runs apart from the sandbox, with no network, and nothing that it does is kept.
 
 *on_restore*
 	A command that runs first in each new sandbox or fork. It is the place to reseed *start*'s

@@ -1,12 +1,4 @@
-/*
- * Clears the pages that a stopped guest's kernel holds free, so that what they once held is neither
- * stored nor published.
- *
- * It reads the kernel's own table of pages, found as a crash dump tool finds it: through the
- * vmcoreinfo note, which gives the table's place and layout. Unlike zeroing from inside the guest,
- * this is exact, takes milliseconds, and touches no page that was never used. The memory is not
- * trusted: a wrong table can only damage its own snapshot.
- */
+/* Clears the pages that a stopped guest's kernel holds free, so that they are not published. */
 #pragma once
 
 #include <stdint.h>
