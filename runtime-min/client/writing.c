@@ -56,7 +56,11 @@ bool files_write_open(const struct remote_file *file, const struct file_metadata
         return false;
     error_clear(error);
     call_close(&write->call);
-    return make_unnamed(file, &write->gathered, error);
+    /* A sandbox with no folder does not outlast a failure. */
+    const struct record *record = file->sandbox->record;
+    return record && record->folder >= 0
+               ? make_unnamed(file, &write->gathered, error)
+               : files_call(file, OPERATION_WRITE_FILE, more, &write->call, error);
 }
 
 bool files_write_next(struct file_write *write, const void *data, size_t size, struct error *error)

@@ -190,6 +190,9 @@ static size_t read_output(struct process *process, int index)
     static char piece[FRAME_DATA_MAX];
     int *fd = &process->child.outputs[index];
     ssize_t count = *fd < 0 ? 0 : read(*fd, piece, sizeof piece);
+    /* A terminal can report its end while the last bytes that came before that are on their way. */
+    if (count < 0 && errno == EIO)
+        count = read(*fd, piece, sizeof piece);
     /* Nothing can ask for what descendants write after the end, except in the start command's log.
      */
     if (count > 0 && (!process->ended || process->token == START_TOKEN))
