@@ -80,6 +80,15 @@ printed() {
     assert_equal "$(jq -r 'select(.type == "error") | .name' <<<"$output")" TypeError
 }
 
+@test "JavaScript's random functions, which keep no stock here, behave as Node's own" {
+    assert_equal "$(printed 'import { randomInt, randomUUID } from "crypto"
+        const all = (draw) => [...new Set(Array.from({ length: 999 }, draw))].sort().join()
+        console.log(all(() => randomInt(3)), all(() => randomInt(-1, 1)), all(() => Math.floor(2 * Math.random())),
+            await require("util").promisify(randomInt)(7, 8), randomUUID().length)
+        try { randomInt(0) } catch ({ code }) { console.log(code) }' 'language: "js"')" \
+        $'0,1,2 -1,0 0,1 7 36\nERR_OUT_OF_RANGE'
+}
+
 # Runs a cell that makes the file `began`, and then hangs up.
 abandon() {
     jq -n --arg code "$1" '{code: $code}' >body

@@ -1,7 +1,6 @@
 #include "snapshotter/narrower.h"
 
 #include "common/text.h"
-#include "network/policy.h"
 #include "tests/support/unit.h"
 
 static struct network_setting setting_of(const char *allow, const char *deny)
@@ -31,7 +30,7 @@ static void only_what_both_allow_is_left(void **state)
         {"internet:443", "a.test", NULL, "a.test:443"},
         {"192.0.2.0/24", "192.0.2.7:80,198.51.100.0/24,a.test", NULL, "192.0.2.7:80"},
         {"internet", "internet", "192.0.2.0/24", "internet", "192.0.2.0/24"},
-        {"internet", "192.0.2.7", "192.0.2.0/24", "192.0.2.7", FIRM_DENIAL "192.0.2.0/24"},
+        {"internet", "192.0.2.7", "192.0.2.0/24", "192.0.2.7", "!192.0.2.0/24"},
     };
     for (size_t i = 0; i < 2 * COUNT_OF(cases); i++) {
         const char *const *row = cases[i / 2];
