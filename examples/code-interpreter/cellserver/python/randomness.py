@@ -13,6 +13,7 @@ import multiprocessing
 import os
 import random
 import signal
+import struct
 import tempfile
 from types import FrameType
 
@@ -20,6 +21,8 @@ import numpy
 
 MACHINE_ID = b"/etc/machine-id"
 IN_MODIFY = 2
+F_SETOWN_EX = 15
+F_OWNER_TID = 0
 # Hardly a program uses it, and without a handler it does nothing.
 SIGNAL = signal.SIGURG
 
@@ -42,9 +45,9 @@ class Identity:
         self._changes = libc.inotify_init1(os.O_CLOEXEC)
         if libc.inotify_add_watch(self._changes, MACHINE_ID, IN_MODIFY) < 0:
             raise OSError("cannot watch the machine-id")
-        # It must interrupt system calls: only the main thread runs it, and that may be waiting.
+        # It must interrupt the main thread itself: no other runs it, and that one may be waiting.
         signal.signal(SIGNAL, self._notice)
-        fcntl.fcntl(self._changes, fcntl.F_SETOWN, os.getpid())
+        fcntl.fcntl(self._changes, F_SETOWN_EX, struct.pack("ii", F_OWNER_TID, os.getpid()))
         fcntl.fcntl(self._changes, fcntl.F_SETSIG, SIGNAL)
         fcntl.fcntl(self._changes, fcntl.F_SETFL, os.O_ASYNC | os.O_NONBLOCK)
         self.check()
