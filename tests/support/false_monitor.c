@@ -73,9 +73,13 @@ int main(int argc, char **argv)
 {
     if (argc == 2 && strcmp(argv[1], "--version") == 0)
         return puts("QEMU emulator version " VERSION) < 0;
-    /* So an attempt to prime it fails at once, and a plain start follows. */
-    shutdown(CONTROL_FD, SHUT_RDWR);
+    /* It takes only the first command, so an attempt to prime it fails at once. */
+    static const char greeting[] = "{\"QMP\": {}}\n{\"return\": {}}\n";
     char ignored[4096];
+    if (write(CONTROL_FD, greeting, sizeof greeting - 1) < 0 ||
+        read(CONTROL_FD, ignored, sizeof ignored) < 0)
+        return 1;
+    shutdown(CONTROL_FD, SHUT_RDWR);
     while (read(STATE_FD, ignored, sizeof ignored) > 0)
         continue;
 #ifdef FRAMES
