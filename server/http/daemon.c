@@ -202,6 +202,7 @@ bool daemon_start(struct daemon *daemon, int listener, struct error *error)
     };
     unsigned flags = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC |
                      MHD_ALLOW_UPGRADE | (daemon->certificate ? MHD_USE_TLS : 0);
+    requests_prepare();
     daemon->library = MHD_start_daemon(flags, 0, NULL, NULL, advance, daemon, MHD_OPTION_ARRAY,
                                        options, MHD_OPTION_URI_LOG_CALLBACK, begin, daemon,
                                        MHD_OPTION_NOTIFY_COMPLETED, end, daemon, MHD_OPTION_END);

@@ -2,7 +2,6 @@
 
 #include <microhttpd.h>
 #include <poll.h>
-#include <pthread.h>
 #include <sys/eventfd.h>
 
 #include "common/clock.h"
@@ -84,15 +83,13 @@ bool request_is_abandoned(const struct request *request)
 
 static int interruption = -1;
 
-static void make_interruption(void)
+void requests_prepare(void)
 {
     interruption = eventfd(0, EFD_CLOEXEC);
 }
 
 static struct pollfd interruption_watch(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, make_interruption);
     return (struct pollfd){.fd = interruption, .events = POLLIN};
 }
 

@@ -75,6 +75,8 @@ bool request_json(const struct request *request, json_t **object, struct error *
 int request_socket(const struct request *request);
 /* Whether the client has hung up, or the server is stopping. */
 bool request_is_abandoned(const struct request *request);
+/* Before the first request. */
+void requests_prepare(void);
 /* Makes every request_receive() fail from now on, so that each stream can end in good order. */
 void requests_interrupt(void);
 bool requests_are_interrupted(void);
