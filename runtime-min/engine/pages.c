@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "common/io.h"
@@ -20,7 +21,8 @@ struct saver {
     int original;
     int to;
     char *now;
-    char *before;
+    const char *before; /* the original, mapped */
+    bool will_sync;
     struct buffer pending;
     bool *is_free; /* for each page; NULL if that is not known */
 };
@@ -36,17 +38,20 @@ static bool flush(struct saver *saver)
 {
     bool written = write_all(saver->to, saver->pending.data, saver->pending.size);
     buffer_drop(&saver->pending, saver->pending.size);
+    /* The disk then works while the rest is gathered. */
+    if (saver->will_sync)
+        sync_file_range(saver->to, 0, 0, SYNC_FILE_RANGE_WRITE);
     return written;
 }
 
 /* A page that was written to may be as it was. Leaving those out keeps repeated pauses small. */
 static bool save_run(struct saver *saver, uint64_t offset, uint64_t size)
 {
-    if (!read_exactly_at(saver->monitor_memory, saver->now, size, saver->base + offset) ||
-        !read_exactly_at(saver->original, saver->before, size, offset))
+    if (!read_exactly_at(saver->monitor_memory, saver->now, size, saver->base + offset))
         return false;
+    const char *before = saver->before + offset;
     for (uint64_t start = 0, end = 0; start < size; start = end + PAGE) {
-        for (end = start; end < size && memcmp(saver->now + end, saver->before + end, PAGE) != 0;)
+        for (end = start; end < size && memcmp(saver->now + end, before + end, PAGE) != 0;)
             end += PAGE;
         if (end > start)
             add_run(&saver->pending, offset + start, saver->now + start, end - start);
@@ -121,7 +126,7 @@ static bool save_all(struct saver *saver, int page_map, const struct mappings *m
     return flush(saver) || fail_errno(error, "cannot save the machine's memory");
 }
 
-bool pages_save(const struct engine *engine, const struct engine_plan *plan, int to,
+bool pages_save(const struct engine *engine, const struct engine_plan *plan, bool will_sync, int to,
                 struct error *error)
 {
     auto_close int page_map = -1;
@@ -131,11 +136,15 @@ bool pages_save(const struct engine *engine, const struct engine_plan *plan, int
         !monitor_open(engine, "pagemap", O_RDONLY, &page_map, error) ||
         !monitor_open(engine, "mem", O_RDONLY, &monitor_memory, error))
         return false;
-    auto_free char *pieces = allocate(2 * RUN_MAX);
+    auto_free char *piece = allocate(RUN_MAX);
+    char *before = mmap(NULL, plan->machine.memory, PROT_READ, MAP_PRIVATE, plan->memory, 0);
+    if (before == MAP_FAILED)
+        return fail_errno(error, "cannot save the machine's memory");
     struct saver saver = {monitor_memory, mappings.memory, plan->memory, to,
-                          pieces,         pieces + RUN_MAX};
+                          piece,          before,          will_sync};
     bool saved = find_free(&saver, page_map, plan->machine.memory, engine->kernel_note, error) &&
                  save_all(&saver, page_map, &mappings, error);
+    munmap(before, plan->machine.memory);
     free(saver.is_free);
     buffer_clear(&saver.pending);
     return saved;

@@ -10,7 +10,7 @@
 #include "runtime-min/engine/engine.h"
 
 /* Of a machine that engine_save() has stopped. Where many have changed, free ones are left out. */
-bool pages_save(const struct engine *engine, const struct engine_plan *plan, int to,
+bool pages_save(const struct engine *engine, const struct engine_plan *plan, bool will_sync, int to,
                 struct error *error);
 /* Puts `plan->pages` into a machine that has not yet run. */
 bool pages_load(const struct engine *engine, const struct engine_plan *plan, struct error *error);

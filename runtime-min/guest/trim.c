@@ -3,7 +3,7 @@
 #include <linux/fs.h>
 #include <signal.h>
 #include <sys/ioctl.h>
-#include <sys/statvfs.h>
+#include <sys/vfs.h>
 
 #include "common/cleanup.h"
 #include "common/file.h"
@@ -15,6 +15,7 @@
 #define SECTORS_WRITTEN_FIELD 6
 #define SECTOR 512
 
+static int counters = -1;
 /* waste() at the last trim of each kind. One in the background may not have finished. */
 static int64_t before_now;
 static int64_t before_background;
@@ -22,16 +23,15 @@ static int64_t before_background;
 /* What was written to the disk, less what it holds. Rewriting counts too, which does no harm. */
 static int64_t waste(void)
 {
-    auto_buffer struct buffer text = {0};
+    char text[256] = "";
     auto_list struct list fields = {0};
-    auto_error struct error ignored = {0};
-    struct statvfs disk;
-    file_read(AT_FDCWD, "/sys/block/vda/stat", KIB, &text, &ignored);
-    list_add_split(&fields, buffer_text(&text), " ");
-    if (fields.count <= SECTORS_WRITTEN_FIELD || statvfs("/", &disk) < 0)
+    struct statfs disk;
+    if (pread(counters, text, sizeof text - 1, 0) > 0)
+        list_add_split(&fields, text, " ");
+    if (fields.count <= SECTORS_WRITTEN_FIELD || statfs("/", &disk) < 0)
         return 0;
     return strtoll(fields.items[SECTORS_WRITTEN_FIELD], NULL, 10) * SECTOR -
-           (int64_t)((disk.f_blocks - disk.f_bfree) * disk.f_frsize);
+           (int64_t)((disk.f_blocks - disk.f_bfree) * (uint64_t)disk.f_frsize);
 }
 
 static bool is_due(int64_t *before)
@@ -53,6 +53,7 @@ static void trim(void)
 
 void trim_start(void)
 {
+    counters = open("/sys/block/vda/stat", O_RDONLY | O_CLOEXEC);
     before_now = before_background = waste();
 }
 

@@ -99,7 +99,8 @@ bool checkpoint_write(struct engine *engine, const struct engine_plan *plan, uns
     return create(folder, DEVICES, &devices, error) &&
            (write_all(devices, state.data, state.size) ||
             fail_errno(error, "cannot write the device state")) &&
-           create(folder, PAGES, &pages, error) && pages_save(engine, plan, pages, error);
+           create(folder, PAGES, &pages, error) &&
+           pages_save(engine, plan, flags & CHECKPOINT_LAST, pages, error);
 }
 
 typedef bool file_action(int fd, int folder, const char *name, struct error *error);
