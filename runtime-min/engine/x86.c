@@ -101,11 +101,12 @@ char *x86_cpu_option(const char *name)
 
 char *x86_kernel_command_line(bool kvm, uint64_t tsc_khz)
 {
-    /* A panic ends the monitor. The rest turns off what a guest with one owner has no use for. */
+    /* A panic ends the monitor. The rest turns off what a guest with one owner has no use for,
+       but for init_on_alloc: without it, deleted files stay in the pages that the kernel reuses. */
     static const char always[] =
         "console=ttyS0 quiet loglevel=4 panic=-1 oops=panic reboot=t pci=off i8042.noaux "
         "i8042.nokbd 8250.nr_uarts=1 no_timer_check cryptomgr.notests lsm=landlock,yama audit=0 "
-        "psi=0 nowatchdog init_on_alloc=0 cgroup_disable=memory,io,hugetlb,rdma,misc "
+        "psi=0 nowatchdog init_on_alloc=1 cgroup_disable=memory,io,hugetlb,rdma,misc "
         "hardened_usercopy=off numa=off preempt=none transparent_hugepage=madvise "
         "randomize_kstack_offset=off";
     if (kvm)
