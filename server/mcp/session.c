@@ -96,6 +96,18 @@ static bool choose_template(const struct session *session, const char **template
                      command);
 }
 
+/* These ask for the internet for the sake of E2B's programs, and not by the user's choice. */
+static struct start_options options_for(const struct session *session, const char *template)
+{
+    struct start_options options = session->start;
+    for (size_t i = 0; !options.network && i < COUNT_OF(usual_templates); i++) {
+        size_t length = strlen(usual_templates[i]);
+        if (strcspn(template, ":@") == length && text_starts_with(template, usual_templates[i]))
+            options.network = "none";
+    }
+    return options;
+}
+
 static bool start(const struct session *session, const char *template, struct record *record,
                   struct error *error)
 {
@@ -103,8 +115,10 @@ static bool start(const struct session *session, const char *template, struct re
     auto_sandbox struct sandbox sandbox = SANDBOX_INIT;
     pairs_set(&record->labels, SESSION_LABEL, session->name);
     record->timeout_ms = session->timeout_ms;
-    if (!choose_template(session, &template, error) || !session_reserve(session, 1, error) ||
-        !origin_from_options(template, &session->start, &session->defaults, NULL, &origin, record,
+    if (!choose_template(session, &template, error) || !session_reserve(session, 1, error))
+        return false;
+    struct start_options options = options_for(session, template);
+    if (!origin_from_options(template, &options, &session->defaults, NULL, &origin, record,
                              error) ||
         !lasting_begin(&origin, record, record->snapshot ? START_NEW : START_COLD, -1, &sandbox,
                        error))

@@ -80,3 +80,15 @@ answers() {
     run answers '.result | select(.isError) | .content[0].text' <lines
     assert_output_contains "$(realpath "$SOURCE_ROOT")/examples/code-interpreter"
 }
+
+@test "the usual templates have no network unless the user gives it" {
+    fresh_store
+    use_kernel
+    busybox_template online <<<'network: internet'
+    hardtack build -t base online
+    hardtack tag base mine
+    request 1 tools/call '{"name": "run_command", "arguments": {"command": "true"}}' >lines
+    hardtack mcp --keep usual <lines
+    hardtack mcp --keep own --template mine <lines
+    assert_equal "$(hardtack ps --json | jq -r '.[].network.mode' | xargs)" 'none internet'
+}
