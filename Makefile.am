@@ -7,7 +7,8 @@ ARFLAGS = cr
 
 bin_PROGRAMS =
 pkglibexec_PROGRAMS =
-noinst_LIBRARIES =
+noinst_LIBRARIES = libruntime.a
+libruntime_a_SOURCES =
 check_LIBRARIES =
 check_PROGRAMS =
 EXTRA_PROGRAMS =
@@ -23,7 +24,7 @@ FUZZ_TARGETS =
 # What the programs that restore and exec may link, and then everything. Each library comes
 # before those that it uses.
 runtime_archives = libruntime.a libnetwork.a libbundle.a libcommon.a
-tools_archives = libserver.a libsnapshotter.a libbuilder.a libpackages.a libsteps.a libimage.a \
+tools_archives = libserver.a libbuilder.a libpackages.a libsteps.a libimage.a \
 	libregistry.a libspec.a $(runtime_archives)
 
 # Tests link with this unless they say otherwise.
@@ -35,15 +36,18 @@ include spec/local.mk
 include bundle/local.mk
 include bundle/registry/local.mk
 include network/local.mk
+include agent/local.mk
+include engine/local.mk
+include machine/local.mk
+include snapshotter/local.mk
 include runtime-min/local.mk
 include builder/image/local.mk
 include builder/packages/local.mk
 include builder/local.mk
 include builder/oci/local.mk
-include snapshotter/local.mk
+include sandboxes/local.mk
 include server/local.mk
 include server/mcp/local.mk
 include cli/local.mk
-include completions/local.mk
-include man/local.mk
+include packaging/local.mk
 include tests/local.mk

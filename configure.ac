@@ -1,6 +1,6 @@
 AC_PREREQ([2.69])
 AC_INIT([hardtack], [0.1.0])
-AC_CONFIG_SRCDIR([common/error.h])
+AC_CONFIG_SRCDIR([common/base/error.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_HEADERS([config.h])
 AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-pax dist-xz no-dist-gzip -Wall -Wno-portability])

@@ -2,8 +2,8 @@
 
 #include "builder/image/layer.h"
 #include "builder/laying.h"
-#include "common/file.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/files/file.h"
 
 /* For a base that has no date of its own: the first of January 2024. */
 #define DEFAULT_EPOCH 1704067200

@@ -1,9 +1,9 @@
 /* A built bundle as a base: from the store, a saved file or a registry. */
 #include "builder/image/ext4.h"
 #include "builder/laying.h"
-#include "bundle/archive.h"
+#include "bundle/archive/archive.h"
 #include "bundle/registry/pull.h"
-#include "bundle/trust.h"
+#include "bundle/trust/trust.h"
 
 static bool read_disk(const struct laying *laying, void *source, struct error *error)
 {

@@ -1,7 +1,7 @@
 /* An OCI image as a base. */
 #include "builder/laying.h"
 #include "builder/oci_base.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 static bool import_image(const struct laying *laying, void *source, struct error *error)
 {

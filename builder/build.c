@@ -7,9 +7,9 @@
 #include "builder/packages/provenance.h"
 #include "builder/secrets.h"
 #include "builder/step.h"
-#include "common/file.h"
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/files/file.h"
 #include "config.h"
 
 #define OPEN_FILES_WANTED 65536

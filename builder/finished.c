@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "builder/steps/records.h"
-#include "bundle/parts.h"
+#include "bundle/store/parts.h"
 
 bool finished_recall(struct store *store, const struct digest *key, struct bundle *bundle,
                      bool *found, struct error *error)

@@ -1,7 +1,7 @@
 /* The bundles that builds ended in, so that one in which nothing changed ends at once. */
 #pragma once
 
-#include "bundle/bundle.h"
+#include "bundle/store/bundle.h"
 
 /* Opens the bundle that was remembered under the key, if the store still has it. */
 bool finished_recall(struct store *store, const struct digest *key, struct bundle *bundle,

@@ -5,6 +5,7 @@ libbuilder_a_SOURCES = \
 	builder/base_bundle.c \
 	builder/base_image.c \
 	builder/build.c builder/build.h \
+	builder/guest_steps.c builder/guest_steps.h \
 	builder/finished.c builder/finished.h \
 	builder/laying.h \
 	builder/request.c builder/request.h \
@@ -48,6 +49,6 @@ libsteps_a_SOURCES = \
 	builder/steps/step_log.c builder/steps/step_log.h \
 	builder/steps/workshop.c
 
-TOOL_VERBS += cli/build.c cli/guest_steps.c cli/guest_steps.h
+TOOL_VERBS += cli/build.c
 UNIT_TESTS += tests/unit/steps
 FUZZ_TARGETS += tests/fuzz/step_results

@@ -3,7 +3,7 @@
 #include "builder/oci/documents.h"
 #include "builder/oci/source.h"
 #include "bundle/registry/image_name.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 /* An index may list indexes. Tools make two levels at most. */
 #define INDEX_DEPTH_MAX 4

@@ -1,8 +1,8 @@
 /* OCI images as bases: from a registry, an OCI layout, or a `docker save` archive. */
 #pragma once
 
-#include "bundle/store.h"
-#include "common/list.h"
+#include "bundle/store/store.h"
+#include "common/base/list.h"
 
 /* Exactly one of `reference` and `path` is set. */
 struct oci_request {

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "bundle/reference.h"
-#include "common/text.h"
+#include "bundle/format/reference.h"
+#include "common/base/text.h"
 
 static bool check_choice(const char *option, const char *value, const char *choices,
                          struct error *error)

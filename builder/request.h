@@ -1,8 +1,8 @@
 /* What a build is asked to do. */
 #pragma once
 
-#include "common/error.h"
-#include "common/list.h"
+#include "common/base/error.h"
+#include "common/base/list.h"
 
 /* A zeroed request builds the current folder. */
 struct build_request {

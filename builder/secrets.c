@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "common/file.h"
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/files/file.h"
 
 /* A secret is a key or a token, and is held in memory. */
 #define SECRET_SIZE_MAX MIB

@@ -5,9 +5,9 @@
 #include "builder/secrets.h"
 #include "builder/steps/copy.h"
 #include "builder/steps/file_steps.h"
-#include "common/file.h"
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/files/file.h"
 
 #define SECRETS_FOLDER "/run/secrets"
 

@@ -1,43 +1,43 @@
 noinst_LIBRARIES += libbundle.a
 libbundle_a_SOURCES = \
-	bundle/archive.h \
-	bundle/archive_load.c \
-	bundle/archive_save.c \
-	bundle/bundle.c bundle/bundle.h \
-	bundle/cache.c bundle/cache.h \
-	bundle/chunker.c bundle/chunker.h \
-	bundle/codec.c bundle/codec.h \
-	bundle/commit.c \
-	bundle/config.c bundle/config.h \
-	bundle/digests.c bundle/digests.h \
-	bundle/flat.c bundle/flat.h \
-	bundle/gc.c bundle/gc.h \
-	bundle/keys.c bundle/keys.h \
-	bundle/layout.c bundle/layout.h \
-	bundle/manifest.c bundle/manifest.h \
-	bundle/memory_map.c bundle/memory_map.h \
-	bundle/memory_trim.c \
-	bundle/mend.c bundle/mend.h \
-	bundle/oci_layout.c bundle/oci_layout.h \
-	bundle/parts.c bundle/parts.h \
-	bundle/policy.c bundle/policy.h \
-	bundle/reachable.c bundle/reachable.h \
-	bundle/recipe.c bundle/recipe.h \
-	bundle/reference.c bundle/reference.h \
-	bundle/scan.c bundle/scan.h \
-	bundle/signing.c bundle/signing.h \
-	bundle/store.c bundle/store.h \
-	bundle/tags.c bundle/tags.h \
-	bundle/tar.c bundle/tar.h \
-	bundle/transaction.c bundle/transaction.h \
-	bundle/transfer.h \
-	bundle/trust.c bundle/trust.h \
-	bundle/usage.c bundle/usage.h \
-	bundle/verify.c bundle/verify.h \
-	bundle/workers.c bundle/workers.h \
-	bundle/working_set.c bundle/working_set.h \
-	bundle/writer.c bundle/writer.h \
-	bundle/x86_filter.c bundle/x86_filter.h
+	bundle/archive/archive.h \
+	bundle/archive/archive_load.c \
+	bundle/archive/archive_save.c \
+	bundle/archive/oci_layout.c bundle/archive/oci_layout.h \
+	bundle/archive/tar.c bundle/archive/tar.h \
+	bundle/format/codec.c bundle/format/codec.h \
+	bundle/format/digests.c bundle/format/digests.h \
+	bundle/format/manifest.c bundle/format/manifest.h \
+	bundle/format/recipe.c bundle/format/recipe.h \
+	bundle/format/reference.c bundle/format/reference.h \
+	bundle/format/scan.c bundle/format/scan.h \
+	bundle/format/workers.c bundle/format/workers.h \
+	bundle/format/working_set.c bundle/format/working_set.h \
+	bundle/format/x86_filter.c bundle/format/x86_filter.h \
+	bundle/store/bundle.c bundle/store/bundle.h \
+	bundle/store/cache.c bundle/store/cache.h \
+	bundle/store/commit.c \
+	bundle/store/config.c bundle/store/config.h \
+	bundle/store/flat.c bundle/store/flat.h \
+	bundle/store/layout.c bundle/store/layout.h \
+	bundle/store/memory_map.c bundle/store/memory_map.h \
+	bundle/store/parts.c bundle/store/parts.h \
+	bundle/store/store.c bundle/store/store.h \
+	bundle/store/tags.c bundle/store/tags.h \
+	bundle/store/transaction.c bundle/store/transaction.h \
+	bundle/store/transfer.h \
+	bundle/trust/keys.c bundle/trust/keys.h \
+	bundle/trust/policy.c bundle/trust/policy.h \
+	bundle/trust/signing.c bundle/trust/signing.h \
+	bundle/trust/trust.c bundle/trust/trust.h \
+	bundle/upkeep/gc.c bundle/upkeep/gc.h \
+	bundle/upkeep/mend.c bundle/upkeep/mend.h \
+	bundle/upkeep/reachable.c bundle/upkeep/reachable.h \
+	bundle/upkeep/usage.c bundle/upkeep/usage.h \
+	bundle/upkeep/verify.c bundle/upkeep/verify.h \
+	bundle/writer/chunker.c bundle/writer/chunker.h \
+	bundle/writer/memory_trim.c \
+	bundle/writer/writer.c bundle/writer/writer.h
 
 UNIT_TESTS += tests/unit/bundle_contents tests/unit/bundle_fixture tests/unit/bundle_reference tests/unit/bundle_trust \
 	tests/unit/store_gc tests/unit/store_verify tests/unit/working_set

@@ -4,10 +4,10 @@
 
 #include "cli/target.h"
 #include "cli/verbs.h"
-#include "common/clock.h"
-#include "common/text.h"
-#include "common/units.h"
-#include "runtime-min/client/foreground.h"
+#include "common/base/clock.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "runtime-min/foreground.h"
 
 /* Far more than the agent's list can be, or can take. */
 #define LIST_SIZE_MAX (32 * MIB)

@@ -4,15 +4,15 @@
 
 #include "builder/build.h"
 #include "builder/finished.h"
+#include "builder/guest_steps.h"
 #include "builder/request.h"
-#include "bundle/manifest.h"
+#include "bundle/format/manifest.h"
 #include "bundle/registry/remote_cache.h"
 #include "bundle/registry/restriction.h"
-#include "cli/guest_steps.h"
 #include "cli/verbs.h"
-#include "common/options.h"
-#include "common/text.h"
-#include "network/public.h"
+#include "common/base/text.h"
+#include "common/process/options.h"
+#include "network/policy/public.h"
 #include "snapshotter/snapshotter.h"
 
 struct build_result {

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "cli/verbs.h"
-#include "common/options.h"
+#include "common/process/options.h"
 #include "spec/review.h"
 
 bool verb_check(int argc, char **argv, struct error *error)

@@ -3,9 +3,9 @@
 #include "builder/image/ext4.h"
 #include "builder/packages/provenance.h"
 #include "cli/verbs.h"
-#include "common/options.h"
-#include "common/progress.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/process/options.h"
+#include "common/process/progress.h"
 #include "snapshotter/capture.h"
 #include "snapshotter/snapshotter.h"
 

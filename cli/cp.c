@@ -2,9 +2,9 @@
 
 #include "cli/target.h"
 #include "cli/verbs.h"
-#include "common/io.h"
-#include "common/text.h"
-#include "runtime-min/client/copy.h"
+#include "common/base/text.h"
+#include "common/files/io.h"
+#include "runtime-min/copy.h"
 
 #define DESCRIPTION                                                                                \
     "Copies a file or a folder into or out of a sandbox, with its modes, times and links. One\n"   \

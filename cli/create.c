@@ -3,11 +3,11 @@
 
 #include "cli/fetch.h"
 #include "cli/verbs.h"
-#include "common/text.h"
-#include "runtime-min/client/copy.h"
-#include "runtime-min/describe.h"
-#include "runtime-min/lasting.h"
+#include "common/base/text.h"
+#include "runtime-min/copy.h"
 #include "runtime-min/timings.h"
+#include "sandboxes/describe.h"
+#include "sandboxes/lasting.h"
 
 struct life_options {
     const char *name;

@@ -5,8 +5,8 @@
 #include "builder/image/usage.h"
 #include "cli/show.h"
 #include "cli/verbs.h"
-#include "common/options.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/process/options.h"
 
 #define FORMAT_VERSION 1
 #define FILES_SHOWN 200

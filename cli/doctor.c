@@ -2,17 +2,17 @@
 #include <sys/statvfs.h>
 
 #include "cli/verbs.h"
-#include "common/file.h"
-#include "common/helper.h"
-#include "common/options.h"
-#include "common/subprocess.h"
-#include "common/text.h"
-#include "common/units.h"
-#include "common/user_namespace.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/confine/user_namespace.h"
+#include "common/files/file.h"
+#include "common/process/helper.h"
+#include "common/process/options.h"
+#include "common/process/subprocess.h"
+#include "engine/limits.h"
+#include "engine/qemu/jail/jail.h"
+#include "engine/qemu/profile.h"
 #include "network/network.h"
-#include "runtime-min/jail/jail.h"
-#include "runtime-min/jail/limits.h"
-#include "runtime-min/profile.h"
 
 /* `missing` takes a feature or a protection away, and `broken` stops every sandbox. */
 enum verdict {

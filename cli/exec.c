@@ -3,7 +3,7 @@
 
 #include "cli/target.h"
 #include "cli/verbs.h"
-#include "runtime-min/client/foreground.h"
+#include "runtime-min/foreground.h"
 #include "runtime-min/options.h"
 
 static bool leave_running(const struct sandbox *sandbox, struct command command, bool keep_input,

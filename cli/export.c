@@ -1,12 +1,12 @@
 #include <string.h>
 
 #include "builder/packages/provenance.h"
-#include "bundle/bundle.h"
+#include "bundle/store/bundle.h"
 #include "cli/verbs.h"
-#include "common/destination.h"
-#include "common/io.h"
-#include "common/options.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/files/destination.h"
+#include "common/files/io.h"
+#include "common/process/options.h"
 
 #define PIECE_SIZE MIB
 

@@ -3,9 +3,9 @@
 #include <signal.h>
 #include <sys/prctl.h>
 
-#include "common/file.h"
-#include "common/helper.h"
-#include "common/subprocess.h"
+#include "common/files/file.h"
+#include "common/process/helper.h"
+#include "common/process/subprocess.h"
 
 bool fetch_bundle(const char *reference, const struct start_options *options, struct error *error)
 {

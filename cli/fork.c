@@ -2,7 +2,7 @@
 
 #include "cli/target.h"
 #include "cli/verbs.h"
-#include "common/units.h"
+#include "common/base/units.h"
 
 #define COPIES_MAX 1000
 

@@ -1,11 +1,11 @@
 /* hardtack gc */
 #include <stdio.h>
 
-#include "bundle/gc.h"
+#include "bundle/upkeep/gc.h"
 #include "cli/verbs.h"
-#include "common/options.h"
-#include "common/progress.h"
-#include "common/units.h"
+#include "common/base/units.h"
+#include "common/process/options.h"
+#include "common/process/progress.h"
 
 #define UNUSED_FOR_DEFAULT "30d"
 

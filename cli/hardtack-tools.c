@@ -1,8 +1,8 @@
 /* `hardtack-tools`: the verbs that need more libraries than the runtime's. `hardtack` starts it. */
 #include "cli/verbs.h"
-#include "common/memory.h"
-#include "common/program.h"
-#include "common/text.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/process/program.h"
 
 #define TOOL(verb, summary) {#verb, verb_##verb},
 

@@ -2,12 +2,12 @@
 #include <stdio.h>
 
 #include "cli/verbs.h"
-#include "common/cleanup.h"
-#include "common/helper.h"
-#include "common/list.h"
-#include "common/memory.h"
-#include "common/program.h"
-#include "common/text.h"
+#include "common/base/cleanup.h"
+#include "common/base/list.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/process/helper.h"
+#include "common/process/program.h"
 #include "config.h"
 
 struct verb {

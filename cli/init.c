@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "cli/verbs.h"
-#include "common/cleanup.h"
-#include "common/file.h"
-#include "common/io.h"
-#include "common/options.h"
+#include "common/base/cleanup.h"
+#include "common/files/file.h"
+#include "common/files/io.h"
+#include "common/process/options.h"
 #include "spec/locate.h"
 #include "spec/starter.h"
 #include "spec/template.h"

@@ -3,13 +3,13 @@
 
 #include "builder/image/bundle_tree.h"
 #include "builder/image/usage.h"
-#include "bundle/parts.h"
-#include "bundle/trust.h"
+#include "bundle/store/parts.h"
+#include "bundle/trust/trust.h"
 #include "cli/show.h"
 #include "cli/verbs.h"
-#include "common/options.h"
-#include "common/text.h"
-#include "common/units.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/process/options.h"
 
 #define FORMAT_VERSION 1
 #define PACKAGES_SHOWN 10

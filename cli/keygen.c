@@ -1,12 +1,12 @@
 /* hardtack keygen */
 #include <stdio.h>
 
-#include "bundle/signing.h"
+#include "bundle/trust/signing.h"
 #include "cli/verbs.h"
-#include "common/json.h"
-#include "common/options.h"
-#include "common/progress.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/files/json.h"
+#include "common/process/options.h"
+#include "common/process/progress.h"
 
 bool verb_keygen(int argc, char **argv, struct error *error)
 {

@@ -1,11 +1,11 @@
 /* hardtack load */
 #include <stdio.h>
 
-#include "bundle/archive.h"
-#include "bundle/writer.h"
+#include "bundle/archive/archive.h"
+#include "bundle/writer/writer.h"
 #include "cli/verbs.h"
-#include "common/options.h"
-#include "common/progress.h"
+#include "common/process/options.h"
+#include "common/process/progress.h"
 
 bool verb_load(int argc, char **argv, struct error *error)
 {

@@ -2,11 +2,11 @@
 #include <stdio.h>
 
 #include "builder/build.h"
+#include "builder/guest_steps.h"
 #include "builder/request.h"
-#include "cli/guest_steps.h"
 #include "cli/verbs.h"
-#include "common/options.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/process/options.h"
 
 static void print_changes(const char *path, const struct lock *lock, bool as_json)
 {

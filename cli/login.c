@@ -7,9 +7,9 @@
 #include "bundle/registry/repository.h"
 #include "cli/registry_options.h"
 #include "cli/verbs.h"
-#include "common/io.h"
-#include "common/text.h"
-#include "common/text_file.h"
+#include "common/base/text.h"
+#include "common/files/io.h"
+#include "common/files/text_file.h"
 
 /* Cloud providers use whole key files as passwords. */
 #define PASSWORD_MAX (64 * KIB)

@@ -4,10 +4,10 @@
 
 #include "cli/target.h"
 #include "cli/verbs.h"
-#include "common/clock.h"
-#include "common/io.h"
-#include "common/text.h"
-#include "runtime-min/supervisor/log.h"
+#include "common/base/clock.h"
+#include "common/base/text.h"
+#include "common/files/io.h"
+#include "machine/supervisor/log.h"
 
 #define FOLLOW_INTERVAL_MS 100
 

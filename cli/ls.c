@@ -2,14 +2,14 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "bundle/parts.h"
-#include "bundle/tags.h"
-#include "bundle/trust.h"
-#include "bundle/usage.h"
+#include "bundle/store/parts.h"
+#include "bundle/store/tags.h"
+#include "bundle/trust/trust.h"
+#include "bundle/upkeep/usage.h"
 #include "cli/verbs.h"
-#include "common/options.h"
-#include "common/progress.h"
-#include "common/units.h"
+#include "common/base/units.h"
+#include "common/process/options.h"
+#include "common/process/progress.h"
 
 #define SHORT_DIGEST_LENGTH 19
 

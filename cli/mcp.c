@@ -1,7 +1,7 @@
-#include "bundle/tags.h"
+#include "bundle/store/tags.h"
 #include "cli/verbs.h"
-#include "common/text.h"
-#include "common/units.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
 #include "network/network.h"
 #include "server/mcp/session.h"
 

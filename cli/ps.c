@@ -3,11 +3,11 @@
 
 #include "cli/target.h"
 #include "cli/verbs.h"
-#include "common/clock.h"
-#include "common/progress.h"
-#include "common/text.h"
-#include "common/units.h"
-#include "runtime-min/describe.h"
+#include "common/base/clock.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/process/progress.h"
+#include "sandboxes/describe.h"
 
 #define ROW "%-12s  %-12s  %-9s  %7s  %7s  %10s  %10s  %s\n"
 

@@ -1,8 +1,8 @@
 #include "bundle/registry/pull.h"
 #include "cli/registry_options.h"
 #include "cli/verbs.h"
-#include "common/progress.h"
-#include "runtime-min/profile.h"
+#include "common/process/progress.h"
+#include "engine/qemu/profile.h"
 
 struct choice {
     struct store *store;

@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 
-#include "common/progress.h"
-#include "common/text.h"
-#include "common/units.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/process/progress.h"
 
 const struct option_row *registry_option_rows(struct registry_options *options)
 {

@@ -1,9 +1,9 @@
 /* What push, pull and login share. */
 #pragma once
 
-#include "bundle/reference.h"
+#include "bundle/format/reference.h"
 #include "bundle/registry/traffic.h"
-#include "common/options.h"
+#include "common/process/options.h"
 
 struct registry_options {
     const char *ca_file;

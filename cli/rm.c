@@ -1,11 +1,11 @@
 /* hardtack rm */
 #include <stdio.h>
 
-#include "bundle/gc.h"
-#include "bundle/tags.h"
+#include "bundle/store/tags.h"
+#include "bundle/upkeep/gc.h"
 #include "cli/verbs.h"
-#include "common/options.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/process/options.h"
 
 /* A name stands for itself, and a digest for all of its bundle's names. */
 static bool find_names(struct store *store, const char *reference, struct list *names,

@@ -1,12 +1,12 @@
 /* hardtack save */
 
-#include "bundle/archive.h"
-#include "bundle/tags.h"
+#include "bundle/archive/archive.h"
+#include "bundle/store/tags.h"
 #include "cli/verbs.h"
-#include "common/destination.h"
-#include "common/options.h"
-#include "common/progress.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/files/destination.h"
+#include "common/process/options.h"
+#include "common/process/progress.h"
 
 bool verb_save(int argc, char **argv, struct error *error)
 {

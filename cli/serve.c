@@ -3,12 +3,12 @@
 #include <time.h>
 
 #include "cli/verbs.h"
-#include "common/options.h"
-#include "common/progress.h"
-#include "common/self.h"
-#include "common/text.h"
-#include "common/text_file.h"
-#include "common/units.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/files/text_file.h"
+#include "common/process/options.h"
+#include "common/process/progress.h"
+#include "common/process/self.h"
 #include "server/access.h"
 #include "server/address.h"
 #include "server/gate.h"

@@ -1,6 +1,6 @@
 #include "cli/target.h"
 #include "cli/verbs.h"
-#include "runtime-min/client/foreground.h"
+#include "runtime-min/foreground.h"
 #include "runtime-min/options.h"
 
 bool verb_shell(int argc, char **argv, int *status, struct error *error)

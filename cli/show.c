@@ -1,6 +1,6 @@
 #include "cli/show.h"
 
-#include "common/escape.h"
+#include "common/base/escape.h"
 
 struct shown_line show_line(const char *text)
 {

@@ -1,8 +1,8 @@
 /* A bundle's values as they are safe to print: one line each, with no control characters. */
 #pragma once
 
-#include "common/json.h"
-#include "common/units.h"
+#include "common/base/units.h"
+#include "common/files/json.h"
 
 /* Returned by value, to be a printf argument. What is longer ends in "...". */
 struct shown_line {

@@ -1,12 +1,12 @@
 /* hardtack sign */
 #include <stdio.h>
 
-#include "bundle/signing.h"
-#include "bundle/tags.h"
-#include "bundle/writer.h"
+#include "bundle/store/tags.h"
+#include "bundle/trust/signing.h"
+#include "bundle/writer/writer.h"
 #include "cli/verbs.h"
-#include "common/options.h"
-#include "common/progress.h"
+#include "common/process/options.h"
+#include "common/process/progress.h"
 
 /* A name that spells out the old digest has to stay with it. */
 static bool move_names(struct store *store, const struct digest *from, const struct bundle *to,

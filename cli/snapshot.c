@@ -2,12 +2,12 @@
 #include <string.h>
 
 #include "builder/finished.h"
-#include "bundle/tags.h"
-#include "bundle/trust.h"
+#include "bundle/store/tags.h"
+#include "bundle/trust/trust.h"
 #include "cli/verbs.h"
-#include "common/options.h"
-#include "common/progress.h"
-#include "runtime-min/bake.h"
+#include "common/process/options.h"
+#include "common/process/progress.h"
+#include "snapshotter/bake.h"
 #include "snapshotter/snapshotter.h"
 
 bool verb_snapshot(int argc, char **argv, struct error *error)

@@ -1,8 +1,8 @@
 /* hardtack tag */
-#include "bundle/tags.h"
-#include "bundle/writer.h"
+#include "bundle/store/tags.h"
+#include "bundle/writer/writer.h"
 #include "cli/verbs.h"
-#include "common/options.h"
+#include "common/process/options.h"
 
 bool verb_tag(int argc, char **argv, struct error *error)
 {

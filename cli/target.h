@@ -1,8 +1,8 @@
 /* The sandbox that a verb is aimed at. */
 #pragma once
 
-#include "common/options.h"
-#include "runtime-min/lasting.h"
+#include "common/process/options.h"
+#include "sandboxes/lasting.h"
 
 struct target {
     struct store *store;

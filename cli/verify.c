@@ -1,11 +1,11 @@
 /* hardtack verify */
 #include <stdio.h>
 
-#include "bundle/reference.h"
-#include "bundle/verify.h"
+#include "bundle/format/reference.h"
+#include "bundle/upkeep/verify.h"
 #include "cli/verbs.h"
-#include "common/json.h"
-#include "common/options.h"
+#include "common/files/json.h"
+#include "common/process/options.h"
 
 static void print_json(const struct verdict *verdict, bool is_sound)
 {

@@ -1,40 +1,42 @@
 noinst_LIBRARIES += libcommon.a
 libcommon_a_SOURCES = \
-	common/account.c \
-	common/base64.c common/base64.h \
-	common/buffer.c common/buffer.h \
-	common/cleanup.h \
-	common/clock.h \
-	common/destination.c common/destination.h \
-	common/digest.c common/digest.h \
-	common/environment.c common/environment.h \
-	common/error.c common/error.h \
-	common/escape.c common/escape.h \
-	common/fd.c common/fd.h \
-	common/file.c common/file.h \
-	common/filters.c common/filters.h \
-	common/helper.c common/helper.h \
-	common/hex.h \
-	common/io.c common/io.h \
-	common/json.c common/json.h \
-	common/landlock.c common/landlock.h \
-	common/list.c common/list.h \
-	common/loopback.c common/loopback.h \
-	common/memory.c common/memory.h \
-	common/network_rule.c common/network_rule.h \
-	common/options.c common/options.h \
-	common/parallel.c common/parallel.h \
-	common/program.c common/program.h \
-	common/progress.c common/progress.h \
-	common/random.h \
-	common/reader.h \
-	common/self.c common/self.h \
-	common/settings.c common/settings.h \
-	common/spawn.c common/spawn.h \
-	common/subprocess.c common/subprocess.h \
-	common/text.c common/text.h \
-	common/text_file.c common/text_file.h \
-	common/units.c common/units.h \
-	common/url.c common/url.h \
-	common/userinfo.h \
-	common/user_namespace.c common/user_namespace.h
+	common/base/base64.c common/base/base64.h \
+	common/base/buffer.c common/base/buffer.h \
+	common/base/cleanup.h \
+	common/base/clock.h \
+	common/base/digest.c common/base/digest.h \
+	common/base/error.c common/base/error.h \
+	common/base/escape.c common/base/escape.h \
+	common/base/hex.h \
+	common/base/list.c common/base/list.h \
+	common/base/loopback.c common/base/loopback.h \
+	common/base/memory.c common/base/memory.h \
+	common/base/random.h \
+	common/base/reader.h \
+	common/base/text.c common/base/text.h \
+	common/base/units.c common/base/units.h \
+	common/base/userinfo.h \
+	common/confine/landlock.c common/confine/landlock.h \
+	common/confine/user_namespace.c common/confine/user_namespace.h \
+	common/files/descriptors.c common/files/descriptors.h \
+	common/files/destination.c common/files/destination.h \
+	common/files/fd.c common/files/fd.h \
+	common/files/file.c common/files/file.h \
+	common/files/io.c common/files/io.h \
+	common/files/json.c common/files/json.h \
+	common/files/loop.c common/files/loop.h \
+	common/files/text_file.c common/files/text_file.h \
+	common/files/url.c common/files/url.h \
+	common/process/account.c \
+	common/process/environment.c common/process/environment.h \
+	common/process/filters.c common/process/filters.h \
+	common/process/helper.c common/process/helper.h \
+	common/process/options.c common/process/options.h \
+	common/process/parallel.c common/process/parallel.h \
+	common/process/program.c common/process/program.h \
+	common/process/progress.c common/process/progress.h \
+	common/process/self.c common/process/self.h \
+	common/process/spawn.c common/process/spawn.h \
+	common/process/subprocess.c common/process/subprocess.h \
+	common/settings/network_rule.c common/settings/network_rule.h \
+	common/settings/settings.c common/settings/settings.h

@@ -1,31 +1,31 @@
 noinst_LIBRARIES += libnetwork.a
 libnetwork_a_SOURCES = \
-	network/address.c network/address.h \
-	network/change.c network/change.h \
-	network/dns.c network/dns.h \
-	network/filter.c network/filter.h \
-	network/filter_dns.c \
-	network/flows.c network/flows.h \
-	network/gateway.c network/gateway.h \
-	network/group.c network/group.h \
-	network/interface.c network/interface.h \
-	network/jail.c network/jail.h \
-	network/launch.c \
-	network/link.c network/link.h \
-	network/lookup.h \
+	network/filter/dns.c network/filter/dns.h \
+	network/filter/filter.c network/filter/filter.h \
+	network/filter/filter_dns.c \
+	network/filter/flows.c network/filter/flows.h \
+	network/filter/lookup.h \
+	network/filter/packet.c network/filter/packet.h \
+	network/filter/site.c network/filter/site.h \
+	network/filter/site_http.c \
+	network/filter/site_tls.c \
+	network/gateway/change.c network/gateway/change.h \
+	network/gateway/gateway.c network/gateway/gateway.h \
+	network/gateway/group.c network/gateway/group.h \
+	network/gateway/interface.c network/gateway/interface.h \
+	network/gateway/jail.c network/gateway/jail.h \
+	network/gateway/launch.c \
+	network/gateway/link.c network/gateway/link.h \
+	network/gateway/refusals.c network/gateway/refusals.h \
+	network/gateway/relay.c network/gateway/relay.h \
+	network/gateway/resolver.c network/gateway/resolver.h \
+	network/gateway/stack.c network/gateway/stack.h \
+	network/gateway/waits.h \
 	network/network.c network/network.h \
-	network/packet.c network/packet.h \
-	network/policy.c network/policy.h \
-	network/public.c network/public.h \
-	network/refusals.c network/refusals.h \
-	network/relay.c network/relay.h \
-	network/resolver.c network/resolver.h \
-	network/routes.c network/routes.h \
-	network/site.c network/site.h \
-	network/site_http.c \
-	network/site_tls.c \
-	network/stack.c network/stack.h \
-	network/waits.h
+	network/policy/address.c network/policy/address.h \
+	network/policy/policy.c network/policy/policy.h \
+	network/policy/public.c network/policy/public.h \
+	network/policy/routes.c network/policy/routes.h
 
 check_PROGRAMS += tests/support/networked
 tests_support_networked_LDADD = libnetwork.a libcommon.a $(RUNTIME_LIBS)

@@ -1,8 +1,8 @@
 #include "network/network.h"
 
-#include "common/text.h"
-#include "network/gateway.h"
-#include "network/interface.h"
+#include "common/base/text.h"
+#include "network/gateway/gateway.h"
+#include "network/gateway/interface.h"
 
 bool network_setting_parse(const char *text, struct network_setting *setting, struct error *error)
 {

@@ -6,8 +6,8 @@
 
 #include <sys/types.h>
 
-#include "common/network_rule.h"
-#include "common/settings.h"
+#include "common/settings/network_rule.h"
+#include "common/settings/settings.h"
 
 /* Every guest must have these. They never change, so that a snapshot fits any network. */
 #define GUEST_ADDRESS "10.0.2.15"

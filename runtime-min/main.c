@@ -1,8 +1,8 @@
 /* `hardtack-run`: the runtime alone, for machines that only run bundles. */
 #include <stdio.h>
 
-#include "common/program.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/process/program.h"
 #include "config.h"
 #include "runtime-min/run.h"
 

@@ -3,12 +3,12 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "bundle/archive.h"
-#include "bundle/trust.h"
-#include "common/text.h"
-#include "common/units.h"
+#include "bundle/archive/archive.h"
+#include "bundle/trust/trust.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
 #include "network/network.h"
-#include "runtime-min/bake.h"
+#include "snapshotter/bake.h"
 
 #define BEST_SHELL "command -v bash >/dev/null 2>&1 && exec bash; exec sh"
 

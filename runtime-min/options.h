@@ -1,8 +1,8 @@
 /* The options that `run`, `hardtack-run`, `create` and `exec` share. */
 #pragma once
 
-#include "common/options.h"
-#include "runtime-min/client/command.h"
+#include "common/process/options.h"
+#include "machine/client/command.h"
 #include "runtime-min/sandbox.h"
 
 struct command_options {

@@ -1,7 +1,7 @@
 #include "runtime-min/run.h"
 
-#include "runtime-min/client/copy.h"
-#include "runtime-min/client/foreground.h"
+#include "runtime-min/copy.h"
+#include "runtime-min/foreground.h"
 #include "runtime-min/timings.h"
 
 #define DESCRIPTION                                                                                \

@@ -2,16 +2,16 @@
 
 #include <string.h>
 
-#include "common/file.h"
-#include "common/text.h"
-#include "common/units.h"
-#include "runtime-min/bake.h"
-#include "runtime-min/client/command.h"
-#include "runtime-min/launch.h"
-#include "runtime-min/prime.h"
-#include "runtime-min/service.h"
-#include "runtime-min/supervisor/checkpoint.h"
-#include "runtime-min/supervisor/live_disk.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/files/file.h"
+#include "engine/qemu/checkpoint.h"
+#include "engine/qemu/prime.h"
+#include "machine/client/command.h"
+#include "machine/launch.h"
+#include "sandboxes/live_disk.h"
+#include "snapshotter/bake.h"
+#include "snapshotter/service.h"
 
 #define ON_RESTORE_TIMEOUT_MS 300000
 

@@ -1,9 +1,9 @@
 /* Starting a sandbox from a bundle. client/ has what can then be done with it. */
 #pragma once
 
-#include "bundle/bundle.h"
-#include "runtime-min/client/call.h"
-#include "runtime-min/profile.h"
+#include "bundle/store/bundle.h"
+#include "engine/qemu/profile.h"
+#include "machine/client/call.h"
 
 /* Where sandboxes come from. */
 struct origin {

@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
-#include "common/clock.h"
-#include "runtime-min/prime.h"
+#include "common/base/clock.h"
+#include "engine/qemu/prime.h"
 
 struct timings timings_begin(void)
 {

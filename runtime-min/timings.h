@@ -1,7 +1,7 @@
 /* --timings: where the time went, on standard error. */
 #pragma once
 
-#include "runtime-min/client/call.h"
+#include "machine/client/call.h"
 
 #define TIMINGS_MAX 12
 

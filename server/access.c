@@ -5,11 +5,11 @@
 #include <string.h>
 #include <sys/file.h>
 
-#include "common/file.h"
-#include "common/hex.h"
-#include "common/random.h"
-#include "common/text.h"
-#include "common/text_file.h"
+#include "common/base/hex.h"
+#include "common/base/random.h"
+#include "common/base/text.h"
+#include "common/files/file.h"
+#include "common/files/text_file.h"
 
 #define KEY_VARIABLE "E2B_API_KEY"
 #define KEY_PREFIX "e2b_"

@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/loopback.h"
-#include "common/text.h"
-#include "common/units.h"
+#include "common/base/loopback.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
 #include "server/http/addressee.h"
 
 #define HOST_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_:[]"

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "common/cleanup.h"
-#include "common/file.h"
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/base/cleanup.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/files/file.h"
 
 /* Where this installation, or the source tree of this build, keeps an example. */
 static char *example_path(const char *example)

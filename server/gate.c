@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "common/loopback.h"
-#include "common/text.h"
+#include "common/base/loopback.h"
+#include "common/base/text.h"
 #include "server/access.h"
 #include "server/http/addressee.h"
 #include "server/routes.h"

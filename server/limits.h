@@ -1,7 +1,7 @@
 /* What the operator allows. Beyond these, the answer is 429 or 413. */
 #pragma once
 
-#include "common/memory.h"
+#include "common/base/memory.h"
 
 struct limits {
     uint64_t sandboxes;   /* running or paused */

@@ -103,20 +103,9 @@ EXTRA_DIST += server/templates/prepare.sh
 server/templates/translation.$(OBJEXT): server/templates/prepare.sh
 FUZZ_TARGETS += tests/fuzz/build_request tests/fuzz/build_transcript
 
-pkglibexec_PROGRAMS += hardtack-start
-hardtack_start_SOURCES = server/sandboxes/start_main.c
-hardtack_start_LDADD = $(runtime_archives) $(RUNTIME_LIBS)
-
 TOOL_VERBS += cli/serve.c
 
 FUZZ_TARGETS += tests/fuzz/server_request
-
-systemdsystemunitdir = $(prefix)/lib/systemd/system
-systemdsystemunit_DATA = server/hardtack@.service
-EXTRA_DIST += server/hardtack@.service.in
-CLEANFILES += server/hardtack@.service
-server/hardtack@.service: server/hardtack@.service.in Makefile
-	$(AM_V_GEN)$(MKDIR_P) server && sed 's|[@]bindir@|$(bindir)|' $< >$@
 
 EXTRA_PROGRAMS += bench/programs/operations
 CLEANFILES += bench/programs/operations

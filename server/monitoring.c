@@ -6,10 +6,10 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "common/clock.h"
-#include "common/io.h"
-#include "common/text.h"
-#include "common/units.h"
+#include "common/base/clock.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/files/io.h"
 #include "server/http/addressee.h"
 #include "server/http/daemon.h"
 

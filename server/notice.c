@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/file.h"
-#include "common/io.h"
-#include "common/json.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/files/file.h"
+#include "common/files/io.h"
+#include "common/files/json.h"
 #include "server/access.h"
 
 #define NOTICE_FILE SERVER_FOLDER "/notice"

@@ -2,7 +2,7 @@
 
 #include <sys/sysinfo.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 /* Clones share what they have not written, and an idle one owns about a twentieth of its size. */
 #define MEMORY_OVERCOMMIT 4

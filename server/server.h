@@ -1,7 +1,7 @@
 /* What every request shares. It is set before the first, and does not change. */
 #pragma once
 
-#include "bundle/store.h"
+#include "bundle/store/store.h"
 #include "server/limits.h"
 
 /* In the store. */

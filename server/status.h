@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 /* A status travels in `error->code`, above every errno. */
 #define STATUS_CODE_BASE 100000

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "common/units.h"
+#include "common/base/units.h"
 
 json_t *timestamp_json(uint64_t unix_ms)
 {

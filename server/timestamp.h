@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "common/json.h"
+#include "common/files/json.h"
 
 json_t *timestamp_json(uint64_t unix_ms);
 /* With any offset. A time before 1970 is 0. */

@@ -3,11 +3,11 @@
 #include <archive_entry.h>
 #include <sys/sysmacros.h>
 
-#include "bundle/cache.h"
-#include "common/io.h"
-#include "common/progress.h"
-#include "common/text.h"
-#include "runtime-min/wire/protocol.h"
+#include "agent/protocol/protocol.h"
+#include "bundle/store/cache.h"
+#include "common/base/text.h"
+#include "common/files/io.h"
+#include "common/process/progress.h"
 #include "snapshotter/kernel.h"
 #include "snapshotter/snapshotter.h"
 

@@ -2,15 +2,15 @@
 
 #include <fcntl.h>
 
-#include "bundle/writer.h"
-#include "common/io.h"
-#include "common/text.h"
-#include "runtime-min/engine/overlay.h"
-#include "runtime-min/engine/pages.h"
-#include "runtime-min/lasting.h"
-#include "runtime-min/launch.h"
-#include "runtime-min/supervisor/checkpoint.h"
-#include "runtime-min/wire/descriptors.h"
+#include "bundle/writer/writer.h"
+#include "common/base/text.h"
+#include "common/files/descriptors.h"
+#include "common/files/io.h"
+#include "engine/qemu/checkpoint.h"
+#include "engine/qemu/overlay.h"
+#include "engine/qemu/pages.h"
+#include "machine/launch.h"
+#include "sandboxes/lasting.h"
 #include "snapshotter/narrower.h"
 #include "snapshotter/tidy.h"
 

@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "runtime-min/engine/free_pages.h"
+#include "engine/qemu/free_pages.h"
 
 struct clearing {
     int memory;

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 /* `note` is a physical address. With none, or one that is not understood, nothing is cleared. */
 bool free_pages_clear(int memory, uint64_t size, uint64_t note, uint64_t *cleared,

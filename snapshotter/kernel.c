@@ -5,12 +5,12 @@
 #include <elf.h>
 #include <string.h>
 
-#include "common/cleanup.h"
-#include "common/file.h"
-#include "common/io.h"
-#include "common/memory.h"
-#include "common/reader.h"
-#include "common/text.h"
+#include "common/base/cleanup.h"
+#include "common/base/memory.h"
+#include "common/base/reader.h"
+#include "common/base/text.h"
+#include "common/files/file.h"
+#include "common/files/io.h"
 
 /* Ten times Debian's kernel, unpacked. */
 #define KERNEL_SIZE_MAX (512 * MIB)

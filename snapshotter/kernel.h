@@ -1,8 +1,8 @@
 /* From a kernel as it is distributed to one that the engine can boot. */
 #pragma once
 
-#include "common/buffer.h"
-#include "common/error.h"
+#include "common/base/buffer.h"
+#include "common/base/error.h"
 
 struct kernel_module {
     char *name;

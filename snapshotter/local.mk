@@ -1,12 +1,15 @@
-noinst_LIBRARIES += libsnapshotter.a
-libsnapshotter_a_SOURCES = \
+libruntime_a_SOURCES += \
 	snapshotter/agent.S \
+	snapshotter/bake.c snapshotter/bake.h \
 	snapshotter/boot_files.c \
 	snapshotter/capture.c snapshotter/capture.h \
 	snapshotter/free_pages.c snapshotter/free_pages.h \
 	snapshotter/kernel.c snapshotter/kernel.h \
 	snapshotter/narrower.c snapshotter/narrower.h \
-	snapshotter/snapshot.c snapshotter/snapshotter.h \
+	snapshotter/service.c snapshotter/service.h \
+	snapshotter/snapshot.c \
+	snapshotter/snapshotter.h \
+	snapshotter/survey.c snapshotter/survey.h \
 	snapshotter/tidy.c snapshotter/tidy.h
 
 snapshotter/agent.$(OBJEXT): hardtack-agent

@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-#include "common/cleanup.h"
-#include "common/memory.h"
-#include "common/network_rule.h"
-#include "common/text.h"
-#include "network/policy.h"
+#include "common/base/cleanup.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/settings/network_rule.h"
+#include "network/policy/policy.h"
 
 static void list_rules(const struct network_setting *setting, struct list *rules)
 {

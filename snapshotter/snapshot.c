@@ -1,14 +1,14 @@
 /* Bakes a bundle, trims the memory, stores the snapshot, and tests a restored copy. */
 #include <string.h>
 
-#include "common/text.h"
-#include "runtime-min/bake.h"
-#include "runtime-min/client/command.h"
-#include "runtime-min/prime.h"
+#include "common/base/text.h"
+#include "engine/qemu/prime.h"
+#include "machine/client/command.h"
 #include "runtime-min/sandbox.h"
-#include "runtime-min/survey.h"
+#include "snapshotter/bake.h"
 #include "snapshotter/free_pages.h"
 #include "snapshotter/snapshotter.h"
+#include "snapshotter/survey.h"
 
 #define OUTPUT_SHOWN_MAX 2000
 

@@ -1,7 +1,7 @@
 /* From a bundle that has only its portable part to one that restores. */
 #pragma once
 
-#include "bundle/writer.h"
+#include "bundle/writer/writer.h"
 
 /*
  * Makes a kernel that the engine boots, and an initramfs that holds the agent and the modules it

@@ -2,15 +2,15 @@
 
 #include <fcntl.h>
 
-#include "common/clock.h"
-#include "common/fd.h"
-#include "common/io.h"
-#include "runtime-min/bake.h"
-#include "runtime-min/client/command.h"
-#include "runtime-min/client/files.h"
-#include "runtime-min/engine/overlay.h"
-#include "runtime-min/launch.h"
-#include "runtime-min/wire/copies.h"
+#include "agent/protocol/copies.h"
+#include "common/base/clock.h"
+#include "common/files/fd.h"
+#include "common/files/io.h"
+#include "engine/qemu/overlay.h"
+#include "machine/client/command.h"
+#include "machine/client/files.h"
+#include "machine/launch.h"
+#include "snapshotter/bake.h"
 #include "snapshotter/free_pages.h"
 
 /* Freezing first writes out all that the guest has cached. */

@@ -1,7 +1,7 @@
 /* How large a template may be. Each bound is far above real use, and keeps a bad file cheap. */
 #pragma once
 
-#include "common/memory.h"
+#include "common/base/memory.h"
 
 /* Large content belongs in a file beside the template. */
 #define SOURCE_SIZE_MAX (4 * MIB)

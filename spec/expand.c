@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/buffer.h"
-#include "common/cleanup.h"
-#include "common/text.h"
+#include "common/base/buffer.h"
+#include "common/base/cleanup.h"
+#include "common/base/text.h"
 #include "spec/bounds.h"
 #include "spec/values.h"
 

@@ -1,8 +1,8 @@
 /* $NAME, ${NAME} and ${NAME:-word}, in a template's values and in a Dockerfile's words. */
 #pragma once
 
-#include "common/error.h"
-#include "common/list.h"
+#include "common/base/error.h"
+#include "common/base/list.h"
 
 struct expansion {
     const struct list *variables[2]; /* NAME=VALUE; the first has the say, and either may be NULL */

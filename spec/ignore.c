@@ -6,10 +6,10 @@
 
 #include <string.h>
 
-#include "common/cleanup.h"
-#include "common/memory.h"
-#include "common/text.h"
-#include "common/text_file.h"
+#include "common/base/cleanup.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/files/text_file.h"
 #include "spec/path.h"
 
 /* Every pattern is tried on every file, so an endless list would stall the build. */

@@ -1,8 +1,8 @@
 /* .hardtackignore and .dockerignore, with Docker's rules, and the wildcards of `copy`. */
 #pragma once
 
-#include "common/error.h"
-#include "common/list.h"
+#include "common/base/error.h"
+#include "common/base/list.h"
 
 /* A zeroed one excludes nothing. */
 struct ignore {

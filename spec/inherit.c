@@ -1,8 +1,8 @@
 #include "spec/inherit.h"
 
-#include "common/cleanup.h"
-#include "common/spawn.h"
-#include "common/text.h"
+#include "common/base/cleanup.h"
+#include "common/base/text.h"
+#include "common/process/spawn.h"
 
 static void replace_text(char **to, const char *from)
 {

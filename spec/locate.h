@@ -1,7 +1,7 @@
 /* Finds the files that make up a template. */
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 /* The file that `path` means: itself, or the template or Dockerfile in that folder. */
 bool locate_template(const char *path, char **file, struct error *error);

@@ -1,10 +1,10 @@
 #include <string.h>
 
-#include "common/file.h"
-#include "common/memory.h"
-#include "common/progress.h"
-#include "common/text.h"
-#include "common/text_file.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/files/file.h"
+#include "common/files/text_file.h"
+#include "common/process/progress.h"
 #include "spec/lock_private.h"
 
 #define LOCK_NAME "hardtack.lock"

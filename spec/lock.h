@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "common/digest.h"
-#include "common/json.h"
+#include "common/base/digest.h"
+#include "common/files/json.h"
 
 enum lock_mode {
     LOCK_EXTEND, /* keep the pins that still apply, and add those that are missing */

@@ -1,9 +1,9 @@
 /* One entry of a lock, and its JSON. A lock comes with a template, so nothing in it is trusted. */
 #include <string.h>
 
-#include "common/hex.h"
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/base/hex.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
 #include "spec/lock.h"
 
 /* The longest path that Linux takes, and ample for a URL. */

@@ -1,8 +1,8 @@
 /* A lock as people read it: its text, and what has moved. */
 #include <string.h>
 
-#include "common/buffer.h"
-#include "common/text.h"
+#include "common/base/buffer.h"
+#include "common/base/text.h"
 #include "spec/lock_private.h"
 
 #define SHORT_DIGEST_LENGTH 12

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "common/buffer.h"
-#include "common/cleanup.h"
-#include "common/list.h"
-#include "common/text.h"
+#include "common/base/buffer.h"
+#include "common/base/cleanup.h"
+#include "common/base/list.h"
+#include "common/base/text.h"
 
 char *path_clean(const char *path)
 {

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "common/cleanup.h"
-#include "common/text.h"
-#include "common/userinfo.h"
+#include "common/base/cleanup.h"
+#include "common/base/text.h"
+#include "common/base/userinfo.h"
 #include "spec/bounds.h"
 #include "spec/dockerfile/dockerfile.h"
 #include "spec/inherit.h"

@@ -3,9 +3,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "common/cleanup.h"
-#include "common/progress.h"
-#include "common/text.h"
+#include "common/base/cleanup.h"
+#include "common/base/text.h"
+#include "common/process/progress.h"
 #include "spec/ignore.h"
 #include "spec/locate.h"
 #include "spec/planner.h"

@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-#include "common/cleanup.h"
-#include "common/memory.h"
-#include "common/text.h"
-#include "common/text_file.h"
-#include "common/userinfo.h"
+#include "common/base/cleanup.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/base/userinfo.h"
+#include "common/files/text_file.h"
 #include "spec/bounds.h"
 
 /* How much of a long line is shown on each side of the problem, in characters. */

@@ -1,8 +1,8 @@
 /* A file that an author wrote, and the problems found in it. */
 #pragma once
 
-#include "common/error.h"
-#include "common/list.h"
+#include "common/base/error.h"
+#include "common/base/list.h"
 
 #define NO_BREAK_SPACE "\xc2\xa0"
 

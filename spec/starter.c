@@ -1,7 +1,7 @@
 #include "spec/starter.h"
 
-#include "common/buffer.h"
-#include "common/cleanup.h"
+#include "common/base/buffer.h"
+#include "common/base/cleanup.h"
 #include "spec/locate.h"
 #include "spec/values.h"
 

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 const char *step_kind_name(enum step_kind kind)
 {

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "common/json.h"
+#include "common/files/json.h"
 
 enum step_kind {
     STEP_RUN,

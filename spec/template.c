@@ -1,8 +1,8 @@
 /* A template's normal form, and its cleanup. */
 #include "spec/template.h"
 
-#include "common/cleanup.h"
-#include "common/text.h"
+#include "common/base/cleanup.h"
+#include "common/base/text.h"
 #include "spec/dockerfile/dockerfile.h"
 #include "spec/planner.h"
 

@@ -14,7 +14,7 @@
  */
 #pragma once
 
-#include "common/settings.h"
+#include "common/settings/settings.h"
 #include "spec/step.h"
 
 #define TEMPLATE_FILE_NAME "hardtack.yaml"

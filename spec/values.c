@@ -3,12 +3,12 @@
 #include <limits.h>
 #include <string.h>
 
-#include "common/buffer.h"
-#include "common/cleanup.h"
-#include "common/file.h"
-#include "common/memory.h"
-#include "common/text.h"
-#include "common/units.h"
+#include "common/base/buffer.h"
+#include "common/base/cleanup.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/files/file.h"
 #include "spec/path.h"
 #include "spec/source.h"
 

@@ -1,7 +1,7 @@
 /* The small grammars that YAML templates and Dockerfiles share. */
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 #define DIGITS "0123456789"
 #define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"

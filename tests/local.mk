@@ -17,7 +17,7 @@ UNIT_TESTS += tests/unit/account tests/unit/containers tests/unit/files tests/un
 	tests/unit/settings tests/unit/base64 tests/unit/text tests/unit/units
 FUZZ_TARGETS += tests/fuzz/account tests/fuzz/options tests/fuzz/settings tests/fuzz/text
 
-EXTRA_DIST += LICENSE .ci .clang-format .clang-tidy .shellcheckrc bench debian docs examples scripts tests
+EXTRA_DIST += LICENSE .ci .clang-format .clang-tidy .shellcheckrc bench docs examples scripts tests
 
 # Whole folders bring along whatever was built inside them.
 dist-hook:

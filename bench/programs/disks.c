@@ -5,10 +5,10 @@
 
 #include "builder/image/ext4.h"
 #include "builder/image/layer.h"
-#include "common/program.h"
-#include "common/settings.h"
-#include "common/text.h"
-#include "common/units.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/process/program.h"
+#include "common/settings/settings.h"
 
 #define USAGE "usage: disks write DISK TAR | read TAR DISK | generate TAR FILE-COUNT FILE-SIZE"
 #define FILES_PER_FOLDER 100000

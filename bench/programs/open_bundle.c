@@ -1,9 +1,9 @@
 /* Prints the milliseconds that the store takes to give a restore its files. */
 #include <stdio.h>
 
-#include "bundle/bundle.h"
-#include "common/clock.h"
-#include "common/program.h"
+#include "bundle/store/bundle.h"
+#include "common/base/clock.h"
+#include "common/process/program.h"
 
 static bool open_all(const char *reference, struct error *error)
 {

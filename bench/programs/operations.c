@@ -5,13 +5,13 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/clock.h"
-#include "common/program.h"
-#include "common/subprocess.h"
-#include "common/text.h"
-#include "runtime-min/client/command.h"
-#include "runtime-min/client/files.h"
-#include "runtime-min/lasting.h"
+#include "common/base/clock.h"
+#include "common/base/text.h"
+#include "common/process/program.h"
+#include "common/process/subprocess.h"
+#include "machine/client/command.h"
+#include "machine/client/files.h"
+#include "sandboxes/lasting.h"
 
 static bool operate(const struct sandbox *sandbox, const char *name, struct error *error)
 {

@@ -4,9 +4,9 @@
 #include <linux/posix_acl.h>
 #include <linux/posix_acl_xattr.h>
 
-#include "common/cleanup.h"
-#include "common/memory.h"
-#include "common/reader.h"
+#include "common/base/cleanup.h"
+#include "common/base/memory.h"
+#include "common/base/reader.h"
 
 #define EXT4_ACL_VERSION 1
 #define NO_ID UINT32_MAX

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "builder/image/difference.h"
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
 
 struct difference {
     char *path;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "builder/image/tree.h"
-#include "common/json.h"
+#include "common/files/json.h"
 
 /*
  * Gives a row for each path that was added, removed or changed, in byte order. Times do not count,

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "common/cleanup.h"
-#include "common/units.h"
+#include "common/base/cleanup.h"
+#include "common/base/units.h"
 
 #define PIECE_SIZE (128 * KIB)
 #define GZIP_MAGIC "\x1f\x8b\x08"

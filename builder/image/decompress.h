@@ -2,7 +2,7 @@
 #pragma once
 
 #include "builder/image/entry.h"
-#include "common/memory.h"
+#include "common/base/memory.h"
 
 /*
  * At every point the output may be this much, plus so many times the input read so far. Root file

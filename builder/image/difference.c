@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "common/file.h"
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/files/file.h"
 
 #define BLOCK_SIZE 4096
 

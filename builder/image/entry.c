@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-#include "common/cleanup.h"
-#include "common/escape.h"
-#include "common/io.h"
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/base/cleanup.h"
+#include "common/base/escape.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/files/io.h"
 
 /* Small enough to stay in the processor's cache between reading and visiting. */
 #define PIECE_SIZE (128 * KIB)

@@ -4,8 +4,8 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
-#include "common/buffer.h"
-#include "common/error.h"
+#include "common/base/buffer.h"
+#include "common/base/error.h"
 
 /* What Linux takes, less the closing NUL. */
 #define ENTRY_PATH_MAX 4095

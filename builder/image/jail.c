@@ -6,12 +6,12 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include "common/cleanup.h"
-#include "common/file.h"
-#include "common/memory.h"
-#include "common/self.h"
-#include "common/subprocess.h"
-#include "common/text.h"
+#include "common/base/cleanup.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/files/file.h"
+#include "common/process/self.h"
+#include "common/process/subprocess.h"
 
 /* Shared with the child, and so not trusted either. */
 struct report {

@@ -6,8 +6,8 @@
 #pragma once
 
 #include "builder/image/entry.h"
-#include "common/cleanup.h"
-#include "common/digest.h"
+#include "common/base/cleanup.h"
+#include "common/base/digest.h"
 
 /*
  * Makes a layer, in the empty file `layer`, of a tar archive that is plain or compressed (gzip,

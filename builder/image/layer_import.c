@@ -5,7 +5,7 @@
 #include "builder/image/decompress.h"
 #include "builder/image/tar.h"
 #include "builder/image/write_behind.h"
-#include "common/io.h"
+#include "common/files/io.h"
 
 #define MAGIC_OFFSET 257
 

@@ -8,7 +8,7 @@
 
 #include "builder/image/tar.h"
 #include "builder/image/tar_entry.h"
-#include "common/io.h"
+#include "common/files/io.h"
 
 /* Holds the headers of several small files, and wastes little before a large one. */
 #define PIECE_SIZE (16 * KIB)

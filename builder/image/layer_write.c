@@ -11,9 +11,9 @@
 #include <tar.h>
 
 #include "builder/image/tar.h"
-#include "common/file.h"
-#include "common/io.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/files/file.h"
+#include "common/files/io.h"
 
 #define FLUSH_SIZE (256 * KIB)
 #define PAX_TYPE 'x'

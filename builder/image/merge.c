@@ -6,7 +6,7 @@
 
 #include "builder/image/layer.h"
 #include "builder/image/nodes.h"
-#include "common/units.h"
+#include "common/base/units.h"
 
 /* Layers count from 1, so that 0 is below them all. */
 static uint32_t this_layer(const struct tree *tree)

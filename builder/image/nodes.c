@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 
 #define SLAB_SIZE (256 * KIB)
 #define FIRST_BUCKET_COUNT 256

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "builder/image/tree.h"
-#include "common/memory.h"
+#include "common/base/memory.h"
 
 /* Room for about four million files. It bounds what a small, hostile archive can ask for. */
 #define TREE_MEMORY_MAX (512 * MIB)

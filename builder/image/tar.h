@@ -1,7 +1,7 @@
 /* What the reader and the writer of layers agree on. */
 #pragma once
 
-#include "common/memory.h"
+#include "common/base/memory.h"
 
 #define TAR_BLOCK 512
 #define TAR_END_MARK_SIZE (2 * TAR_BLOCK)

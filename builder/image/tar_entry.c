@@ -5,7 +5,7 @@
 
 #include "builder/image/acl.h"
 #include "builder/image/tar.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 /* What a Linux device number can hold. */
 #define DEVICE_MAJOR_MAX 0xfff

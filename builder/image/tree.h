@@ -6,8 +6,8 @@
 #pragma once
 
 #include "builder/image/entry.h"
-#include "common/cleanup.h"
-#include "common/list.h"
+#include "common/base/cleanup.h"
+#include "common/base/list.h"
 
 struct tree;
 

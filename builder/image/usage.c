@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
 
 /* A path is listed if it holds at least this share of all the bytes. */
 #define LISTED_SHARE 50

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "builder/image/tree.h"
-#include "common/json.h"
+#include "common/files/json.h"
 
 /*
  * The number of paths, the bytes of all files, and as an outline the folders and files that hold a

@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "common/memory.h"
+#include "common/base/memory.h"
 
 #define BATCH_SIZE (512 * KIB)
 #define BATCH_COUNT 8

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "builder/image/entry.h"
-#include "common/cleanup.h"
+#include "common/base/cleanup.h"
 
 struct write_behind;
 

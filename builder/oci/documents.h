@@ -2,7 +2,7 @@
 #pragma once
 
 #include "builder/oci_base.h"
-#include "bundle/manifest.h"
+#include "bundle/format/manifest.h"
 
 /* Docker stops at 127 layers and containers/storage at 500. Each is an open file here. */
 #define IMAGE_LAYERS_MAX 500

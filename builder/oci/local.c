@@ -5,9 +5,9 @@
 #include "builder/oci/documents.h"
 #include "builder/oci/source.h"
 #include "bundle/registry/file_sink.h"
-#include "common/io.h"
-#include "common/parallel.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/files/io.h"
+#include "common/process/parallel.h"
 
 #define COPY_PIECE_SIZE MIB
 

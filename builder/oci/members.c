@@ -6,13 +6,13 @@
 #include <sys/stat.h>
 
 #include "builder/image/layer.h"
-#include "bundle/cache.h"
-#include "common/fd.h"
-#include "common/file.h"
-#include "common/io.h"
-#include "common/memory.h"
-#include "common/text.h"
-#include "common/units.h"
+#include "bundle/store/cache.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/files/fd.h"
+#include "common/files/file.h"
+#include "common/files/io.h"
 #include "spec/path.h"
 
 /* Three files a layer, for dozens of images. A root file system given by mistake has more. */

@@ -1,8 +1,8 @@
 /* The files of an image on disk, read in the same way from a folder and from a tar archive. */
 #pragma once
 
-#include "bundle/store.h"
-#include "common/buffer.h"
+#include "bundle/store/store.h"
+#include "common/base/buffer.h"
 
 struct members;
 

@@ -1,12 +1,12 @@
 /* Images in registries. Every blob is kept in the store's cache by digest, and asked for once. */
 #include "builder/oci/documents.h"
 #include "builder/oci/source.h"
-#include "bundle/cache.h"
 #include "bundle/registry/file_sink.h"
-#include "common/io.h"
-#include "common/parallel.h"
-#include "common/settings.h"
-#include "common/units.h"
+#include "bundle/store/cache.h"
+#include "common/base/units.h"
+#include "common/files/io.h"
+#include "common/process/parallel.h"
+#include "common/settings/settings.h"
 
 /* A shared cache carries the documents. It has the layers in their unpacked form already. */
 #define AREA_DOCUMENTS "oci"

@@ -5,8 +5,8 @@
 #include "builder/packages/fetch.h"
 #include "builder/packages/job.h"
 #include "builder/packages/plans.h"
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
 
 #define REPOSITORIES JOB_INPUT "/repositories"
 #define APK "apk --no-progress --repositories-file " REPOSITORIES " "

@@ -4,8 +4,8 @@
 #include "builder/packages/apt_plan.h"
 #include "builder/packages/fetch.h"
 #include "builder/packages/job.h"
-#include "common/text.h"
-#include "common/url.h"
+#include "common/base/text.h"
+#include "common/files/url.h"
 
 #define SOURCES JOB_INPUT "/sources.list"
 /* Inside a user namespace, apt's own account adds nothing, and may not exist. */

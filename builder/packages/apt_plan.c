@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "builder/packages/mirrors.h"
-#include "common/hex.h"
-#include "common/text.h"
-#include "common/units.h"
-#include "common/url.h"
+#include "common/base/hex.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/files/url.h"
 
 /* The words are 'URL', NAME_VERSION_ARCHITECTURE.deb, the size, and SHA256:DIGEST. */
 static bool add_file(const struct list *words, const char *url, struct lock_entry *entry,

@@ -1,7 +1,7 @@
 /* What apt would download, as pins. */
 #pragma once
 
-#include "common/list.h"
+#include "common/base/list.h"
 #include "spec/lock.h"
 
 /* With these options, `apt-get install` and `apt-get download` print their plan and do nothing. */

@@ -8,10 +8,10 @@
 #include "builder/packages/distribution.h"
 #include "builder/packages/fetch.h"
 #include "builder/packages/job.h"
-#include "common/file.h"
-#include "common/io.h"
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/files/file.h"
+#include "common/files/io.h"
 
 #define NEW_ROOT "/new"
 

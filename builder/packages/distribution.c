@@ -9,10 +9,10 @@
 #include "builder/packages/fetch.h"
 #include "builder/packages/host_apt.h"
 #include "builder/packages/mirrors.h"
-#include "common/io.h"
-#include "common/memory.h"
-#include "common/text.h"
-#include "common/userinfo.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/base/userinfo.h"
+#include "common/files/io.h"
 
 /* A .deb is an ar archive, and the time in its first header is when the package was made. */
 #define AR_TIME_OFFSET 24

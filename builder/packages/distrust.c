@@ -5,9 +5,9 @@
 
 #include "builder/packages/mirrors.h"
 #include "bundle/registry/download.h"
-#include "common/environment.h"
-#include "common/memory.h"
-#include "common/text_file.h"
+#include "common/base/memory.h"
+#include "common/files/text_file.h"
+#include "common/process/environment.h"
 
 void certificates_extract(const char *text, struct buffer *certificates)
 {

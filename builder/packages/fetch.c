@@ -7,12 +7,12 @@
 #include "builder/packages/downloads.h"
 #include "builder/packages/mirrors.h"
 #include "bundle/registry/download.h"
-#include "common/environment.h"
-#include "common/hex.h"
-#include "common/io.h"
-#include "common/memory.h"
-#include "common/parallel.h"
-#include "common/text.h"
+#include "common/base/hex.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/files/io.h"
+#include "common/process/environment.h"
+#include "common/process/parallel.h"
 
 /* Enough to hide a distant mirror's delay, and few enough to be polite. */
 #define FETCH_THREADS 4

@@ -1,7 +1,7 @@
 /* The two plain text formats that package tools keep their facts in. Both give NAME=VALUE pairs. */
 #pragma once
 
-#include "common/list.h"
+#include "common/base/list.h"
 
 /*
  * Reads one paragraph of "Name: value" lines, as in dpkg's status, apk's database and a wheel's

@@ -4,12 +4,12 @@
 
 #include "builder/packages/distrust.h"
 #include "builder/packages/mirrors.h"
-#include "common/environment.h"
-#include "common/memory.h"
-#include "common/subprocess.h"
-#include "common/text.h"
-#include "common/text_file.h"
-#include "common/url.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/files/text_file.h"
+#include "common/files/url.h"
+#include "common/process/environment.h"
+#include "common/process/subprocess.h"
 
 /* apt's settings cannot quote every path that a store may have. */
 static char *quotable_path(int folder)

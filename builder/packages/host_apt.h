@@ -2,9 +2,9 @@
  */
 #pragma once
 
-#include "bundle/store.h"
-#include "common/buffer.h"
-#include "common/list.h"
+#include "bundle/store/store.h"
+#include "common/base/buffer.h"
+#include "common/base/list.h"
 
 struct host_apt {
     struct scratch scratch;

@@ -6,13 +6,13 @@
 #include "builder/packages/distrust.h"
 #include "builder/packages/mirrors.h"
 #include "builder/packages/tool_settings.h"
-#include "common/base64.h"
-#include "common/cleanup.h"
-#include "common/environment.h"
-#include "common/parallel.h"
-#include "common/text.h"
-#include "common/url.h"
-#include "common/userinfo.h"
+#include "common/base/base64.h"
+#include "common/base/cleanup.h"
+#include "common/base/text.h"
+#include "common/base/userinfo.h"
+#include "common/files/url.h"
+#include "common/process/environment.h"
+#include "common/process/parallel.h"
 
 /* A secret of this length is a token, and no word that a file or a log might hold anyway. */
 #define TOKEN_LENGTH_MIN 16

@@ -1,10 +1,10 @@
 /* How the host reaches the outside: its proxies, certificate authorities and mirrors. */
 #pragma once
 
-#include "common/buffer.h"
-#include "common/error.h"
-#include "common/list.h"
-#include "common/memory.h"
+#include "common/base/buffer.h"
+#include "common/base/error.h"
+#include "common/base/list.h"
+#include "common/base/memory.h"
 
 /* A sandbox shows the three buffers below at these paths, and keeps them out of layers. */
 #define STEP_CERTIFICATES_PATH "/run/hardtack-ca.pem"

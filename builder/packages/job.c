@@ -10,11 +10,11 @@
 #include "builder/packages/local_files.h"
 #include "builder/packages/mirrors.h"
 #include "builder/steps/stage_state.h"
-#include "common/file.h"
-#include "common/io.h"
-#include "common/memory.h"
-#include "common/text.h"
-#include "common/userinfo.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/base/userinfo.h"
+#include "common/files/file.h"
+#include "common/files/io.h"
 
 #define JOB_ROOT "/run/hardtack-packages"
 /* dpkg's status takes 1 KiB a package, and pip's report about 10 KiB. */

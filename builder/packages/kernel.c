@@ -7,8 +7,8 @@
 #include "builder/packages/host_apt.h"
 #include "builder/packages/lean_kernel.h"
 #include "builder/packages/mirrors.h"
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
 
 #define DEFAULT_REQUEST "6.12-cloud-amd64"
 #define LEAN_REQUEST "6.12-lean"

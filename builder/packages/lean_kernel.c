@@ -9,7 +9,7 @@
 #include "builder/packages/fetch.h"
 #include "builder/packages/job.h"
 #include "builder/steps/stage_state.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 #define TOOLS_KIND "tools-for-kernel"
 #define TOOLS_SUITE "bookworm"

@@ -4,12 +4,12 @@
 #include <sys/stat.h>
 
 #include "builder/packages/requirements.h"
-#include "common/fd.h"
-#include "common/file.h"
-#include "common/io.h"
-#include "common/memory.h"
-#include "common/text.h"
-#include "common/text_file.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/files/fd.h"
+#include "common/files/file.h"
+#include "common/files/io.h"
+#include "common/files/text_file.h"
 #include "spec/path.h"
 
 /* With hashes for every platform, a requirements file can reach a few MiB. */

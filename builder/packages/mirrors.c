@@ -4,14 +4,14 @@
 #include <string.h>
 
 #include "builder/packages/fields.h"
-#include "common/cleanup.h"
-#include "common/environment.h"
-#include "common/memory.h"
-#include "common/subprocess.h"
-#include "common/text.h"
-#include "common/text_file.h"
-#include "common/url.h"
-#include "common/userinfo.h"
+#include "common/base/cleanup.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/base/userinfo.h"
+#include "common/files/text_file.h"
+#include "common/files/url.h"
+#include "common/process/environment.h"
+#include "common/process/subprocess.h"
 
 #define SETTINGS_SIZE_MAX MIB
 #define APT_DUMP                                                                                   \

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/list.h"
+#include "common/base/list.h"
 
 enum archive {
     ARCHIVE_DEBIAN,

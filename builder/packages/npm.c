@@ -7,7 +7,7 @@
 #include "builder/packages/fetch.h"
 #include "builder/packages/job.h"
 #include "builder/packages/plans.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 #define PROJECT "/run/hardtack-npm"
 #define ENTER_PROJECT "mkdir -p " PROJECT " && cd " PROJECT "\n"

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "builder/steps/stage.h"
-#include "bundle/store.h"
+#include "bundle/store/store.h"
 #include "spec/lock.h"
 #include "spec/step.h"
 

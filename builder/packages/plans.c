@@ -3,12 +3,12 @@
 #include <string.h>
 
 #include "builder/packages/requirements.h"
-#include "common/base64.h"
-#include "common/cleanup.h"
-#include "common/hex.h"
-#include "common/memory.h"
-#include "common/text.h"
-#include "common/userinfo.h"
+#include "common/base/base64.h"
+#include "common/base/cleanup.h"
+#include "common/base/hex.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/base/userinfo.h"
 
 /* Lines read "(1/2) Installing NAME (VERSION)" or "( 2/12) Upgrading NAME@TAG (OLD -> NEW)". */
 void apk_plan_parse(const char *output, struct list *planned)

@@ -1,7 +1,7 @@
 /* What apk, pip and npm say that they would install. It comes from the image, so is not trusted. */
 #pragma once
 
-#include "common/json.h"
+#include "common/files/json.h"
 
 /* Adds NAME=VERSION for each package that `apk add --simulate` would install or change. */
 void apk_plan_parse(const char *output, struct list *planned);

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "builder/packages/fields.h"
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
 
 #define PROVENANCE_VERSION 1
 /* A database or description beyond this is passed over. dpkg's takes 1 KiB a package. */

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "common/buffer.h"
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/base/buffer.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
 
 #define BLANKS " \t"
 

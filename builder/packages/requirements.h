@@ -1,8 +1,8 @@
 /* Finds what a requirements file needs from its surroundings. pip reads the rest. */
 #pragma once
 
-#include "common/cleanup.h"
-#include "common/list.h"
+#include "common/base/cleanup.h"
+#include "common/base/list.h"
 
 struct requirements {
     struct list includes;     /* -r and -c */

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "builder/packages/provenance.h"
-#include "common/hex.h"
-#include "common/text.h"
+#include "common/base/hex.h"
+#include "common/base/text.h"
 #include "config.h"
 
 static const char *text_of(json_t *object, const char *key)

@@ -8,8 +8,8 @@
 #include "builder/packages/fetch.h"
 #include "builder/packages/local_files.h"
 #include "builder/steps/stage_state.h"
-#include "common/text.h"
-#include "common/userinfo.h"
+#include "common/base/text.h"
+#include "common/base/userinfo.h"
 
 static const struct manager *manager_of(enum step_kind kind)
 {

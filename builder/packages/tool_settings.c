@@ -5,12 +5,12 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "common/cleanup.h"
-#include "common/environment.h"
-#include "common/memory.h"
-#include "common/subprocess.h"
-#include "common/text.h"
-#include "common/text_file.h"
+#include "common/base/cleanup.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/files/text_file.h"
+#include "common/process/environment.h"
+#include "common/process/subprocess.h"
 
 #define SETTINGS_SIZE_MAX MIB
 #define PIP_KEYS "@(index-url|extra-index-url|find-links|no-index|trusted-host|proxy|cert)"

@@ -1,8 +1,8 @@
 /* Where the host's pip and npm look for packages, as those programs themselves report it. */
 #pragma once
 
-#include "common/error.h"
-#include "common/list.h"
+#include "common/base/error.h"
+#include "common/base/list.h"
 
 /* Both add KEY=VALUE, such as index-url=URL, for the settings that are about the way there. */
 bool pip_settings_read(struct list *settings, struct error *error);

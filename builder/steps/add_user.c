@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "builder/steps/file_steps.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 #define FIRST_ORDINARY_ID 1000
 #define SKELETON "/etc/skel"

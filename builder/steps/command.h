@@ -3,9 +3,9 @@
 
 #include <stdint.h>
 
-#include "common/buffer.h"
-#include "common/list.h"
-#include "common/progress.h"
+#include "common/base/buffer.h"
+#include "common/base/list.h"
+#include "common/process/progress.h"
 
 /*
  * Something that one command sees, and that stays out of its layer, as do the folders made to hold

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "common/fd.h"
-#include "common/file.h"
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/files/fd.h"
+#include "common/files/file.h"
 #include "spec/lock.h"
 
 static char *join(const char *folder, const char *name)

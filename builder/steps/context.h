@@ -2,7 +2,7 @@
 #pragma once
 
 #include "builder/steps/file_digests.h"
-#include "common/list.h"
+#include "common/base/list.h"
 #include "spec/ignore.h"
 
 struct context {

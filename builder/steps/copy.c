@@ -5,9 +5,9 @@
 
 #include "builder/steps/file_steps.h"
 #include "builder/steps/retimer.h"
-#include "common/file.h"
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/files/file.h"
 
 /* Beyond this, the log cannot say which file missed the cache, as that costs time and memory. */
 #define FILES_NAMED_MAX 5000

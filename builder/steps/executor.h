@@ -5,8 +5,8 @@
 #include "builder/steps/command.h"
 #include "builder/steps/layers.h"
 #include "builder/steps/step_log.h"
-#include "bundle/store.h"
-#include "common/spawn.h"
+#include "bundle/store/store.h"
+#include "common/process/spawn.h"
 
 /* One command, with everything about it settled. */
 struct execution {

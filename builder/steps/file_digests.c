@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "builder/steps/records.h"
-#include "bundle/cache.h"
-#include "common/clock.h"
-#include "common/io.h"
-#include "common/memory.h"
+#include "bundle/store/cache.h"
+#include "common/base/clock.h"
+#include "common/base/memory.h"
+#include "common/files/io.h"
 
 /*
  * A second write within one tick of the file system's clock would leave the times as they were, so

@@ -3,7 +3,7 @@
 
 #include <sys/stat.h>
 
-#include "bundle/store.h"
+#include "bundle/store/store.h"
 
 /* No program can set the change time, so every edit shows here, even one that hides its tracks. */
 struct stamp {

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "common/file.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/files/file.h"
 
 bool owner_find(struct build_stage *stage, const char *text, struct owner *owner,
                 struct error *error)

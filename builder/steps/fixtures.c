@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
 #include "network/network.h"
 
 /*

@@ -5,8 +5,8 @@
 #include "builder/image/ext4.h"
 #include "builder/steps/guest_disk.h"
 #include "builder/steps/recorder.h"
-#include "common/file.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/files/file.h"
 
 struct reading {
     const struct guest_disk *disk;

@@ -5,9 +5,9 @@
 #include "builder/image/ext4.h"
 #include "builder/image/layer.h"
 #include "builder/steps/fixtures.h"
-#include "common/file.h"
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/files/file.h"
 
 struct additions {
     struct guest_disk *disk;

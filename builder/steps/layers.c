@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "common/memory.h"
+#include "common/base/memory.h"
 
 void layers_push(struct layers *layers, const struct digest *digest, int *fd)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "builder/image/tree.h"
-#include "common/digest.h"
+#include "common/base/digest.h"
 
 struct stacked_layer {
     struct digest digest; /* of its bytes */

@@ -5,9 +5,9 @@
 
 #include "builder/image/layer.h"
 #include "builder/steps/secret_parts.h"
-#include "common/file.h"
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/files/file.h"
 
 /* Anything shorter turns up by chance, and counts only as all that a file holds. */
 #define SOUGHT_LENGTH_MIN 6

@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-#include "common/cleanup.h"
-#include "common/file.h"
-#include "common/memory.h"
-#include "common/reader.h"
-#include "common/text.h"
+#include "common/base/cleanup.h"
+#include "common/base/memory.h"
+#include "common/base/reader.h"
+#include "common/base/text.h"
+#include "common/files/file.h"
 
 /* A .pyc file begins with a magic number, flags, and its source's time and size. */
 #define PYC_HEADER_SIZE 16

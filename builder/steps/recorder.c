@@ -5,9 +5,9 @@
 
 #include "builder/image/difference.h"
 #include "builder/steps/pyc.h"
-#include "common/file.h"
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/files/file.h"
 
 /* What package managers write for themselves. It differs from run to run, and nothing needs it. */
 static const char *const LEFT_OUT[] = {

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "bundle/cache.h"
-#include "common/io.h"
-#include "common/memory.h"
+#include "bundle/store/cache.h"
+#include "common/base/memory.h"
+#include "common/files/io.h"
 
 /* The largest hold the names of a few thousand files, or the pins of as many packages. */
 #define RECORD_SIZE_MAX (64 * MIB)

@@ -1,8 +1,8 @@
 /* What the builder keeps in the store's cache. Areas named local-* mean nothing to another host. */
 #pragma once
 
-#include "bundle/store.h"
-#include "common/json.h"
+#include "bundle/store/store.h"
+#include "common/files/json.h"
 
 /* Raised whenever a step comes to give another layer, so that older results are not used. */
 #define STEPS_VERSION 2

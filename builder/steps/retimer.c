@@ -1,9 +1,9 @@
 #include "builder/steps/retimer.h"
 
-#include "common/cleanup.h"
-#include "common/clock.h"
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/base/cleanup.h"
+#include "common/base/clock.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
 
 /*
  * Up to this many times become a second each, as some tools read no finer. More share one second,

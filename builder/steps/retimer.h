@@ -7,7 +7,7 @@
 #include <time.h>
 
 #include "builder/steps/pyc.h"
-#include "common/json.h"
+#include "common/files/json.h"
 
 struct retimer {
     int64_t first; /* what the oldest becomes; the caller's */

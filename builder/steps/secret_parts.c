@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/cleanup.h"
-#include "common/memory.h"
-#include "common/text.h"
-#include "common/text_file.h"
+#include "common/base/cleanup.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/files/text_file.h"
 
 /* Anything shorter could be an ordinary word. */
 #define WITH_DIGIT_LENGTH_MIN 8

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "common/buffer.h"
-#include "common/list.h"
+#include "common/base/buffer.h"
+#include "common/base/list.h"
 
 /* Adds the parts of a secret that look like credentials. A binary secret has none. */
 void secret_parts(const struct buffer *secret, struct list *parts);

@@ -4,8 +4,8 @@
 #include <fcntl.h>
 
 #include "builder/steps/records.h"
-#include "bundle/cache.h"
-#include "common/memory.h"
+#include "bundle/store/cache.h"
+#include "common/base/memory.h"
 
 #define ACCOUNT_FILE_MAX (16 * MIB)
 

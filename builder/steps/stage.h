@@ -17,8 +17,8 @@
 #pragma once
 
 #include "builder/steps/command.h"
-#include "bundle/store.h"
-#include "common/json.h"
+#include "bundle/store/store.h"
+#include "common/files/json.h"
 
 struct build_stage;
 

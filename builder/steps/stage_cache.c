@@ -7,9 +7,9 @@
 
 #include "builder/steps/records.h"
 #include "builder/steps/stage_state.h"
-#include "bundle/cache.h"
-#include "common/memory.h"
-#include "common/text.h"
+#include "bundle/store/cache.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
 
 #define INPUT_BELOW "the layers below it"
 #define CHANGES_NAMED 3

@@ -5,10 +5,10 @@
 #include "builder/steps/leaks.h"
 #include "builder/steps/secret_parts.h"
 #include "builder/steps/stage_state.h"
-#include "common/file.h"
-#include "common/io.h"
-#include "common/memory.h"
-#include "common/units.h"
+#include "common/base/memory.h"
+#include "common/base/units.h"
+#include "common/files/file.h"
+#include "common/files/io.h"
 
 #define IMAGE_AUTHORITIES_PATH "/etc/ssl/certs/ca-certificates.crt"
 #define REFUSALS_READ (4 * KIB)

@@ -6,8 +6,8 @@
 #include "builder/image/layer.h"
 #include "builder/steps/retimer.h"
 #include "builder/steps/stage_state.h"
-#include "common/clock.h"
-#include "common/memory.h"
+#include "common/base/clock.h"
+#include "common/base/memory.h"
 
 /* A base from a host whose clock is this little ahead is waited for, and keeps its times. */
 #define SKEW_SECONDS_MAX 10

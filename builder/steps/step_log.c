@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "common/memory.h"
+#include "common/base/memory.h"
 
 #define TAIL_SIZE (16 * KIB)
 #define TAIL_LINES 20

@@ -1,9 +1,9 @@
 /* A command's output on its way to the author, with secrets hidden. */
 #pragma once
 
-#include "common/buffer.h"
-#include "common/list.h"
-#include "common/progress.h"
+#include "common/base/buffer.h"
+#include "common/base/list.h"
+#include "common/process/progress.h"
 
 struct step_log {
     struct task *task; /* may be NULL */

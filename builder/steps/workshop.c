@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "builder/steps/stage_state.h"
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
 
 void workshop_choose_executor(struct workshop *workshop)
 {

@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "bundle/registry/challenge.h"
-#include "common/clock.h"
-#include "common/loopback.h"
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/base/clock.h"
+#include "common/base/loopback.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
 
 /* The token specification's life for a token that states none. */
 #define TOKEN_DEFAULT_SECONDS 60

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "common/settings.h"
-#include "common/text.h"
-#include "common/units.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/settings/settings.h"
 
 #define MEDIA_CACHE "application/vnd.hardtack.cache.v1+json"
 #define MEDIA_CACHE_ENTRY "application/vnd.hardtack.cache.entry.v1+zstd"

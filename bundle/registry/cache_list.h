@@ -1,8 +1,8 @@
 /* The manifest of a shared build cache: each layer is one entry of the store's cache, in zstd. */
 #pragma once
 
-#include "bundle/manifest.h"
-#include "common/buffer.h"
+#include "bundle/format/manifest.h"
+#include "common/base/buffer.h"
 
 #define CACHE_CONFIG "{\"format\":1}"
 /* Amazon's registry takes 4200 layers in a manifest, and this many stay well under 4 MiB. */

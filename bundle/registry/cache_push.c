@@ -3,11 +3,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "bundle/cache.h"
 #include "bundle/registry/cache_transfer.h"
 #include "bundle/registry/upload.h"
-#include "common/parallel.h"
-#include "common/text.h"
+#include "bundle/store/cache.h"
+#include "common/base/text.h"
+#include "common/process/parallel.h"
 
 /*
  * A build that hits the cache does not use the downloads behind the hit, and branches take turns.

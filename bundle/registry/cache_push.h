@@ -3,7 +3,7 @@
 
 #include "bundle/registry/cache_list.h"
 #include "bundle/registry/repository.h"
-#include "bundle/store.h"
+#include "bundle/store/store.h"
 
 /* A cache that does not exist yet is empty. */
 bool cache_list_get(struct repository *repository, const struct reference *remote,

@@ -4,8 +4,8 @@
 
 #include "bundle/registry/file_sink.h"
 #include "bundle/registry/upload.h"
-#include "common/io.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/files/io.h"
 
 #define PIECE_SIZE MIB
 /* Faster than most runners' networks, at about a third of a root file system's size. */

@@ -3,7 +3,7 @@
 
 #include "bundle/registry/cache_list.h"
 #include "bundle/registry/repository.h"
-#include "bundle/store.h"
+#include "bundle/store/store.h"
 
 /* Compresses the file, sends it unless the registry has it, and sets `entry->packed`. */
 bool cache_entry_send(struct store *store, struct repository *repository, int fd,

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "common/buffer.h"
-#include "common/cleanup.h"
-#include "common/text.h"
+#include "common/base/buffer.h"
+#include "common/base/cleanup.h"
+#include "common/base/text.h"
 
 #define BLANKS " \t"
 

@@ -4,12 +4,12 @@
 #include <string.h>
 
 #include "bundle/registry/restriction.h"
-#include "common/cleanup.h"
-#include "common/environment.h"
-#include "common/loopback.h"
-#include "common/memory.h"
-#include "common/text.h"
-#include "common/text_file.h"
+#include "common/base/cleanup.h"
+#include "common/base/loopback.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/files/text_file.h"
+#include "common/process/environment.h"
 #include "config.h"
 
 #define IDLE_HANDLES_MAX 16

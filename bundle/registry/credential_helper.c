@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "bundle/registry/image_name.h"
-#include "common/subprocess.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/process/subprocess.h"
 
 /* The protocol's user name for an identity token, and its words for having no entry. */
 #define TOKEN_USER "<token>"

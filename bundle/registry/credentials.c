@@ -6,12 +6,12 @@
 #include "bundle/registry/credential_helper.h"
 #include "bundle/registry/image_name.h"
 #include "bundle/registry/restriction.h"
-#include "common/base64.h"
-#include "common/environment.h"
-#include "common/memory.h"
-#include "common/progress.h"
-#include "common/text.h"
-#include "common/text_file.h"
+#include "common/base/base64.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/files/text_file.h"
+#include "common/process/environment.h"
+#include "common/process/progress.h"
 
 /* A config with a thousand cloud tokens is still far smaller. */
 #define CONFIG_SIZE_MAX (16 * MIB)

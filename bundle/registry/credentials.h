@@ -1,7 +1,7 @@
 /* Registry credentials, where Docker and Podman keep them: config files and credential helpers. */
 #pragma once
 
-#include "common/json.h"
+#include "common/files/json.h"
 
 /* All NULL where there are none. */
 struct credentials {

@@ -5,9 +5,9 @@
  */
 #pragma once
 
-#include "bundle/store.h"
-#include "common/buffer.h"
-#include "common/progress.h"
+#include "bundle/store/store.h"
+#include "common/base/buffer.h"
+#include "common/process/progress.h"
 
 struct download {
     const char *url;

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "common/io.h"
-#include "common/memory.h"
-#include "common/text.h"
-#include "common/units.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/files/io.h"
 
 /* Signed redirects and challenges reach a few KiB; no honest answer comes near this. */
 #define HEADERS_SIZE_MAX (256 * KIB)

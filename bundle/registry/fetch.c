@@ -4,8 +4,8 @@
  */
 #include "bundle/registry/fetch.h"
 
-#include "common/parallel.h"
-#include "common/units.h"
+#include "common/base/units.h"
+#include "common/process/parallel.h"
 
 /* Fetching a gap this small is cheaper than making another request. */
 #define RANGE_GAP_MAX (64 * KIB)

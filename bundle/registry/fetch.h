@@ -3,7 +3,7 @@
 
 #include "bundle/registry/repository.h"
 #include "bundle/registry/traffic.h"
-#include "bundle/transfer.h"
+#include "bundle/store/transfer.h"
 
 struct fetch {
     struct store *store;

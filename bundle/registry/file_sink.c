@@ -1,6 +1,6 @@
 #include "bundle/registry/file_sink.h"
 
-#include "common/io.h"
+#include "common/files/io.h"
 
 static bool write_piece(void *context, const void *data, size_t size, struct error *error)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bundle/registry/http.h"
-#include "common/digest.h"
+#include "common/base/digest.h"
 
 struct file_sink {
     int fd;

@@ -3,11 +3,11 @@
 #include <string.h>
 
 #include "bundle/registry/exchange.h"
-#include "common/clock.h"
-#include "common/json.h"
-#include "common/memory.h"
-#include "common/text.h"
-#include "common/units.h"
+#include "common/base/clock.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/files/json.h"
 
 #define REDIRECTS_MAX 10
 /* A token can run out on the way, so one refusal proves nothing; this many in a row do. */

@@ -5,9 +5,9 @@
 #pragma once
 
 #include "bundle/registry/connection.h"
-#include "common/buffer.h"
-#include "common/list.h"
-#include "common/progress.h"
+#include "common/base/buffer.h"
+#include "common/base/list.h"
+#include "common/process/progress.h"
 
 /* What a request sends: `data`, or if that is NULL, a part of a file. */
 struct http_body {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #define DOCKER_HUB_API "registry-1.docker.io"
 

@@ -1,7 +1,7 @@
 /* Names in registries, as Docker spells them. */
 #pragma once
 
-#include "bundle/reference.h"
+#include "bundle/format/reference.h"
 
 #define DOCKER_HUB "docker.io"
 

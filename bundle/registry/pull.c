@@ -4,9 +4,9 @@
 
 #include "bundle/registry/fetch.h"
 #include "bundle/registry/sightings.h"
-#include "bundle/trust.h"
-#include "bundle/writer.h"
-#include "common/text.h"
+#include "bundle/trust/trust.h"
+#include "bundle/writer/writer.h"
+#include "common/base/text.h"
 
 static bool get_index(struct repository *repository, const struct reference *remote,
                       struct buffer *text, struct index *index, struct error *error)

@@ -1,9 +1,9 @@
 /* Fetching a bundle from a registry. What the store has already is not fetched again. */
 #pragma once
 
-#include "bundle/reference.h"
+#include "bundle/format/reference.h"
 #include "bundle/registry/traffic.h"
-#include "bundle/transfer.h"
+#include "bundle/store/transfer.h"
 
 struct pull {
     const struct reference *remote;

@@ -1,11 +1,11 @@
 #include "bundle/registry/push.h"
 
-#include "bundle/layout.h"
 #include "bundle/registry/fetch.h"
 #include "bundle/registry/send.h"
 #include "bundle/registry/sightings.h"
-#include "bundle/transaction.h"
-#include "common/text.h"
+#include "bundle/store/layout.h"
+#include "bundle/store/transaction.h"
+#include "common/base/text.h"
 
 /*
  * What the tag points at now. It is empty where that is nothing, or no bundle. Unless `must_know`,

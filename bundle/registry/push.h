@@ -1,9 +1,9 @@
 /* Sending a bundle to a registry. The tag moves last, so a broken push changes nothing there. */
 #pragma once
 
-#include "bundle/bundle.h"
-#include "bundle/reference.h"
+#include "bundle/format/reference.h"
 #include "bundle/registry/traffic.h"
+#include "bundle/store/bundle.h"
 
 struct push {
     const struct bundle *bundle;

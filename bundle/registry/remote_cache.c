@@ -1,11 +1,11 @@
 #include "bundle/registry/remote_cache.h"
 
-#include "bundle/cache.h"
 #include "bundle/registry/cache_push.h"
 #include "bundle/registry/cache_transfer.h"
 #include "bundle/registry/file_sink.h"
-#include "common/text.h"
-#include "common/units.h"
+#include "bundle/store/cache.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
 
 /* Smaller entries come too quickly to deserve a line of progress. */
 #define SHOWN_SIZE_MIN (4 * MIB)

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "bundle/store.h"
-#include "common/list.h"
+#include "bundle/store/store.h"
+#include "common/base/list.h"
 
 struct remote_cache;
 

@@ -6,8 +6,8 @@
 #include "bundle/registry/exchange.h"
 #include "bundle/registry/file_sink.h"
 #include "bundle/registry/image_name.h"
-#include "common/loopback.h"
-#include "common/text.h"
+#include "common/base/loopback.h"
+#include "common/base/text.h"
 
 #define ACCEPTED_MANIFESTS                                                                         \
     MEDIA_OCI_INDEX ", " MEDIA_OCI_MANIFEST ", " MEDIA_DOCKER_LIST ", " MEDIA_DOCKER_MANIFEST

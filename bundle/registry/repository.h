@@ -1,8 +1,8 @@
 /* One repository of a registry, by the OCI distribution specification. Any thread may use it. */
 #pragma once
 
-#include "bundle/manifest.h"
-#include "bundle/reference.h"
+#include "bundle/format/manifest.h"
+#include "bundle/format/reference.h"
 #include "bundle/registry/auth.h"
 
 #define MEDIA_DOCKER_LIST "application/vnd.docker.distribution.manifest.list.v2+json"

@@ -3,9 +3,9 @@
 #include <netdb.h>
 #include <string.h>
 
-#include "common/cleanup.h"
-#include "common/loopback.h"
-#include "common/text.h"
+#include "common/base/cleanup.h"
+#include "common/base/loopback.h"
+#include "common/base/text.h"
 
 static struct restriction current;
 

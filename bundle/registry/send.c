@@ -1,7 +1,7 @@
 #include "bundle/registry/send.h"
 
 #include "bundle/registry/upload.h"
-#include "common/parallel.h"
+#include "common/process/parallel.h"
 
 struct item {
     const struct descriptor *blob;

@@ -3,10 +3,10 @@
 
 #include <string.h>
 
-#include "bundle/transfer.h"
-#include "common/file.h"
-#include "common/io.h"
-#include "common/text.h"
+#include "bundle/store/transfer.h"
+#include "common/base/text.h"
+#include "common/files/file.h"
+#include "common/files/io.h"
 
 #define SIGHTINGS_FILE "remotes"
 /* Each costs a push the reading of one manifest. */

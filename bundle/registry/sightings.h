@@ -5,7 +5,7 @@
 #pragma once
 
 #include "bundle/registry/repository.h"
-#include "bundle/store.h"
+#include "bundle/store/store.h"
 
 void sighting_note(struct store *store, const struct repository *repository,
                    const struct digest *portable);

@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "common/json.h"
+#include "common/files/json.h"
 
 struct traffic {
     atomic_uint_least64_t portable_bytes; /* the disk, the kernel, and what describes them */

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #define OCTET_STREAM "application/octet-stream"
 #define SESSIONS_MAX 4

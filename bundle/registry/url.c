@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "common/cleanup.h"
-#include "common/list.h"
-#include "common/text.h"
+#include "common/base/cleanup.h"
+#include "common/base/list.h"
+#include "common/base/text.h"
 
 bool url_plain_is_asked_for(const struct url *url)
 {

@@ -1,8 +1,8 @@
 /* New sandboxes, from a template or from another sandbox. */
 #include <string.h>
 
-#include "common/text.h"
-#include "common/units.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
 #include "server/api/network.h"
 #include "server/api/sandboxes.h"
 #include "server/api/views.h"

@@ -3,8 +3,8 @@
 #include <microhttpd.h>
 #include <string.h>
 
-#include "common/cleanup.h"
-#include "common/text.h"
+#include "common/base/cleanup.h"
+#include "common/base/text.h"
 #include "server/timestamp.h"
 
 /* The SDKs escape each name and value, and then again as they join the pairs. */

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "common/json.h"
+#include "common/files/json.h"
 
 struct filter {
     json_t *metadata; /* each of its members must be there */

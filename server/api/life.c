@@ -1,5 +1,5 @@
 /* A sandbox's deadline, pauses and end. Its supervisor keeps all of those, and not the server. */
-#include "common/text.h"
+#include "common/base/text.h"
 #include "server/api/sandboxes.h"
 #include "server/api/views.h"
 #include "server/http/members.h"

@@ -1,5 +1,5 @@
 /* Showing sandboxes. */
-#include "common/text.h"
+#include "common/base/text.h"
 #include "server/api/filter.h"
 #include "server/api/page.h"
 #include "server/api/sandboxes.h"

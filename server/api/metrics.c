@@ -7,9 +7,9 @@
 #include <string.h>
 #include <sys/file.h>
 
-#include "common/clock.h"
-#include "common/io.h"
-#include "runtime-min/describe.h"
+#include "common/base/clock.h"
+#include "common/files/io.h"
+#include "sandboxes/describe.h"
 #include "server/api/sandboxes.h"
 #include "server/timestamp.h"
 

@@ -8,10 +8,10 @@
 #include <arpa/inet.h>
 #include <string.h>
 
-#include "common/text.h"
-#include "network/address.h"
+#include "common/base/text.h"
 #include "network/network.h"
-#include "network/policy.h"
+#include "network/policy/address.h"
+#include "network/policy/policy.h"
 #include "server/api/sandboxes.h"
 #include "server/http/members.h"
 #include "server/proxy/headers.h"

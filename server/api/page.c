@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #define PAGE_DEFAULT 100
 #define PAGE_MAX 10000

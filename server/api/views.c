@@ -1,6 +1,6 @@
 #include "server/api/views.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "server/access.h"
 #include "server/api/network.h"
 #include "server/timestamp.h"

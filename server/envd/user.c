@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "common/base64.h"
-#include "common/text.h"
+#include "common/base/base64.h"
+#include "common/base/text.h"
 
 bool request_user(const struct request *request, char **user, struct error *error)
 {

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "common/text.h"
-#include "common/units.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
 
 #define DIGITS "0123456789"
 #define ID_LETTERS DIGITS "abcdefghijklmnopqrstuvwxyz"

@@ -3,8 +3,8 @@
 
 #include <stdint.h>
 
-#include "common/cleanup.h"
-#include "common/error.h"
+#include "common/base/cleanup.h"
+#include "common/base/error.h"
 
 #define ENVD_PORT 49983
 #define INTERPRETER_PORT 49999

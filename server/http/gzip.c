@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "common/memory.h"
+#include "common/base/memory.h"
 
 #define PIECE_SIZE (32 * KIB)
 /* zlib's way to ask for gzip's header and checksum. */

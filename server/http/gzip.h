@@ -4,8 +4,8 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "common/buffer.h"
-#include "common/error.h"
+#include "common/base/buffer.h"
+#include "common/base/error.h"
 
 struct gzip {
     z_stream stream;

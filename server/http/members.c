@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "common/units.h"
+#include "common/base/units.h"
 #include "server/status.h"
 
 bool member_is_blank(json_t *value)

@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-#include "common/json.h"
+#include "common/files/json.h"
 
 /* Merging environments takes quadratic time, which is nothing at this size. */
 #define VARIABLE_COUNT_MAX 4096

@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-#include "common/cleanup.h"
-#include "common/memory.h"
-#include "common/reader.h"
-#include "common/text.h"
-#include "common/units.h"
+#include "common/base/cleanup.h"
+#include "common/base/memory.h"
+#include "common/base/reader.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
 
 /* RFC 2046's limit. */
 #define BOUNDARY_LENGTH_MAX 70

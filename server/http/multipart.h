@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "common/buffer.h"
-#include "common/error.h"
+#include "common/base/buffer.h"
+#include "common/base/error.h"
 
 struct part_visitor {
     void *context;

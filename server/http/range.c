@@ -1,9 +1,9 @@
 #include "server/http/range.h"
 
-#include "common/cleanup.h"
-#include "common/memory.h"
-#include "common/text.h"
-#include "common/units.h"
+#include "common/base/cleanup.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
 
 #include <string.h>
 

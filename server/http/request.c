@@ -4,9 +4,9 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 
-#include "common/clock.h"
-#include "common/text.h"
-#include "common/units.h"
+#include "common/base/clock.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
 
 const char *request_header(const struct request *request, const char *name)
 {

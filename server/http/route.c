@@ -3,7 +3,7 @@
 #include <microhttpd.h>
 #include <string.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 static bool matches(const char *pattern, const char *path, struct list *parameters)
 {

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "common/base64.h"
-#include "common/text.h"
+#include "common/base/base64.h"
+#include "common/base/text.h"
 
 /* A line holds a value in all its forms, so this is well above the largest image that is shown. */
 #define LINE_SIZE_MAX (32 * MIB)

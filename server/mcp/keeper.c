@@ -4,8 +4,8 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 
-#include "common/subprocess.h"
-#include "runtime-min/wire/descriptors.h"
+#include "common/files/descriptors.h"
+#include "common/process/subprocess.h"
 
 static void await_end(int fd)
 {

@@ -1,8 +1,8 @@
 /* Cuts a stream of bytes into lines, and keeps no more than a limit of any one. */
 #pragma once
 
-#include "common/buffer.h"
-#include "common/reader.h"
+#include "common/base/buffer.h"
+#include "common/base/reader.h"
 
 struct lines {
     size_t limit;

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "common/base64.h"
-#include "common/text.h"
-#include "common/units.h"
+#include "common/base/base64.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
 
 static void add_block(struct result *result, json_t *block)
 {

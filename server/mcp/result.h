@@ -1,10 +1,10 @@
 /* What a tool gives back: text of a bounded size, and images. */
 #pragma once
 
-#include "common/buffer.h"
-#include "common/cleanup.h"
-#include "common/json.h"
-#include "common/memory.h"
+#include "common/base/buffer.h"
+#include "common/base/cleanup.h"
+#include "common/base/memory.h"
+#include "common/files/json.h"
 
 /* In base64, in one result. Models refuse a larger image, and clients a line of twice this. */
 #define IMAGES_SIZE_MAX (5 * MIB)

@@ -9,10 +9,10 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 
-#include "common/clock.h"
-#include "common/io.h"
-#include "common/subprocess.h"
-#include "runtime-min/wire/descriptors.h"
+#include "common/base/clock.h"
+#include "common/files/descriptors.h"
+#include "common/files/io.h"
+#include "common/process/subprocess.h"
 #include "server/mcp/keeper.h"
 #include "server/mcp/protocol.h"
 

@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "bundle/tags.h"
-#include "common/text.h"
+#include "bundle/store/tags.h"
+#include "common/base/text.h"
 #include "server/examples.h"
 
 #define SESSION_LABEL "mcp"

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "runtime-min/lasting.h"
 #include "runtime-min/options.h"
+#include "sandboxes/lasting.h"
 
 struct session {
     struct store *store;

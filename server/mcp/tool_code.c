@@ -1,9 +1,9 @@
 /* run_code: through the sandbox's code interpreter, or as a script where there is none. */
 #include <string.h>
 
-#include "common/base64.h"
-#include "common/clock.h"
-#include "common/text.h"
+#include "common/base/base64.h"
+#include "common/base/clock.h"
+#include "common/base/text.h"
 #include "server/examples.h"
 #include "server/http/addressee.h"
 #include "server/mcp/cell.h"

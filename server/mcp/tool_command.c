@@ -1,9 +1,9 @@
 #include <poll.h>
 #include <signal.h>
 
-#include "common/clock.h"
-#include "common/random.h"
-#include "common/spawn.h"
+#include "common/base/clock.h"
+#include "common/base/random.h"
+#include "common/process/spawn.h"
 #include "server/mcp/tools.h"
 
 /* An operation that is sent to while it is read from, so that neither side can block the other. */

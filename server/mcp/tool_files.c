@@ -1,10 +1,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "common/base64.h"
-#include "common/text.h"
-#include "common/units.h"
-#include "runtime-min/client/files.h"
+#include "common/base/base64.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "machine/client/files.h"
 #include "server/mcp/tools.h"
 
 /* A file's operation takes moments. One that a guest never answers ends the call's process. */

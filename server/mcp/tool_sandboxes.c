@@ -1,7 +1,7 @@
 /* The tools that make, list and destroy sandboxes. They answer in JSON. */
-#include "bundle/tags.h"
-#include "common/text.h"
-#include "common/units.h"
+#include "bundle/store/tags.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
 #include "server/mcp/tools.h"
 
 static bool add_json(struct work *work, json_t *value)

@@ -3,8 +3,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "common/base64.h"
-#include "common/text.h"
+#include "common/base/base64.h"
+#include "common/base/text.h"
 #include "server/access.h"
 #include "server/envd/variables.h"
 #include "server/http/addressee.h"

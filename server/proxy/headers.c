@@ -3,7 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "common/memory.h"
+#include "common/base/memory.h"
 
 #define NAME_CHARACTERS                                                                            \
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789!#$%&'*+-.^_`|~"

@@ -1,7 +1,7 @@
 /* HTTP headers, as a list of NAME=VALUE in their order. Names have no case, and may repeat. */
 #pragma once
 
-#include "common/list.h"
+#include "common/base/list.h"
 
 /* The value, if `header` has this name. */
 const char *header_value(const char *header, const char *name);

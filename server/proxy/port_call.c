@@ -2,8 +2,8 @@
 
 #include <poll.h>
 
-#include "common/clock.h"
-#include "common/units.h"
+#include "common/base/clock.h"
+#include "common/base/units.h"
 
 /* For a guest to read the last window of a request that it has answered, and hang up. */
 #define REST_MS 5000

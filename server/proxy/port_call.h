@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "runtime-min/client/call.h"
+#include "machine/client/call.h"
 #include "server/proxy/reply_parser.h"
 
 /* What is kept of a reply while the guest is not taking the rest of the request. */

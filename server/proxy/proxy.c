@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "server/proxy/forwarded.h"
 #include "server/proxy/headers.h"
 #include "server/proxy/port_call.h"

@@ -3,10 +3,10 @@
 #include <string.h>
 #include <strings.h>
 
-#include "common/cleanup.h"
-#include "common/reader.h"
-#include "common/text.h"
-#include "common/units.h"
+#include "common/base/cleanup.h"
+#include "common/base/reader.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
 #include "server/proxy/headers.h"
 
 #define STATUS_START "HTTP/1."

@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "common/buffer.h"
-#include "common/error.h"
-#include "common/list.h"
-#include "common/memory.h"
+#include "common/base/buffer.h"
+#include "common/base/error.h"
+#include "common/base/list.h"
+#include "common/base/memory.h"
 
 /* All that comes before a body, or between two bytes of it. Common proxies take 8 to 64 KiB. */
 #define REPLY_HEAD_MAX (64 * KIB)

@@ -2,7 +2,7 @@
 
 #include <poll.h>
 
-#include "common/io.h"
+#include "common/files/io.h"
 #include "server/http/patience.h"
 #include "server/http/upgrade.h"
 

@@ -8,8 +8,8 @@
 #include <inttypes.h>
 #include <pthread.h>
 
-#include "common/clock.h"
-#include "common/units.h"
+#include "common/base/clock.h"
+#include "common/base/units.h"
 #include "server/sandboxes/hosted.h"
 #include "server/status.h"
 

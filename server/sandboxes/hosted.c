@@ -4,9 +4,9 @@
 #include <string.h>
 #include <sys/file.h>
 
-#include "common/clock.h"
-#include "common/hex.h"
-#include "common/text.h"
+#include "common/base/clock.h"
+#include "common/base/hex.h"
+#include "common/base/text.h"
 #include "server/status.h"
 
 static bool fail_unknown(const char *id, struct error *error)

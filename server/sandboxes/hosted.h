@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "runtime-min/lasting.h"
+#include "sandboxes/lasting.h"
 #include "server/server.h"
 
 #define HOSTED_LABEL "e2b"

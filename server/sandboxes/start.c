@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "common/base64.h"
-#include "common/helper.h"
-#include "common/subprocess.h"
-#include "common/text.h"
+#include "common/base/base64.h"
+#include "common/base/text.h"
+#include "common/process/helper.h"
+#include "common/process/subprocess.h"
 #include "server/sandboxes/admission.h"
 #include "server/status.h"
 

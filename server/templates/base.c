@@ -1,7 +1,7 @@
 #include "server/templates/base.h"
 
 #include "bundle/registry/image_name.h"
-#include "common/text.h"
+#include "common/base/text.h"
 #include "server/examples.h"
 #include "server/http/members.h"
 #include "server/templates/names.h"

@@ -1,7 +1,7 @@
 /* What a build over the API begins from: an image in a registry, or a bundle of the store. */
 #pragma once
 
-#include "bundle/bundle.h"
+#include "bundle/store/bundle.h"
 #include "server/server.h"
 
 struct build_base {

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "common/cleanup.h"
-#include "common/text.h"
-#include "common/units.h"
+#include "common/base/cleanup.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
 
 static const char *const level_names[] = {"debug", "info", "warn", "error"};
 

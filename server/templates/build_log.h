@@ -2,9 +2,9 @@
  */
 #pragma once
 
-#include "common/buffer.h"
-#include "common/json.h"
-#include "common/memory.h"
+#include "common/base/buffer.h"
+#include "common/base/memory.h"
+#include "common/files/json.h"
 
 /* From here on the steps' output is left out. A client's every poll reads the whole log. */
 #define LOG_OUTPUT_MAX (8 * MIB)

@@ -1,5 +1,5 @@
 /* A build is registered, given its uploads, started, and then polled. */
-#include "common/text.h"
+#include "common/base/text.h"
 #include "server/http/members.h"
 #include "server/templates/build_log.h"
 #include "server/templates/handlers.h"

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "bundle/tags.h"
-#include "common/clock.h"
-#include "common/text.h"
+#include "bundle/store/tags.h"
+#include "common/base/clock.h"
+#include "common/base/text.h"
 #include "server/templates/names.h"
 
 /* Long enough to read on Monday why Friday's build failed. */

@@ -3,11 +3,11 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "common/clock.h"
-#include "common/file.h"
-#include "common/hex.h"
-#include "common/random.h"
-#include "common/text.h"
+#include "common/base/clock.h"
+#include "common/base/hex.h"
+#include "common/base/random.h"
+#include "common/base/text.h"
+#include "common/files/file.h"
 #include "server/server.h"
 #include "server/templates/build_log.h"
 

@@ -6,9 +6,9 @@
  */
 #pragma once
 
-#include "bundle/store.h"
-#include "common/buffer.h"
-#include "common/settings.h"
+#include "bundle/store/store.h"
+#include "common/base/buffer.h"
+#include "common/settings/settings.h"
 
 enum build_status {
     BUILD_WAITING,

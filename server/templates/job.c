@@ -5,11 +5,11 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "common/clock.h"
-#include "common/file.h"
-#include "common/io.h"
-#include "common/text.h"
-#include "common/units.h"
+#include "common/base/clock.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/files/file.h"
+#include "common/files/io.h"
 #include "server/http/members.h"
 #include "server/status.h"
 #include "server/templates/base.h"

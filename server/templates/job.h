@@ -1,7 +1,7 @@
 /* A build under way: a thread, which writes a template and has `hardtack build` make it. */
 #pragma once
 
-#include "common/json.h"
+#include "common/files/json.h"
 #include "server/server.h"
 
 /*

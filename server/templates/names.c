@@ -3,8 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "bundle/tags.h"
-#include "common/text.h"
+#include "bundle/store/tags.h"
+#include "common/base/text.h"
 #include "server/examples.h"
 #include "server/templates/catalog.h"
 

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "common/list.h"
+#include "common/base/list.h"
 #include "server/server.h"
 
 /* One tag, as clients and as the store spell it. */

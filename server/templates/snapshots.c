@@ -1,10 +1,10 @@
 /* A snapshot is a sandbox committed with its memory, and so a template like any other. */
 #include <stdatomic.h>
 
-#include "common/clock.h"
-#include "common/hex.h"
-#include "common/random.h"
-#include "common/text.h"
+#include "common/base/clock.h"
+#include "common/base/hex.h"
+#include "common/base/random.h"
+#include "common/base/text.h"
 #include "server/api/page.h"
 #include "server/api/sandboxes.h"
 #include "server/http/members.h"

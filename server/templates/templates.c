@@ -1,8 +1,8 @@
 /* Listing, finding and deleting templates, and their tags. */
-#include "bundle/gc.h"
-#include "bundle/tags.h"
-#include "common/text.h"
-#include "common/units.h"
+#include "bundle/store/tags.h"
+#include "bundle/upkeep/gc.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
 #include "server/api/page.h"
 #include "server/http/members.h"
 #include "server/templates/handlers.h"

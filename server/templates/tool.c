@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "common/clock.h"
-#include "common/helper.h"
-#include "common/io.h"
-#include "common/text.h"
+#include "common/base/clock.h"
+#include "common/base/text.h"
+#include "common/files/io.h"
+#include "common/process/helper.h"
 
 struct watch {
     struct tool *tool;

@@ -1,8 +1,8 @@
 /* `hardtack build` and `hardtack commit`, as children that end with the thread that runs them. */
 #pragma once
 
-#include "bundle/store.h"
-#include "common/subprocess.h"
+#include "bundle/store/store.h"
+#include "common/process/subprocess.h"
 #include "server/templates/transcript.h"
 
 struct tool {

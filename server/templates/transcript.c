@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "server/templates/translation.h"
 
 #define OUTPUT_PREFIX "  | "

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/cleanup.h"
+#include "common/base/cleanup.h"
 #include "server/templates/build_log.h"
 
 struct transcript {

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "common/buffer.h"
-#include "common/settings.h"
+#include "common/base/buffer.h"
+#include "common/settings/settings.h"
 
 /* Within the folder of a build. An upload is named by its hash. */
 #define TRANSLATION_FILE "hardtack.yaml"

@@ -2,9 +2,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/digest.h"
-#include "common/hex.h"
-#include "common/text.h"
+#include "common/base/digest.h"
+#include "common/base/hex.h"
+#include "common/base/text.h"
 #include "server/http/members.h"
 #include "server/templates/translation_writer.h"
 #include "server/templates/words.h"

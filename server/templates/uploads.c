@@ -3,11 +3,11 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
-#include "bundle/cache.h"
-#include "common/clock.h"
-#include "common/hex.h"
-#include "common/io.h"
-#include "common/text.h"
+#include "bundle/store/cache.h"
+#include "common/base/clock.h"
+#include "common/base/hex.h"
+#include "common/base/text.h"
+#include "common/files/io.h"
 #include "server/access.h"
 
 #define AREA "local-uploads"

@@ -1,7 +1,7 @@
 #include "server/templates/views.h"
 
-#include "bundle/bundle.h"
-#include "common/units.h"
+#include "bundle/store/bundle.h"
+#include "common/base/units.h"
 #include "server/api/views.h"
 
 json_t *view_template(const char *name, uint64_t created_ms, uint64_t updated_ms, size_t count)

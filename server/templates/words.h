@@ -1,7 +1,7 @@
 /* A client's text, as a template has to spell it. Every result is the caller's to free. */
 #pragma once
 
-#include "common/buffer.h"
+#include "common/base/buffer.h"
 
 /* Adds a YAML scalar of one line that reads back as `text`, which is UTF-8. */
 void word_add_quoted(struct buffer *yaml, const char *text);

@@ -1,11 +1,11 @@
 /* RUN, and the instructions that say what a container would run. */
 #include <string.h>
 
-#include "common/buffer.h"
-#include "common/cleanup.h"
-#include "common/file.h"
-#include "common/text.h"
-#include "common/units.h"
+#include "common/base/buffer.h"
+#include "common/base/cleanup.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/files/file.h"
 #include "spec/bounds.h"
 #include "spec/dockerfile/dockerfile.h"
 #include "spec/inherit.h"

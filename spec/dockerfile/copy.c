@@ -1,8 +1,8 @@
 /* COPY and ADD. */
 #include <string.h>
 
-#include "common/cleanup.h"
-#include "common/text.h"
+#include "common/base/cleanup.h"
+#include "common/base/text.h"
 #include "spec/dockerfile/dockerfile.h"
 #include "spec/path.h"
 

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "common/buffer.h"
-#include "common/cleanup.h"
-#include "common/json.h"
-#include "common/text.h"
+#include "common/base/buffer.h"
+#include "common/base/cleanup.h"
+#include "common/base/text.h"
+#include "common/files/json.h"
 #include "spec/bounds.h"
 #include "spec/expand.h"
 #include "spec/values.h"

@@ -1,9 +1,9 @@
 /* RUN --mount. */
 #include <string.h>
 
-#include "common/buffer.h"
-#include "common/cleanup.h"
-#include "common/text.h"
+#include "common/base/buffer.h"
+#include "common/base/cleanup.h"
+#include "common/base/text.h"
 #include "spec/dockerfile/dockerfile.h"
 #include "spec/path.h"
 

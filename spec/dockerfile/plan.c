@@ -1,9 +1,9 @@
 /* Plans a Dockerfile's stage line by line, with the instructions that only change its state. */
 #include <string.h>
 
-#include "common/cleanup.h"
-#include "common/text.h"
-#include "common/units.h"
+#include "common/base/cleanup.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
 #include "spec/bounds.h"
 #include "spec/dockerfile/dockerfile.h"
 #include "spec/path.h"

@@ -8,9 +8,9 @@
 #include <string.h>
 #include <yaml.h>
 
-#include "common/cleanup.h"
-#include "common/json.h"
-#include "common/text.h"
+#include "common/base/cleanup.h"
+#include "common/base/text.h"
+#include "common/files/json.h"
 #include "spec/bounds.h"
 
 struct parser {

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "common/cleanup.h"
-#include "common/settings.h"
-#include "common/text.h"
-#include "common/units.h"
+#include "common/base/cleanup.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/settings/settings.h"
 #include "spec/bounds.h"
 #include "spec/expand.h"
 

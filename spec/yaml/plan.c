@@ -1,9 +1,9 @@
 /* Turns a YAML stage into steps that need no more thought, and settles its settings. */
 #include <string.h>
 
-#include "common/cleanup.h"
-#include "common/progress.h"
-#include "common/text.h"
+#include "common/base/cleanup.h"
+#include "common/base/text.h"
+#include "common/process/progress.h"
 #include "spec/inherit.h"
 #include "spec/path.h"
 #include "spec/planner.h"

@@ -1,10 +1,10 @@
 /* Reads the keys that say how a bundle's sandboxes run. */
 #include <string.h>
 
-#include "common/cleanup.h"
-#include "common/network_rule.h"
-#include "common/text.h"
-#include "common/url.h"
+#include "common/base/cleanup.h"
+#include "common/base/text.h"
+#include "common/files/url.h"
+#include "common/settings/network_rule.h"
 #include "spec/yaml/reader.h"
 
 static unsigned read_machine(struct source *source, const struct node *node,

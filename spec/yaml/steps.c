@@ -1,8 +1,8 @@
 /* Reads `packages` and `steps`. Their variables are expanded later, by the plan. */
 #include <string.h>
 
-#include "common/cleanup.h"
-#include "common/text.h"
+#include "common/base/cleanup.h"
+#include "common/base/text.h"
 #include "spec/bounds.h"
 #include "spec/yaml/reader.h"
 

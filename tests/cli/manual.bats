@@ -141,6 +141,6 @@ screen_shows() {
             [[ ${help[$verb]} == *"$option "* ]] || fail "hardtack $verb has no $option"
             ((++count))
         done < <(grep -oP '(?<![\w-])--[a-z][a-z-]+' <<<"${rest%% -- *}")
-    done < <(cat "$SOURCE_ROOT"/{*.md,docs/*.md,man/*.scd,man/verbs/*.scd} | grep -oP 'hardtack [a-z]+ [^\x60|#;&]*--[^\x60|#;&]*')
+    done < <(cat "$SOURCE_ROOT"/{*.md,docs/*.md,packaging/man/*.scd,packaging/man/verbs/*.scd} | grep -oP 'hardtack [a-z]+ [^\x60|#;&]*--[^\x60|#;&]*')
     ((count > 30))
 }

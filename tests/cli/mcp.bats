@@ -90,5 +90,5 @@ answers() {
     request 1 tools/call '{"name": "run_command", "arguments": {"command": "true"}}' >lines
     hardtack mcp --keep usual <lines
     hardtack mcp --keep own --template mine <lines
-    assert_equal "$(hardtack ps --json | jq -r '.[].network.mode' | xargs)" 'none internet'
+    assert_equal "$(hardtack ps --json | jq -r '.[].network' | xargs)" 'none internet'
 }

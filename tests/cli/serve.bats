@@ -147,7 +147,7 @@ E2B_SANDBOX_URL=http://127.0.0.1:49980 export E2B_DOMAIN=localhost:49980"
 
 @test "systemd accepts the unit" {
     need systemd-analyze
-    sed "s|@bindir@|$HARDTACK_BUILD|" "$SOURCE_ROOT/server/hardtack@.service.in" >hardtack@root.service
+    sed "s|@bindir@|$HARDTACK_BUILD|" "$SOURCE_ROOT/packaging/hardtack@.service.in" >hardtack@root.service
     run systemd-analyze verify --man=no ./hardtack@root.service
     assert_success
     assert_lacks "$output" hardtack

@@ -2,9 +2,9 @@
 #include <assert.h>
 #include <string.h>
 
-#include "common/cleanup.h"
-#include "common/spawn.h"
-#include "common/text.h"
+#include "common/base/cleanup.h"
+#include "common/base/text.h"
+#include "common/process/spawn.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

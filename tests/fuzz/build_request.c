@@ -2,7 +2,7 @@
 #include <assert.h>
 #include <string.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "server/templates/names.h"
 #include "server/templates/translation.h"
 #include "tests/fuzz/fuzz.h"

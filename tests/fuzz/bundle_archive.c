@@ -4,10 +4,10 @@
 #include <assert.h>
 #include <sys/mman.h>
 
-#include "bundle/oci_layout.h"
-#include "bundle/reference.h"
-#include "common/io.h"
-#include "common/text.h"
+#include "bundle/archive/oci_layout.h"
+#include "bundle/format/reference.h"
+#include "common/base/text.h"
+#include "common/files/io.h"
 
 static void try_name(const char *name)
 {

@@ -4,11 +4,11 @@
 #include <assert.h>
 #include <string.h>
 
-#include "bundle/codec.h"
-#include "bundle/memory_map.h"
-#include "bundle/working_set.h"
-#include "bundle/x86_filter.h"
-#include "common/text.h"
+#include "bundle/format/codec.h"
+#include "bundle/format/working_set.h"
+#include "bundle/format/x86_filter.h"
+#include "bundle/store/memory_map.h"
+#include "common/base/text.h"
 
 static void try_recipe(const uint8_t *data, size_t size)
 {

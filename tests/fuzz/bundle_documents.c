@@ -5,10 +5,10 @@
 #include <assert.h>
 #include <string.h>
 
-#include "bundle/config.h"
-#include "bundle/policy.h"
-#include "bundle/trust.h"
-#include "common/text.h"
+#include "bundle/store/config.h"
+#include "bundle/trust/policy.h"
+#include "bundle/trust/trust.h"
+#include "common/base/text.h"
 
 #define ROUND_TRIP(kind, data, size)                                                               \
     do {                                                                                           \

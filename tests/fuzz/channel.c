@@ -1,9 +1,9 @@
 /* What a guest sends, through the relay and on into what a client makes of it. */
-#include "common/io.h"
-#include "runtime-min/client/command.h"
-#include "runtime-min/supervisor/relay.h"
-#include "runtime-min/wire/descriptors.h"
-#include "runtime-min/wire/loop.h"
+#include "common/files/descriptors.h"
+#include "common/files/io.h"
+#include "common/files/loop.h"
+#include "machine/client/command.h"
+#include "machine/supervisor/relay.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,10 +1,10 @@
 /* What is stored of a sandbox: its record, its pages, and an overlay that a monitor wrote. */
 #include <sys/mman.h>
 
-#include "common/io.h"
-#include "runtime-min/engine/overlay.h"
-#include "runtime-min/engine/pages.h"
-#include "runtime-min/supervisor/record.h"
+#include "common/files/io.h"
+#include "engine/qemu/overlay.h"
+#include "engine/qemu/pages.h"
+#include "sandboxes/record.h"
 #include "tests/fuzz/fuzz.h"
 
 #define CLUSTER (64 * KIB)

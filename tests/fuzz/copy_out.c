@@ -4,10 +4,10 @@
 #include <assert.h>
 #include <ftw.h>
 
-#include "common/cleanup.h"
-#include "common/file.h"
-#include "common/text.h"
-#include "runtime-min/wire/tree.h"
+#include "agent/protocol/tree.h"
+#include "common/base/cleanup.h"
+#include "common/base/text.h"
+#include "common/files/file.h"
 
 static int check_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
 {

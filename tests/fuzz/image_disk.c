@@ -6,9 +6,9 @@
 
 #include "builder/image/ext4.h"
 #include "builder/image/ext4/reader.h"
-#include "common/io.h"
-#include "common/memory.h"
-#include "common/reader.h"
+#include "common/base/memory.h"
+#include "common/base/reader.h"
+#include "common/files/io.h"
 #include "tests/fuzz/fuzz.h"
 
 /* libext2fs sizes its tables from these first fields, which only the jail's memory limit bounds. */

@@ -5,7 +5,7 @@
 #include "builder/image/ext4.h"
 #include "builder/image/ext4/reader.h"
 #include "builder/image/tar.h"
-#include "common/io.h"
+#include "common/files/io.h"
 #include "tests/fuzz/fuzz.h"
 
 #define CHECKSUM_OFFSET 148

@@ -1,9 +1,9 @@
 /* An author's kernel, and the memory of a guest whose free pages are to be found. */
 #include <sys/mman.h>
 
-#include "common/cleanup.h"
-#include "common/io.h"
-#include "common/memory.h"
+#include "common/base/cleanup.h"
+#include "common/base/memory.h"
+#include "common/files/io.h"
 #include "snapshotter/free_pages.h"
 #include "snapshotter/kernel.h"
 #include "tests/fuzz/fuzz.h"

@@ -2,9 +2,9 @@
 #include <assert.h>
 #include <string.h>
 
-#include "common/cleanup.h"
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/base/cleanup.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
 #include "server/http/multipart.h"
 #include "tests/fuzz/fuzz.h"
 

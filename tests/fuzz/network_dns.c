@@ -2,7 +2,7 @@
 #include <assert.h>
 #include <string.h>
 
-#include "network/dns.h"
+#include "network/filter/dns.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

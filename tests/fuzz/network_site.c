@@ -2,10 +2,10 @@
 #include <assert.h>
 #include <string.h>
 
-#include "common/cleanup.h"
-#include "common/memory.h"
-#include "common/text.h"
-#include "network/site.h"
+#include "common/base/cleanup.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "network/filter/site.h"
 #include "tests/fuzz/fuzz.h"
 
 static bool allows(void *heard, const char *name)

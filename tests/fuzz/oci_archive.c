@@ -2,8 +2,8 @@
 #include <sys/mman.h>
 
 #include "builder/oci/members.h"
-#include "common/io.h"
-#include "common/memory.h"
+#include "common/base/memory.h"
+#include "common/files/io.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -6,8 +6,8 @@
 #include "builder/packages/provenance.h"
 #include "builder/packages/requirements.h"
 #include "builder/packages/tool_settings.h"
-#include "common/text.h"
-#include "common/url.h"
+#include "common/base/text.h"
+#include "common/files/url.h"
 #include "tests/fuzz/fuzz.h"
 
 static void read_as_json(const char *text)

@@ -2,7 +2,7 @@
 #include <assert.h>
 #include <string.h>
 
-#include "common/cleanup.h"
+#include "common/base/cleanup.h"
 #include "server/proxy/headers.h"
 #include "server/proxy/reply_parser.h"
 #include "tests/fuzz/fuzz.h"

@@ -3,7 +3,7 @@
 #include "bundle/registry/credentials.h"
 #include "bundle/registry/http.h"
 #include "bundle/registry/image_name.h"
-#include "common/text.h"
+#include "common/base/text.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

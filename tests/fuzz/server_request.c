@@ -2,8 +2,8 @@
 #include <assert.h>
 #include <string.h>
 
-#include "common/base64.h"
-#include "common/text.h"
+#include "common/base/base64.h"
+#include "common/base/text.h"
 #include "server/api/filter.h"
 #include "server/http/addressee.h"
 #include "server/http/connect.h"

@@ -2,8 +2,8 @@
 #include <assert.h>
 #include <string.h>
 
-#include "common/cleanup.h"
-#include "common/settings.h"
+#include "common/base/cleanup.h"
+#include "common/settings/settings.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

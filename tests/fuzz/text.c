@@ -2,12 +2,12 @@
 #include <assert.h>
 #include <string.h>
 
-#include "common/cleanup.h"
-#include "common/json.h"
-#include "common/text.h"
-#include "common/text_file.h"
-#include "common/units.h"
-#include "common/userinfo.h"
+#include "common/base/cleanup.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/base/userinfo.h"
+#include "common/files/json.h"
+#include "common/files/text_file.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

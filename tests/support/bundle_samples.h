@@ -6,11 +6,11 @@
 #include <elf.h>
 #include <sys/stat.h>
 
-#include "bundle/recipe.h"
-#include "bundle/writer.h"
-#include "common/file.h"
-#include "common/io.h"
-#include "common/text.h"
+#include "bundle/format/recipe.h"
+#include "bundle/writer/writer.h"
+#include "common/base/text.h"
+#include "common/files/file.h"
+#include "common/files/io.h"
 
 #define SAMPLE_KERNEL_ADDRESS (4 * MIB)
 #define SAMPLE_KERNEL_BLOCKS 64

@@ -3,7 +3,7 @@
 
 #include <assert.h>
 
-#include "network/filter.h"
+#include "network/filter/filter.h"
 #include "network/network.h"
 
 #define FAKE_HOST_ADDRESS IPV4(192, 0, 2, 1)

@@ -7,14 +7,14 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/clock.h"
-#include "common/io.h"
-#include "common/options.h"
-#include "common/parallel.h"
-#include "common/program.h"
-#include "common/text.h"
-#include "runtime-min/client/files.h"
-#include "runtime-min/lasting.h"
+#include "common/base/clock.h"
+#include "common/base/text.h"
+#include "common/files/io.h"
+#include "common/process/options.h"
+#include "common/process/parallel.h"
+#include "common/process/program.h"
+#include "machine/client/files.h"
+#include "sandboxes/lasting.h"
 
 #define READ_LIMIT MIB
 #define THREADS 8

@@ -2,10 +2,10 @@
 
 #include <sys/mman.h>
 
-#include "common/io.h"
-#include "common/memory.h"
-#include "common/subprocess.h"
-#include "common/text.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/files/io.h"
+#include "common/process/subprocess.h"
 #include "tests/support/images.h"
 
 int new_file(void)

@@ -3,7 +3,7 @@
 
 #include "builder/image/ext4.h"
 #include "builder/image/layer.h"
-#include "common/digest.h"
+#include "common/base/digest.h"
 
 /* An empty file in memory, which child processes inherit. */
 int new_file(void);

@@ -7,9 +7,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "common/cleanup.h"
-#include "common/subprocess.h"
-#include "runtime-min/jail/limits.h"
+#include "common/base/cleanup.h"
+#include "common/process/subprocess.h"
+#include "engine/limits.h"
 
 static bool run_limited(char **argv, int *status, struct error *error)
 {

@@ -7,12 +7,12 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include "common/cleanup.h"
-#include "common/file.h"
-#include "common/options.h"
-#include "common/program.h"
-#include "common/subprocess.h"
-#include "common/text.h"
+#include "common/base/cleanup.h"
+#include "common/base/text.h"
+#include "common/files/file.h"
+#include "common/process/options.h"
+#include "common/process/program.h"
+#include "common/process/subprocess.h"
 #include "network/network.h"
 
 static bool replace_file(const char *path, const char *text)

@@ -1,7 +1,7 @@
 /* Reads a template from text and plans all its stages, for unit tests and fuzzers. */
 #pragma once
 
-#include "common/cleanup.h"
+#include "common/base/cleanup.h"
 #include "spec/load.h"
 #include "spec/locate.h"
 

@@ -14,7 +14,7 @@
 #undef fail_msg
 #define fail_msg(...) (print_error(__VA_ARGS__), print_error("\n"), _fail(__FILE__, __LINE__))
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 /* For a call that takes `&error`. */
 #define assert_succeeds(call, error)                                                               \

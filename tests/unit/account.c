@@ -1,7 +1,7 @@
 #include "tests/support/unit.h"
 
-#include "common/buffer.h"
-#include "common/spawn.h"
+#include "common/base/buffer.h"
+#include "common/process/spawn.h"
 
 static const char passwd[] = "root:x:0:0:root:/root:/bin/sh\r\n"
                              "not a record\n"

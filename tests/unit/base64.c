@@ -1,7 +1,7 @@
 #include "tests/support/unit.h"
 
-#include "common/base64.h"
-#include "common/cleanup.h"
+#include "common/base/base64.h"
+#include "common/base/cleanup.h"
 
 static void assert_decodes(const char *text, const char *expected)
 {

@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
-#include "bundle/flat.h"
-#include "bundle/layout.h"
-#include "bundle/parts.h"
+#include "bundle/store/flat.h"
+#include "bundle/store/layout.h"
+#include "bundle/store/parts.h"
 
 static void drop_flat_files(struct store *store)
 {

@@ -4,7 +4,7 @@
  */
 #include "tests/support/bundle_samples.h"
 
-#include "bundle/archive.h"
+#include "bundle/archive/archive.h"
 
 static void assert_file_is(int fd, const char *expected)
 {

@@ -1,7 +1,7 @@
 #include "tests/support/unit.h"
 
-#include "bundle/reference.h"
-#include "common/memory.h"
+#include "bundle/format/reference.h"
+#include "common/base/memory.h"
 
 #define DIGEST "sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 

@@ -1,10 +1,10 @@
 /* What a signature vouches for, and which rule of a policy applies. */
 #include "tests/support/bundle_samples.h"
 
-#include "bundle/parts.h"
-#include "bundle/policy.h"
-#include "bundle/signing.h"
-#include "bundle/trust.h"
+#include "bundle/store/parts.h"
+#include "bundle/trust/policy.h"
+#include "bundle/trust/signing.h"
+#include "bundle/trust/trust.h"
 
 /* Makes a pair, signs with it, and adds its public file to `keys`. */
 static void sign_as(struct store *store, const char *name, struct bundle *bundle, struct list *keys)

@@ -1,9 +1,9 @@
 #include "tests/support/unit.h"
 
-#include "common/buffer.h"
-#include "common/cleanup.h"
-#include "common/list.h"
-#include "common/reader.h"
+#include "common/base/buffer.h"
+#include "common/base/cleanup.h"
+#include "common/base/list.h"
+#include "common/base/reader.h"
 
 static void assert_joined(const struct list *list, const char *expected)
 {

@@ -6,13 +6,13 @@
 #include <stdio.h>
 #include <sys/socket.h>
 
-#include "common/file.h"
-#include "common/io.h"
-#include "common/text.h"
-#include "runtime-min/client/copy.h"
-#include "runtime-min/wire/descriptors.h"
-#include "runtime-min/wire/tree.h"
-#include "runtime-min/wire/walk.h"
+#include "agent/protocol/tree.h"
+#include "agent/protocol/walk.h"
+#include "common/base/text.h"
+#include "common/files/descriptors.h"
+#include "common/files/file.h"
+#include "common/files/io.h"
+#include "runtime-min/copy.h"
 
 static char folder[PATH_MAX];
 static struct queue tree;

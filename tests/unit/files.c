@@ -2,10 +2,10 @@
 
 #include <sys/stat.h>
 
-#include "common/cleanup.h"
-#include "common/file.h"
-#include "common/io.h"
-#include "common/memory.h"
+#include "common/base/cleanup.h"
+#include "common/base/memory.h"
+#include "common/files/file.h"
+#include "common/files/io.h"
 
 static char folder[] = "/tmp/hardtack-files-XXXXXX";
 

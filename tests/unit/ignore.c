@@ -2,8 +2,8 @@
 
 #include <fnmatch.h>
 
-#include "common/cleanup.h"
-#include "common/memory.h"
+#include "common/base/cleanup.h"
+#include "common/base/memory.h"
 #include "spec/ignore.h"
 #include "spec/path.h"
 

@@ -2,9 +2,9 @@
 #include "tests/support/unit.h"
 
 #include "builder/image/ext4/library.h"
-#include "common/io.h"
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/files/io.h"
 #include "tests/support/images.h"
 
 #define BLOCK 4096

@@ -3,9 +3,9 @@
 
 #include <locale.h>
 
-#include "common/io.h"
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/files/io.h"
 #include "tests/support/images.h"
 
 #define SAMPLE "seq 30000 >numbers; echo hi >small; tar --owner=0 --group=0 -cf - numbers small"

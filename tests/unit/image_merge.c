@@ -1,7 +1,7 @@
 #include "tests/support/unit.h"
 
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
 #include "tests/support/images.h"
 
 static void assert_merges(const char *layers, const char *expected)

@@ -6,9 +6,9 @@
 #include <sys/socket.h>
 
 #include "builder/image/jail.h"
-#include "common/io.h"
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/files/io.h"
 #include "tests/support/images.h"
 
 #define ENTRY_COUNT 60

@@ -1,6 +1,6 @@
 #include "tests/support/unit.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "spec/lock.h"
 
 #define A64 "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa"

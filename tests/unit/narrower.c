@@ -1,6 +1,6 @@
 #include "snapshotter/narrower.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "tests/support/unit.h"
 
 static struct network_setting setting_of(const char *allow, const char *deny)

@@ -4,10 +4,10 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 
-#include "common/io.h"
-#include "common/text.h"
-#include "network/link.h"
-#include "network/refusals.h"
+#include "common/base/text.h"
+#include "common/files/io.h"
+#include "network/gateway/link.h"
+#include "network/gateway/refusals.h"
 #include "tests/support/fake_world.h"
 
 #define OUTSIDE IPV4(198, 51, 100, 1)

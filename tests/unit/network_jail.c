@@ -6,8 +6,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "common/subprocess.h"
-#include "network/jail.h"
+#include "common/process/subprocess.h"
+#include "network/gateway/jail.h"
 
 enum {
     CAN_READ = 1,

@@ -2,9 +2,9 @@
 
 #include <arpa/inet.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "network/network.h"
-#include "network/policy.h"
+#include "network/policy/policy.h"
 
 static struct policy *policy_of(const char *network, bool trusted)
 {

@@ -1,8 +1,8 @@
 /* What a connection shows of its site, however its bytes are cut or its segments are sent. */
 #include "tests/support/unit.h"
 
-#include "common/text.h"
-#include "network/site.h"
+#include "common/base/text.h"
+#include "network/filter/site.h"
 #include "tests/support/fake_world.h"
 
 #define GOOD "GET / HTTP/1.1\r\nHost: a.example\r\n\r\n"

@@ -1,8 +1,8 @@
 #include "tests/support/unit.h"
 
-#include "common/buffer.h"
-#include "common/cleanup.h"
-#include "common/options.h"
+#include "common/base/buffer.h"
+#include "common/base/cleanup.h"
+#include "common/process/options.h"
 
 /* Gives the error, or all that was read. */
 static char *parse(const char *line, bool takes_command)

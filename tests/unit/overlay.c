@@ -3,11 +3,11 @@
 
 #include <sys/mman.h>
 
-#include "common/io.h"
-#include "common/memory.h"
-#include "common/subprocess.h"
-#include "common/text.h"
-#include "runtime-min/engine/overlay.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/files/io.h"
+#include "common/process/subprocess.h"
+#include "engine/qemu/overlay.h"
 
 #define CLUSTER (64 * KIB)
 /* Three second-level tables, and a last cluster that is not whole. */

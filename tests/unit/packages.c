@@ -10,8 +10,8 @@
 #include "builder/packages/provenance.h"
 #include "builder/packages/requirements.h"
 #include "builder/packages/tool_settings.h"
-#include "common/url.h"
-#include "common/userinfo.h"
+#include "common/base/userinfo.h"
+#include "common/files/url.h"
 
 #define A64 "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa"
 

@@ -1,8 +1,8 @@
 /* What templates and Dockerfiles come to, over a base with variables, a user and a command. */
 #include "tests/support/unit.h"
 
-#include "common/buffer.h"
-#include "common/text.h"
+#include "common/base/buffer.h"
+#include "common/base/text.h"
 #include "tests/support/plans.h"
 
 struct row {

@@ -1,6 +1,6 @@
 #include "tests/support/unit.h"
 
-#include "common/cleanup.h"
+#include "common/base/cleanup.h"
 #include "server/proxy/reply_parser.h"
 
 #define auto_parser CLEANUP(reply_parser_clear)

@@ -1,8 +1,8 @@
 #include "tests/support/unit.h"
 
-#include "common/memory.h"
-#include "common/text.h"
-#include "runtime-min/profile.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "engine/qemu/profile.h"
 
 #define OURS                                                                                       \
     "engine=qemu version=7.2 machine=microvm-1 accelerator=tcg cpu=x86-64-v2 tsc_khz=3000000"

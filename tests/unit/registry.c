@@ -4,10 +4,10 @@
 #include "bundle/registry/credentials.h"
 #include "bundle/registry/image_name.h"
 #include "bundle/registry/url.h"
-#include "common/loopback.h"
-#include "common/memory.h"
-#include "common/parallel.h"
-#include "common/text.h"
+#include "common/base/loopback.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/process/parallel.h"
 
 #define HEX "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 

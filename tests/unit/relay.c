@@ -3,11 +3,11 @@
 
 #include <sys/socket.h>
 
-#include "common/cleanup.h"
-#include "common/io.h"
-#include "runtime-min/supervisor/relay.h"
-#include "runtime-min/wire/descriptors.h"
-#include "runtime-min/wire/loop.h"
+#include "common/base/cleanup.h"
+#include "common/files/descriptors.h"
+#include "common/files/io.h"
+#include "common/files/loop.h"
+#include "machine/supervisor/relay.h"
 
 #define auto_relay CLEANUP(relay_clear)
 #define auto_queue CLEANUP(queue_clear)

@@ -1,7 +1,7 @@
 #include "tests/support/unit.h"
 
-#include "common/cleanup.h"
-#include "common/settings.h"
+#include "common/base/cleanup.h"
+#include "common/settings/settings.h"
 
 static const char everything[] =
     "{\"env\":{\"A\":\"1\"},\"labels\":{\"l\":\"v\"},\"machine\":{\"cpus\":2,\"disk\":0,\"memory\":"

@@ -8,9 +8,9 @@
 #include "builder/steps/recorder.h"
 #include "builder/steps/secret_parts.h"
 #include "builder/steps/step_log.h"
-#include "common/memory.h"
-#include "common/reader.h"
-#include "common/text.h"
+#include "common/base/memory.h"
+#include "common/base/reader.h"
+#include "common/base/text.h"
 
 #define EPOCH 1000000
 #define NOW 2000000

@@ -3,11 +3,11 @@
 
 #include <sys/stat.h>
 
-#include "bundle/gc.h"
-#include "bundle/layout.h"
-#include "bundle/parts.h"
-#include "bundle/tags.h"
-#include "bundle/verify.h"
+#include "bundle/store/layout.h"
+#include "bundle/store/parts.h"
+#include "bundle/store/tags.h"
+#include "bundle/upkeep/gc.h"
+#include "bundle/upkeep/verify.h"
 
 static struct gc_result collect(struct store *store, uint64_t size_budget)
 {

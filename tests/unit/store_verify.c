@@ -3,11 +3,11 @@
 
 #include <sys/stat.h>
 
-#include "bundle/gc.h"
-#include "bundle/layout.h"
-#include "bundle/memory_map.h"
-#include "bundle/parts.h"
-#include "bundle/verify.h"
+#include "bundle/store/layout.h"
+#include "bundle/store/memory_map.h"
+#include "bundle/store/parts.h"
+#include "bundle/upkeep/gc.h"
+#include "bundle/upkeep/verify.h"
 
 static size_t count_problems(struct store *store, bool repair, size_t *lost)
 {

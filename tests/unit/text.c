@@ -1,8 +1,8 @@
 #include "tests/support/unit.h"
 
-#include "common/cleanup.h"
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/base/cleanup.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
 
 static void compares_starts_and_ends(void **state)
 {

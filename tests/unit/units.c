@@ -1,7 +1,7 @@
 #include "tests/support/unit.h"
 
-#include "common/memory.h"
-#include "common/units.h"
+#include "common/base/memory.h"
+#include "common/base/units.h"
 
 struct quantity {
     const char *text;

@@ -1,6 +1,6 @@
 #include "tests/support/unit.h"
 
-#include "bundle/working_set.h"
+#include "bundle/format/working_set.h"
 
 /* The runs that a reader gives, in pieces. */
 static void assert_runs(const char *set, uint64_t memory_size, const char *expected)

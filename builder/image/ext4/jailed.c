@@ -6,8 +6,8 @@
 
 #include "builder/image/ext4/reader.h"
 #include "builder/image/jail.h"
-#include "common/io.h"
-#include "common/memory.h"
+#include "common/base/memory.h"
+#include "common/files/io.h"
 
 /* A folder of a few million names is the most that the reader holds at once. */
 #define READER_MEMORY GIB

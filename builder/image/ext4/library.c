@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
-#include "common/io.h"
-#include "common/memory.h"
+#include "common/base/memory.h"
+#include "common/files/io.h"
 
 /* Codes below this are errno values. */
 #define FIRST_LIBRARY_CODE 256

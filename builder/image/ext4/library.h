@@ -5,8 +5,8 @@
 
 #include <ext2fs/ext2fs.h>
 
-#include "common/cleanup.h"
-#include "common/error.h"
+#include "common/base/cleanup.h"
+#include "common/base/error.h"
 
 /*
  * Takes the descriptor's number for a device's name, and makes only pread() and pwrite() calls:

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "builder/image/ext4/reader.h"
-#include "common/json.h"
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/files/json.h"
 
 /* Features that keep names or bytes where this reader does not look. hardtack sets none. */
 #define UNREADABLE_FEATURES                                                                        \

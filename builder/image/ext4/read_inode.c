@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "common/io.h"
-#include "common/memory.h"
+#include "common/base/memory.h"
+#include "common/files/io.h"
 
 #define NANOSECONDS_MAX 999999999
 

@@ -3,7 +3,7 @@
 
 #include "builder/image/ext4/library.h"
 #include "builder/image/layer.h"
-#include "common/list.h"
+#include "common/base/list.h"
 
 /* Where the disk's file has data. The rest is holes, which are never copied. */
 struct disk_map {

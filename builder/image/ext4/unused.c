@@ -1,8 +1,8 @@
 /* Finds the bytes of a disk that belong to no file, and so may be those of one that was deleted. */
 #include "builder/image/ext4/reader.h"
 
-#include "common/io.h"
-#include "common/memory.h"
+#include "common/base/memory.h"
+#include "common/files/io.h"
 
 struct search {
     ext2_filsys system;

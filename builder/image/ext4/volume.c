@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "common/io.h"
+#include "common/files/io.h"
 
 #define INODES_PER_GROUP_MAX (8 * DISK_BLOCK)
 /* As mke2fs would give, with a floor for small disks. Unused inodes are holes, and cost nothing. */

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "builder/image/ext4/layout.h"
-#include "common/io.h"
+#include "common/files/io.h"
 
 #define PATHS_PER_ANCHOR 1024
 /* What anchors round inode numbers to. */

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "builder/image/acl.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 /* A word of zeros ends the list of rows. */
 #define END_SIZE 4

@@ -7,9 +7,9 @@
 #include <sys/syscall.h>
 
 #include "builder/steps/host/job.h"
-#include "common/file.h"
-#include "common/landlock.h"
-#include "common/memory.h"
+#include "common/base/memory.h"
+#include "common/confine/landlock.h"
+#include "common/files/file.h"
 
 /* Before this version, Landlock forbids moving a file to another folder. */
 #define LANDLOCK_VERSION_MIN 2

@@ -8,10 +8,10 @@
 
 #include "builder/steps/host/job.h"
 #include "builder/steps/host/lowers.h"
-#include "common/file.h"
-#include "common/io.h"
-#include "common/memory.h"
-#include "common/subprocess.h"
+#include "common/base/memory.h"
+#include "common/files/file.h"
+#include "common/files/io.h"
+#include "common/process/subprocess.h"
 #include "network/network.h"
 
 /* The mounts that older kernels and containers refuse to a user namespace. */

@@ -10,10 +10,10 @@
 
 #include "builder/steps/host/job.h"
 #include "builder/steps/host/terminal.h"
-#include "common/clock.h"
-#include "common/file.h"
-#include "common/filters.h"
-#include "common/self.h"
+#include "common/base/clock.h"
+#include "common/files/file.h"
+#include "common/process/filters.h"
+#include "common/process/self.h"
 
 /* Init keeps these and the builder's own first three, which --debug needs. */
 enum {

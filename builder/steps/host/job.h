@@ -10,7 +10,7 @@
 #pragma once
 
 #include "builder/steps/executor.h"
-#include "common/user_namespace.h"
+#include "common/confine/user_namespace.h"
 
 /* Below the keeper's working folder. */
 #define JOB_ROOT "root"

@@ -9,9 +9,9 @@
 #include <sys/syscall.h>
 
 #include "builder/steps/host/job.h"
-#include "common/file.h"
-#include "common/io.h"
-#include "common/subprocess.h"
+#include "common/files/file.h"
+#include "common/files/io.h"
+#include "common/process/subprocess.h"
 
 #define WORKING_FOLDER "step"
 

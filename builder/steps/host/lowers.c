@@ -11,11 +11,11 @@
 #include "builder/image/difference.h"
 #include "builder/steps/host/unpacker.h"
 #include "builder/steps/records.h"
-#include "bundle/cache.h"
-#include "common/fd.h"
-#include "common/file.h"
-#include "common/memory.h"
-#include "common/text.h"
+#include "bundle/store/cache.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/files/fd.h"
+#include "common/files/file.h"
 
 /* An overlay takes 500 layers, so beyond this many the lowest are merged. */
 #define LOWERS_MAX 400

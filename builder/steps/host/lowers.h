@@ -2,8 +2,8 @@
 #pragma once
 
 #include "builder/steps/layers.h"
-#include "bundle/store.h"
-#include "common/user_namespace.h"
+#include "bundle/store/store.h"
+#include "common/confine/user_namespace.h"
 
 struct lowers {
     struct list paths; /* lowest first */

@@ -7,11 +7,11 @@
 #include "builder/steps/host/job.h"
 #include "builder/steps/host/unpacker.h"
 #include "builder/steps/recorder.h"
-#include "common/fd.h"
-#include "common/file.h"
-#include "common/json.h"
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/files/fd.h"
+#include "common/files/file.h"
+#include "common/files/json.h"
 
 struct packing {
     const struct job *job;

@@ -7,10 +7,10 @@
 #include "builder/steps/fixtures.h"
 #include "builder/steps/host/job.h"
 #include "builder/steps/host/unpacker.h"
-#include "common/file.h"
-#include "common/io.h"
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/files/file.h"
+#include "common/files/io.h"
 
 #define WHOLE_IMAGE "image"
 #define INERT (MS_NOSUID | MS_NODEV | MS_NOEXEC)

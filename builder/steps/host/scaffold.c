@@ -6,7 +6,7 @@
 #include "builder/steps/fixtures.h"
 #include "builder/steps/host/job.h"
 #include "builder/steps/host/unpacker.h"
-#include "common/memory.h"
+#include "common/base/memory.h"
 
 static bool add_folder(struct unpacker *unpacker, const char *path, struct error *error)
 {

@@ -5,8 +5,8 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
-#include "common/cleanup.h"
-#include "common/io.h"
+#include "common/base/cleanup.h"
+#include "common/files/io.h"
 
 static bool open_pseudo_terminal(struct terminal *terminal, uid_t user, int ends[2])
 {

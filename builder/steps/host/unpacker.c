@@ -4,9 +4,9 @@
 #include <sys/xattr.h>
 
 #include "builder/image/difference.h"
-#include "common/file.h"
-#include "common/reader.h"
-#include "common/text.h"
+#include "common/base/reader.h"
+#include "common/base/text.h"
+#include "common/files/file.h"
 
 #define ACL_NAMED_USER 2
 #define ACL_NAMED_GROUP 8

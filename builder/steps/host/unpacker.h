@@ -7,7 +7,7 @@
 #pragma once
 
 #include "builder/image/tree.h"
-#include "common/user_namespace.h"
+#include "common/confine/user_namespace.h"
 
 #define STAND_IN_ID 65534
 

@@ -3,8 +3,8 @@
 #include <limits.h>
 #include <string.h>
 
-#include "common/file.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/files/file.h"
 #include "server/envd/files/files.h"
 #include "server/envd/files/target.h"
 #include "server/http/gzip.h"

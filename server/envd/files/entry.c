@@ -4,8 +4,8 @@
 #include <string.h>
 #include <time.h>
 
-#include "common/file.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/files/file.h"
 #include "spec/path.h"
 
 /* A protobuf timestamp ends with the year 9999, and one beyond it would spoil a whole listing. */

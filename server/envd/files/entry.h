@@ -1,7 +1,7 @@
 /* Files and their changes, as the SDKs read them. */
 #pragma once
 
-#include "runtime-min/client/files.h"
+#include "machine/client/files.h"
 
 /* A file's metadata are its extended attributes whose names start so. */
 #define METADATA_PREFIX "user.e2b."

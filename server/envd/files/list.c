@@ -1,7 +1,7 @@
 /* ListDir. Its reply is one sorted document, so it is held whole, as text and within a limit. */
 #include <string.h>
 
-#include "common/units.h"
+#include "common/base/units.h"
 #include "server/envd/files/entry.h"
 #include "server/envd/files/files.h"
 #include "server/envd/files/target.h"

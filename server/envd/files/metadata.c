@@ -4,7 +4,7 @@
 #include <linux/limits.h>
 #include <string.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "server/envd/files/entry.h"
 
 #define HEADER_PREFIX "X-Metadata-"

@@ -1,9 +1,9 @@
 /* Signed URLs, which the SDKs make from a sandbox's token. Each opens one path for one method. */
 #include <string.h>
 
-#include "common/base64.h"
-#include "common/clock.h"
-#include "common/text.h"
+#include "common/base/base64.h"
+#include "common/base/clock.h"
+#include "common/base/text.h"
 #include "server/access.h"
 #include "server/envd/files/files.h"
 #include "server/envd/files/target.h"

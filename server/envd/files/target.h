@@ -1,7 +1,7 @@
 /* The file that a request is about, and how trouble with it is told. */
 #pragma once
 
-#include "runtime-min/client/files.h"
+#include "machine/client/files.h"
 #include "server/http/request.h"
 
 /* As E2B has it: the user decides what ~ is and who owns what is made, and not what is allowed. */

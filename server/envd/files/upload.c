@@ -1,8 +1,8 @@
 /* POST /files. The body passes through gzip and the form's reader, where it has those. */
 #include <string.h>
 
-#include "common/text.h"
-#include "common/units.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
 #include "server/envd/files/entry.h"
 #include "server/envd/files/files.h"
 #include "server/envd/files/metadata.h"

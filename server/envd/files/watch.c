@@ -1,6 +1,6 @@
 #include "server/envd/files/watch.h"
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 #include "server/envd/files/entry.h"
 #include "server/envd/files/files.h"
 #include "server/envd/files/target.h"

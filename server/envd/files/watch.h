@@ -1,7 +1,7 @@
 /* What WatchDir and the polling watchers share. */
 #pragma once
 
-#include "runtime-min/client/files.h"
+#include "machine/client/files.h"
 #include "server/http/request.h"
 
 struct folder_watch {

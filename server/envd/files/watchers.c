@@ -6,9 +6,9 @@
 #include <poll.h>
 #include <pthread.h>
 
-#include "common/clock.h"
-#include "common/text.h"
-#include "common/units.h"
+#include "common/base/clock.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
 #include "server/envd/files/files.h"
 #include "server/envd/files/target.h"
 #include "server/envd/files/watch.h"

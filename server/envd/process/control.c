@@ -2,9 +2,9 @@
 #include <poll.h>
 #include <signal.h>
 
-#include "common/base64.h"
-#include "common/clock.h"
-#include "common/text.h"
+#include "common/base/base64.h"
+#include "common/base/clock.h"
+#include "common/base/text.h"
 #include "server/envd/process/failure.h"
 #include "server/envd/process/list.h"
 #include "server/envd/process/service.h"

@@ -6,11 +6,11 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
-#include "common/base64.h"
-#include "common/clock.h"
-#include "common/text.h"
-#include "common/units.h"
-#include "runtime-min/wire/files.h"
+#include "agent/protocol/files.h"
+#include "common/base/base64.h"
+#include "common/base/clock.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
 #include "server/envd/process/failure.h"
 #include "server/envd/process/ledger.h"
 #include "server/http/connect.h"

@@ -1,7 +1,7 @@
 /* The stream that Start and Connect reply with: start, any data and keepalives, and end. */
 #pragma once
 
-#include "runtime-min/client/command.h"
+#include "machine/client/command.h"
 #include "server/http/request.h"
 
 /* An EXEC or ATTACH with PROCESS_ANNOUNCE. */

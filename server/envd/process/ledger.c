@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <sys/file.h>
 
-#include "common/cleanup.h"
-#include "common/io.h"
+#include "common/base/cleanup.h"
+#include "common/files/io.h"
 
 void ledger_open(struct ledger *ledger, int folder, uint64_t pid, struct ledger_entry *entry)
 {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "server/envd/process/failure.h"
 #include "server/envd/process/login.h"
 #include "server/envd/process/service.h"

@@ -1,8 +1,8 @@
 #include "server/envd/process/login.h"
 
-#include "common/cleanup.h"
-#include "common/spawn.h"
-#include "common/text.h"
+#include "common/base/cleanup.h"
+#include "common/base/text.h"
+#include "common/process/spawn.h"
 
 /* It shares the command's first line, so that line numbers stay, and shows in `ps`. */
 #define HOOK "eval \"${HARDTACK_LOGIN-}\""

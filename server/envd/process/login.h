@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/list.h"
+#include "common/base/list.h"
 
 /* Changes only the two command lines that the SDKs send, and only if `path` is not the usual. */
 void login_keep_path(const char *path, struct list *argv, struct list *env);

@@ -1,0 +1,21 @@
+/* Each command has a control group, which holds its descendants however they detach. */
+#pragma once
+
+#include <stddef.h>
+
+#include "common/base/error.h"
+
+struct cgroup {
+    int fd;
+    unsigned number;
+    bool killed;
+};
+
+bool cgroups_start(struct error *error);
+/* An empty group. */
+bool cgroup_take(struct cgroup *group, struct error *error);
+void cgroup_kill(struct cgroup *group);
+/* Whatever still runs in the group goes on; the group is reused or removed once it is empty. */
+void cgroup_give_back(const struct cgroup *group);
+/* Those of the commands that have ended, with whatever they left running. */
+const struct cgroup *cgroups_given_back(size_t *count);

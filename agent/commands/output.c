@@ -1,0 +1,125 @@
+#include "agent/commands/output.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sysinfo.h>
+
+/* How far a process may run ahead of its slowest reader. */
+#define LEAD_MAX (128 * KIB)
+/* What was already sent is kept for a client that dies: more than can be under way to it. */
+#define HISTORY MIB
+/* All kept output together may take this share of the machine's memory. */
+#define MEMORY_SHARE 12
+#define PIECE_CAPACITY_MIN 256
+
+static uint64_t kept_in_all;
+
+static uint64_t cost_of(const struct piece *piece)
+{
+    return sizeof *piece + piece->capacity;
+}
+
+static bool keeps_more_than(uint64_t halves)
+{
+    static uint64_t limit;
+    struct sysinfo machine;
+    if (limit == 0 && kept_in_all > MIB && sysinfo(&machine) == 0)
+        limit = (uint64_t)machine.totalram * machine.mem_unit / MEMORY_SHARE;
+    return limit > 0 && kept_in_all > limit / 2 * halves;
+}
+
+bool outputs_are_crowded(void)
+{
+    return keeps_more_than(1);
+}
+
+static uint64_t slowest_position(const struct output *output)
+{
+    uint64_t position = output->end;
+    for (const struct cursor *cursor = output->cursors; cursor; cursor = cursor->next)
+        position = smaller(position, cursor->position);
+    return position;
+}
+
+static void drop_first(struct output *output)
+{
+    struct piece *piece = output->first;
+    output->first = piece->next;
+    if (!output->first)
+        output->last = NULL;
+    output->start += piece->size;
+    kept_in_all -= cost_of(piece);
+    free(piece);
+}
+
+static void trim(struct output *output)
+{
+    uint64_t needed_from = slowest_position(output);
+    while (output->first != output->last) {
+        uint64_t piece_end = output->start + output->first->size;
+        bool over_limit = output->limit > 0 && output->end - output->start > output->limit;
+        bool wanted = piece_end + HISTORY > output->delivered && !over_limit &&
+                      !keeps_more_than(piece_end > output->delivered ? 2 : 1);
+        if (piece_end > needed_from || wanted)
+            break;
+        drop_first(output);
+    }
+}
+
+void output_add(struct output *output, enum frame_type type, const char *data, size_t size)
+{
+    struct piece *piece = output->last;
+    if (!piece || piece->type != type || piece->capacity - piece->size < size) {
+        /* Pieces grow while one kind of output goes on, so that lines are not kept one by one. */
+        size_t grown = piece && piece->type == type ? piece->capacity * 2 : PIECE_CAPACITY_MIN;
+        size_t capacity = larger(size, smaller(grown, FRAME_DATA_MAX));
+        piece = reallocate_array(NULL, 1, sizeof *piece + capacity);
+        *piece = (struct piece){.type = type, .position = output->end, .capacity = capacity};
+        *(output->last ? &output->last->next : &output->first) = piece;
+        output->last = piece;
+        kept_in_all += cost_of(piece);
+    }
+    memcpy(piece->data + piece->size, data, size);
+    piece->size += size;
+    output->end += size;
+    trim(output);
+}
+
+bool output_has_room(const struct output *output)
+{
+    return output->end - slowest_position(output) < LEAD_MAX;
+}
+
+void output_clear(struct output *output)
+{
+    while (output->first)
+        drop_first(output);
+}
+
+void output_follow(struct output *output, struct cursor *cursor)
+{
+    cursor->next = output->cursors;
+    output->cursors = cursor;
+}
+
+void output_unfollow(struct output *output, struct cursor *cursor)
+{
+    for (struct cursor **link = &output->cursors; *link; link = &(*link)->next) {
+        if (*link == cursor) {
+            *link = cursor->next;
+            return;
+        }
+    }
+}
+
+const struct piece *output_piece_at(const struct output *output, const struct cursor *cursor)
+{
+    if (cursor->position >= output->end)
+        return NULL;
+    if (cursor->position >= output->last->position)
+        return output->last;
+    const struct piece *piece = output->first;
+    while (piece->position + piece->size <= cursor->position)
+        piece = piece->next;
+    return piece;
+}

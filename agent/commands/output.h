@@ -1,0 +1,46 @@
+/*
+ * A process's output, in the order that it came. Streams follow it with cursors, and the slowest of
+ * them holds the process back. With no cursor it runs freely, and the oldest output is dropped once
+ * the sandbox keeps too much; a cursor that comes later is told how much it missed.
+ */
+#pragma once
+
+#include "agent/protocol/protocol.h"
+
+#include <stdbool.h>
+
+struct piece {
+    struct piece *next;
+    enum frame_type type;
+    uint64_t position;
+    size_t size;
+    size_t capacity;
+    char data[];
+};
+
+struct cursor {
+    uint64_t position;
+    struct cursor *next;
+};
+
+struct output {
+    struct piece *first;
+    struct piece *last;
+    struct cursor *cursors;
+    uint64_t start; /* the position of the oldest byte that is kept */
+    uint64_t end;
+    uint64_t delivered; /* the furthest that any cursor has been */
+    uint64_t unread;    /* less than that, where a stream was cut with much under way */
+    uint64_t limit;     /* on what is kept with no cursor; 0 is the sandbox's */
+};
+
+void output_add(struct output *output, enum frame_type type, const char *data, size_t size);
+bool output_has_room(const struct output *output);
+void output_clear(struct output *output);
+/* Whether it is time to let go of output that has been read, to leave room for what has not. */
+bool outputs_are_crowded(void);
+
+void output_follow(struct output *output, struct cursor *cursor);
+void output_unfollow(struct output *output, struct cursor *cursor);
+/* The piece that holds the cursor's position, or NULL at the end. */
+const struct piece *output_piece_at(const struct output *output, const struct cursor *cursor);

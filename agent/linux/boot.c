@@ -1,0 +1,180 @@
+#include "agent/linux/boot.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <termios.h>
+
+#include "agent/files/staging.h"
+#include "agent/linux/interfaces.h"
+#include "common/base/cleanup.h"
+#include "common/base/clock.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/files/file.h"
+
+#define MODULES "/modules"
+#define ROOT_DEVICE "/dev/vda"
+#define DEVICE_WAIT_MS 60000
+#define OPEN_FILES_MAX 1048576
+
+static const struct file_system {
+    const char *type;
+    const char *path;
+    unsigned long flags;
+    const char *options;
+    bool optional;
+} file_systems[] = {
+    {"proc", "/proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL},
+    {"sysfs", "/sys", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL},
+    {"cgroup2", "/sys/fs/cgroup", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL},
+    {"devtmpfs", "/dev", MS_NOSUID, "mode=755,size=16m"},
+    {"devpts", "/dev/pts", MS_NOSUID | MS_NOEXEC, "mode=620,gid=5,ptmxmode=666"},
+    {"tmpfs", "/dev/shm", MS_NOSUID | MS_NODEV, "mode=1777"},
+    {"mqueue", "/dev/mqueue", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL, .optional = true},
+    {"tmpfs", AGENT_FOLDER, MS_NOSUID | MS_NODEV, "mode=700,size=8m"},
+    /* boot_id gets covered, and a user namespace can mount /proc only if one is wholly visible. */
+    {"proc", AGENT_FOLDER "/proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL},
+};
+
+static const char *const links[][2] = {
+    {"/proc/self/fd", "/dev/fd"},
+    {"/proc/self/fd/0", "/dev/stdin"},
+    {"/proc/self/fd/1", "/dev/stdout"},
+    {"/proc/self/fd/2", "/dev/stderr"},
+};
+
+/* A kernel that lacks one of these works without it. */
+static const char *const kernel_settings[][2] = {
+    /* Many programs reserve far more than a small machine has, and never touch it. */
+    {"/proc/sys/vm/overcommit_memory", "1"},
+    /* Folding the counters every second would wake an idle machine. */
+    {"/proc/sys/vm/stat_interval", "30"},
+    {"/proc/sys/net/ipv4/ip_unprivileged_port_start", "0"},
+    {"/proc/sys/net/ipv4/ping_group_range", "0 2147483647"},
+};
+
+static bool mount_file_system(const struct file_system *wanted, struct error *error)
+{
+    mkdir(wanted->path, 0755);
+    return mount(wanted->type, wanted->path, wanted->type, wanted->flags, wanted->options) == 0 ||
+           wanted->optional || fail_errno(error, "cannot mount %s", wanted->path);
+}
+
+/* Their names sort in the order of their dependencies. */
+static bool load_modules(struct error *error)
+{
+    auto_list struct list names = {0};
+    if (!folder_list(AT_FDCWD, MODULES, &names, error))
+        return false;
+    for (size_t i = 0; i < names.count; i++) {
+        auto_free char *path = text_format(MODULES "/%s", names.items[i]);
+        auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
+        if (fd < 0 || (syscall(SYS_finit_module, fd, "", 0) < 0 && errno != EEXIST))
+            return fail_errno(error, "cannot load the kernel module %s", names.items[i]);
+        unlink(path);
+    }
+    return true;
+}
+
+/* The port's name holds the number of its device, which depends on the order of probing. */
+static int open_port(void)
+{
+    auto_list struct list names = {0};
+    auto_error struct error ignored = {0};
+    folder_list(AT_FDCWD, "/dev", &names, &ignored);
+    for (size_t i = 0; i < names.count; i++) {
+        if (text_starts_with(names.items[i], "vport")) {
+            auto_free char *path = text_format("/dev/%s", names.items[i]);
+            return open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC);
+        }
+    }
+    return -1;
+}
+
+static bool wait_for_devices(int *port, struct error *error)
+{
+    uint64_t deadline = monotonic_ms() + DEVICE_WAIT_MS;
+    while (access(ROOT_DEVICE, F_OK) < 0 || (*port = open_port()) < 0) {
+        if (monotonic_ms() > deadline)
+            return fail(error, "no disk or channel appeared: the kernel needs ACPI, virtio-mmio, "
+                               "virtio-blk and virtio-console");
+        sleep_ms(5);
+    }
+    return true;
+}
+
+static bool enter_root(struct error *error)
+{
+    mkdir("/root", 0755);
+    if (mount(ROOT_DEVICE, "/root", "ext4", MS_NOATIME, NULL) < 0)
+        return fail_errno(error, "cannot mount the root file system");
+    umount2("/dev", MNT_DETACH);
+    if (chdir("/root") < 0 || mount(".", "/", NULL, MS_MOVE, NULL) < 0 || chroot(".") < 0 ||
+        chdir("/") < 0)
+        return fail_errno(error, "cannot enter the root file system");
+    return true;
+}
+
+static bool furnish_root(struct error *error)
+{
+    staging_start("/proc");
+    for (size_t i = 0; i < COUNT_OF(file_systems); i++) {
+        if (!mount_file_system(&file_systems[i], error))
+            return false;
+    }
+    for (size_t i = 0; i < COUNT_OF(links); i++) {
+        if (symlink(links[i][0], links[i][1]) < 0)
+            return fail_errno(error, "cannot make %s", links[i][1]);
+    }
+    for (size_t i = 0; i < COUNT_OF(kernel_settings); i++)
+        file_write_setting(AT_FDCWD, kernel_settings[i][0], kernel_settings[i][1]);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){OPEN_FILES_MAX, OPEN_FILES_MAX});
+    return interfaces_configure(error);
+}
+
+bool boot(int *port, struct error *error)
+{
+    umask(0);
+    return mount_file_system(&(struct file_system){.type = "devtmpfs", .path = "/dev"}, error) &&
+           load_modules(error) && wait_for_devices(port, error) && enter_root(error) &&
+           furnish_root(error);
+}
+
+uint64_t boot_timer_rate(void)
+{
+    auto_buffer struct buffer timers = {0};
+    auto_error struct error ignored = {0};
+    file_read(AT_FDCWD, "/proc/timer_list", MIB, &timers, &ignored);
+    const char *device = strstr(buffer_text(&timers), "Clock Event Device: lapic\n");
+    const char *multiplier = device ? strstr(device, " mult:") : NULL;
+    const char *shift = device ? strstr(device, " shift:") : NULL;
+    if (!multiplier || !shift)
+        return 0;
+    return strtoull(multiplier + strlen(" mult:"), NULL, 10) * NS_PER_SECOND >>
+           (strtoul(shift + strlen(" shift:"), NULL, 10) & 63);
+}
+
+uint64_t boot_kernel_note(void)
+{
+    static uint64_t address;
+    auto_buffer struct buffer text = {0};
+    auto_error struct error ignored = {0};
+    if (address == 0 && file_read(AT_FDCWD, "/sys/kernel/vmcoreinfo", KIB, &text, &ignored))
+        address = strtoull(buffer_text(&text), NULL, 16);
+    return address;
+}
+
+void boot_sync_root(void)
+{
+    auto_close int root = open("/", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    syncfs(root);
+}
+
+void boot_flush_console(void)
+{
+    tcdrain(STDERR_FILENO);
+}

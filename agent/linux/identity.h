@@ -1,0 +1,9 @@
+/* What makes each restore a machine of its own: its randomness, name and ids. */
+#pragma once
+
+#include "common/base/error.h"
+#include "common/base/reader.h"
+
+/* Covers the image's identity files with ones in memory, so that renewing them needs no disk. */
+bool identity_prepare(struct error *error);
+bool identity_renew(struct reader hello, struct error *error);

@@ -1,0 +1,77 @@
+#include "agent/linux/trim.h"
+
+#include <linux/fs.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/vfs.h>
+
+#include "common/base/cleanup.h"
+#include "common/base/memory.h"
+#include "common/files/file.h"
+
+#define WASTE_MIN ((int64_t)(16 * MIB))
+/* The host frees nothing smaller. */
+#define EXTENT_MIN (64 * KIB)
+#define SECTORS_WRITTEN_FIELD 6
+#define SECTOR 512
+
+static int counters = -1;
+/* waste() at the last trim of each kind. One in the background may not have finished. */
+static int64_t before_now;
+static int64_t before_background;
+
+/* What was written to the disk, less what it holds. Rewriting counts too, which does no harm. */
+static int64_t waste(void)
+{
+    char text[256] = "";
+    auto_list struct list fields = {0};
+    struct statfs disk;
+    if (pread(counters, text, sizeof text - 1, 0) > 0)
+        list_add_split(&fields, text, " ");
+    if (fields.count <= SECTORS_WRITTEN_FIELD || statfs("/", &disk) < 0)
+        return 0;
+    return strtoll(fields.items[SECTORS_WRITTEN_FIELD], NULL, 10) * SECTOR -
+           (int64_t)((disk.f_blocks - disk.f_bfree) * (uint64_t)disk.f_frsize);
+}
+
+static bool is_due(int64_t *before)
+{
+    int64_t now = waste();
+    bool due = now - *before >= WASTE_MIN;
+    if (due || now < *before)
+        *before = now;
+    return due;
+}
+
+static void trim(void)
+{
+    auto_close int root = open("/", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    /* Blocks are free only once the journal says so. */
+    syncfs(root);
+    ioctl(root, FITRIM, &(struct fstrim_range){.len = UINT64_MAX, .minlen = EXTENT_MIN});
+}
+
+void trim_start(void)
+{
+    counters = open("/sys/block/vda/stat", O_RDONLY | O_CLOEXEC);
+    before_now = before_background = waste();
+}
+
+void trim_now(void)
+{
+    if (is_due(&before_now))
+        trim();
+}
+
+void trim_in_background(void)
+{
+    static pid_t child;
+    if ((child > 0 && kill(child, 0) == 0) || !is_due(&before_background))
+        return;
+    child = fork();
+    if (child == 0) {
+        close_range(0, ~0U, 0);
+        trim();
+        _exit(EXIT_SUCCESS);
+    }
+}

@@ -1,0 +1,71 @@
+# The protocol is both the agent's and the host's.
+protocol_sources = \
+	agent/protocol/copies.h \
+	agent/protocol/fields.c agent/protocol/fields.h \
+	agent/protocol/files.h \
+	agent/protocol/protocol.h \
+	agent/protocol/queue.c agent/protocol/queue.h \
+	agent/protocol/tree.h \
+	agent/protocol/tree_place.c \
+	agent/protocol/tree_receive.c \
+	agent/protocol/tree_receiver.h \
+	agent/protocol/tree_send.c \
+	agent/protocol/walk.c agent/protocol/walk.h
+libruntime_a_SOURCES += $(protocol_sources)
+
+# The agent goes into every bundle, so its bytes follow from its sources and the toolchain alone:
+# it is static, and takes neither the user's flags nor the sanitizers.
+
+agent_sources = \
+	agent/linux/boot.c agent/linux/boot.h \
+	agent/commands/cgroup.c agent/commands/cgroup.h \
+	agent/channel.c agent/channel.h \
+	agent/commands/child.c agent/commands/child.h \
+	agent/connect.c \
+	agent/copies/apart.c \
+	agent/copies/copies.h \
+	agent/copies/hold.c \
+	agent/copies/openssl.c \
+	agent/copies/parts.h \
+	agent/copies/wipe.c \
+	agent/commands/exec.c \
+	agent/files/files.c agent/files/files.h \
+	agent/files/files_bytes.c \
+	agent/files/files_entry.c \
+	agent/files/files_names.c \
+	agent/files/files_watch.c \
+	agent/files/files_write.c \
+	agent/commands/followers.c \
+	agent/linux/identity.c agent/linux/identity.h \
+	agent/linux/interfaces.c agent/linux/interfaces.h \
+	agent/main.c \
+	agent/commands/oom.c agent/commands/oom.h \
+	agent/operations.h \
+	agent/commands/output.c agent/commands/output.h \
+	agent/linux/power.c agent/linux/power.h \
+	agent/commands/process.c agent/commands/process.h \
+	agent/files/staging.c agent/files/staging.h \
+	agent/linux/system.c \
+	agent/commands/terminal.c agent/commands/terminal.h \
+	agent/linux/time.c agent/linux/time.h \
+	agent/linux/trim.c agent/linux/trim.h
+
+agent_shared_sources = $(protocol_sources) \
+	common/process/account.c common/base/buffer.c common/base/error.c common/files/file.c common/files/io.c common/base/list.c \
+	common/process/filters.c common/base/memory.c common/process/spawn.c common/base/text.c \
+	common/files/loop.c
+
+agent_shared_headers = $(wildcard $(srcdir)/common/*/*.h $(srcdir)/agent/protocol/*.h) \
+	network/network.h
+
+EXTRA_DIST += $(agent_sources) agent/copies/provider.c
+CLEANFILES += hardtack-agent hardtack-provider.so
+
+hardtack-provider.so: agent/copies/provider.c
+	$(AM_V_CCLD)$(CC) -std=gnu11 -D_GNU_SOURCE -U_FORTIFY_SOURCE $(WARNINGS) -Os -fPIC \
+		-fno-stack-protector -shared -nostdlib -s -Wl,--build-id=none -o $@ $<
+
+hardtack-agent: $(agent_sources) $(agent_shared_sources) $(agent_shared_headers) hardtack-provider.so
+	$(AM_V_CCLD)$(CC) -std=gnu11 -D_GNU_SOURCE -DNDEBUG -I$(srcdir) $(RUNTIME_CFLAGS) $(WARNINGS) \
+		-Os -fno-pie -fno-stack-protector -fcf-protection=none -ffunction-sections -fdata-sections \
+		-static -no-pie -s -Wl,--gc-sections -Wl,--build-id=none -o $@ $(filter %.c,$^)

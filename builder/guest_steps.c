@@ -1,0 +1,204 @@
+#include "builder/guest_steps.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "builder/steps/guest_disk.h"
+#include "common/base/clock.h"
+#include "common/base/text.h"
+#include "common/files/fd.h"
+#include "common/files/io.h"
+#include "engine/qemu/overlay.h"
+#include "machine/launch.h"
+#include "runtime-min/foreground.h"
+#include "snapshotter/snapshotter.h"
+
+/* Compilers need more than most sandboxes do, and what is not touched costs nothing. */
+#define STEP_MEMORY_MIN (2 * GIB)
+#define STEP_DISK_MIN (16 * GIB)
+#define STEP_CPUS_MAX 8
+/* To write out all that the memory can hold, under emulation on a busy host. */
+#define FREEZE_TIMEOUT_MS 600000
+
+static bool check(struct executor *executor, struct error *error)
+{
+    struct guest_steps *steps = (struct guest_steps *)executor;
+    return host_probe(steps->build->workshop.store, steps->accelerator, &steps->host, error) &&
+           build_pin_kernel(steps->build, error);
+}
+
+static struct machine choose_machine(const struct guest_steps *steps)
+{
+    const struct template *template = steps->build->template;
+    const struct machine *wanted = &template->stages[template->stage_count - 1].settings.machine;
+    uint64_t processors = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
+    /* Under emulation, a second processor costs most steps more than it gives them. */
+    return (struct machine){.cpus = steps->host.kvm ? smaller(processors, STEP_CPUS_MAX)
+                                                    : larger(wanted->cpus, 1),
+                            .memory = larger(wanted->memory, STEP_MEMORY_MIN),
+                            .disk = larger(wanted->disk, STEP_DISK_MIN)};
+}
+
+static void choose_network(const struct execution *execution, struct network_setting *setting,
+                           struct network_plan *plan)
+{
+    *plan = (struct network_plan){.setting = setting};
+    if (execution->command->no_network)
+        return;
+    plan->services = execution->services;
+    setting->mode = NETWORK_INTERNET;
+    if (execution->host_network) {
+        plan->trusted = true;
+        setting->mode = NETWORK_ALLOW;
+        list_add_each(&setting->allow, "internet", HOST_NAME, "10.0.0.0/8", "100.64.0.0/10",
+                      "172.16.0.0/12", "192.168.0.0/16", NULL);
+    }
+}
+
+static bool boot(struct guest_steps *steps, const struct guest_disk *disk, struct launch *launch,
+                 struct sandbox *sandbox, struct error *error)
+{
+    struct store *store = disk->execution->store;
+    struct engine_plan *engine = &launch->engine;
+    launch->hostname = "localhost";
+    engine->saveable = true;
+    /* The monitor gets a descriptor that it cannot write through. */
+    engine->disks[engine->disk_count++] = reopen(disk->fd, O_RDONLY);
+    if (engine->disks[0] < 0)
+        return fail_errno(error, "cannot open the step's disk");
+    auto_close int kernel = -1;
+    return build_open_kernel(steps->build, &kernel, error) &&
+           boot_files_make(store, kernel, &engine->kernel, &engine->initramfs, error) &&
+           store_temporary_file(store, &launch->saved, error) &&
+           launch_start(store, launch, sandbox, error) &&
+           sandbox_ask(sandbox, OPERATION_UNCOVER, NULL, NULL, error);
+}
+
+static struct command command_of(const struct execution *execution)
+{
+    const struct step_command *given = execution->command;
+    return (struct command){.argv = given->argv,
+                            .env = given->env,
+                            .user = given->user,
+                            .workdir = given->workdir,
+                            .timeout_ms = given->timeout_ms};
+}
+
+static bool take_output(const struct execution *execution, const struct frame *frame,
+                        struct error *error)
+{
+    const char *data = (const char *)frame->payload.next;
+    struct buffer *captured = execution->command->output;
+    if (frame->type == FRAME_DATA && captured)
+        return step_capture(captured, data, frame->payload.left, error);
+    if (frame->type == FRAME_DATA || frame->type == FRAME_ERROR_DATA)
+        step_log_add(execution->log, data, frame->payload.left);
+    return true;
+}
+
+static bool execute(const struct sandbox *sandbox, const struct execution *execution,
+                    struct ending *ending, struct error *error)
+{
+    struct command command = command_of(execution);
+    auto_buffer struct buffer request = {0};
+    command_encode(&command, &request);
+    auto_call struct call call = CALL_INIT;
+    if (!call_open(sandbox, OPERATION_EXEC, &request, &call, error) ||
+        !call_send(&call, FRAME_END, NULL, 0, error))
+        return false;
+    if (command.timeout_ms > 0)
+        call.deadline_ms = monotonic_ms() + command.timeout_ms + TIMEOUT_GRACE_MS;
+
+    struct frame frame = {0};
+    while (frame.type != FRAME_RESULT) {
+        if (!call_receive(&call, &frame, error) || !take_output(execution, &frame, error))
+            return false;
+    }
+    auto_outcome struct outcome outcome = {0};
+    if (!outcome_read(frame.payload, &outcome, error))
+        return false;
+    if (outcome.failure.message || outcome.flags & PROCESS_OUT_OF_MEMORY) {
+        auto_free char *reason = outcome_describe(&outcome);
+        auto_free char *line = text_format("\nthe command %s\n", reason);
+        step_log_add(execution->log, line, strlen(line));
+    }
+    *ending = (struct ending){outcome.status, outcome.flags & PROCESS_TIMED_OUT};
+    return true;
+}
+
+static bool open_shell(const struct sandbox *sandbox, const struct execution *execution,
+                       const struct ending *ending, struct error *error)
+{
+    step_log_finish(execution->log);
+    progress_note(SHELL_NOTICE, ending->status);
+    struct command command = command_of(execution);
+    command.argv = execution->shell;
+    command.timeout_ms = 0;
+    command.flags = isatty(STDIN_FILENO) ? PROCESS_TERMINAL : 0;
+    int status = 0;
+    return foreground_run(sandbox, command, &status, error);
+}
+
+/* What the command left running stops with the disk, and ends with the machine. */
+static bool take_disk(const struct sandbox *sandbox, const struct launch *launch,
+                      const struct guest_disk *disk, struct error *error)
+{
+    auto_call struct call hold = CALL_INIT;
+    struct frame frame;
+    if (!call_open(sandbox, OPERATION_HOLD_DISK, NULL, &hold, error))
+        return false;
+    hold.deadline_ms = monotonic_ms() + FREEZE_TIMEOUT_MS;
+    if (!call_receive(&hold, &frame, error))
+        return false;
+    if (frame.type != FRAME_EVENT)
+        return fields_hold_no_error(frame.payload, error) &&
+               fail(error, "the guest did not freeze its disk");
+    uint64_t size = 0;
+    return sandbox_control(sandbox, OPERATION_STOP, NULL, NULL, error) &&
+           (size_of_fd(disk->fd, &size) || fail_errno(error, "cannot measure the disk")) &&
+           overlay_apply(launch->engine.disks[1], size, disk->fd, error);
+}
+
+static bool run(struct executor *executor, const struct execution *execution, struct ending *ending,
+                struct error *error)
+{
+    struct guest_steps *steps = (struct guest_steps *)executor;
+    struct machine machine = choose_machine(steps);
+    auto_guest_disk struct guest_disk disk = {0};
+    auto_settings struct settings settings = {0};
+    auto_launch struct launch launch = launch_new(&steps->host, &machine);
+    auto_sandbox struct sandbox sandbox = SANDBOX_INIT;
+    choose_network(execution, &settings.network, &launch.network);
+    if (!guest_disk_write(execution, machine.disk, &disk, error) ||
+        !boot(steps, &disk, &launch, &sandbox, error) ||
+        !execute(&sandbox, execution, ending, error))
+        return false;
+    if (ending->status != 0 && execution->shell)
+        return open_shell(&sandbox, execution, ending, error);
+    if (ending->status != 0 && !execution->command->status)
+        return true;
+    if (!take_disk(&sandbox, &launch, &disk, error))
+        return false;
+    sandbox_close(&sandbox);
+    return guest_disk_read_back(&disk, ending->status == 0, error);
+}
+
+struct guest_steps guest_steps_new(struct build *build, const char *accelerator)
+{
+    return (struct guest_steps){
+        .executor = {.name = "guest", .check = check, .run = run, .loopback_name = HOST_NAME},
+        .build = build,
+        .accelerator = accelerator};
+}
+
+void guest_steps_offer(struct guest_steps *steps, const char *steps_in)
+{
+    struct workshop *workshop = &steps->build->workshop;
+    workshop->executor = text_equal(steps_in, "guest") ? &steps->executor : host_executor();
+    workshop->fallback = steps_in ? NULL : &steps->executor;
+}
+
+void guest_steps_clear(struct guest_steps *steps)
+{
+    host_clear(&steps->host);
+}

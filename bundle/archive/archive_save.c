@@ -1,0 +1,98 @@
+#include "bundle/archive/archive.h"
+
+#include <string.h>
+
+#include "bundle/archive/oci_layout.h"
+#include "bundle/archive/tar.h"
+#include "bundle/format/digests.h"
+#include "bundle/store/parts.h"
+#include "common/base/text.h"
+#include "common/process/progress.h"
+
+struct saving {
+    struct store *store;
+    int fd;
+    struct digests written;
+};
+
+static void saving_clear(struct saving *saving)
+{
+    digests_clear(&saving->written);
+}
+
+static bool write_file(const struct saving *saving, const char *name, const char *data, size_t size,
+                       struct error *error)
+{
+    return tar_write_entry(saving->fd, name, data, size) ||
+           fail_errno(error, "cannot write the archive");
+}
+
+/* `pack` is NULL for a blob that the store keeps as it is. */
+static bool write_blob(struct saving *saving, const struct digest *digest, const struct pack *pack,
+                       struct error *error)
+{
+    if (!digests_add(&saving->written, digest))
+        return true;
+    auto_buffer struct buffer contents = {0};
+    auto_free char *name = text_format(LAYOUT_BLOBS "%s", digest_hex(digest).text);
+    return (pack ? pack_read(saving->store, pack, &contents, error)
+                 : blob_read(saving->store, digest, &contents, error)) &&
+           write_file(saving, name, contents.data, contents.size, error);
+}
+
+static bool write_part(struct saving *saving, const struct digest *digest, struct error *error)
+{
+    auto_inventory struct inventory inventory = {0};
+    const struct manifest *manifest = &inventory.manifest;
+    bool written = inventory_load(saving->store, NULL, digest, &inventory, error) &&
+                   write_blob(saving, digest, NULL, error) &&
+                   write_blob(saving, &manifest->config.digest, NULL, error);
+    for (size_t i = 0; written && i < manifest->layer_count; i++) {
+        if (manifest->layers[i].kind != LAYER_PACK)
+            written = write_blob(saving, &manifest->layers[i].blob.digest, NULL, error);
+    }
+    for (size_t i = 0; written && i < inventory.packs.count; i++) {
+        const struct pack *pack = &inventory.packs.items[i];
+        written = write_blob(saving, &pack->blob.digest, pack, error);
+    }
+    return written;
+}
+
+/* index.json comes first, so that a reader who has the bundle can stop there. */
+static bool write_front(const struct saving *saving, const struct descriptor *bundle,
+                        const char *name, struct error *error)
+{
+    static const char mark[] = "{\"imageLayoutVersion\":\"1.0.0\"}";
+    json_t *entry = descriptor_to_json(bundle, MEDIA_OCI_INDEX);
+    if (name)
+        json_object_set_new(entry, "annotations", json_pack("{s:s}", LAYOUT_NAME_NOTE, name));
+    json_auto_t *json = json_pack("{s:i, s:s, s:[o]}", "schemaVersion", 2, "mediaType",
+                                  MEDIA_OCI_INDEX, "manifests", entry);
+    auto_free char *text = json_canonical(json);
+    return write_file(saving, LAYOUT_MARK_FILE, mark, strlen(mark), error) &&
+           write_file(saving, LAYOUT_INDEX_FILE, text, strlen(text), error) &&
+           write_file(saving, "blobs/", NULL, 0, error) &&
+           write_file(saving, LAYOUT_BLOBS, NULL, 0, error);
+}
+
+bool archive_save(struct store *store, const struct bundle *bundle, const char *name, int fd,
+                  struct error *error)
+{
+    CLEANUP(saving_clear) struct saving saving = {.store = store, .fd = fd};
+    auto_buffer struct buffer text = {0};
+    auto_index struct index index = {0};
+    if (!blob_read(store, &bundle->digest, &text, error) ||
+        !index_parse(text.data, text.size, &index, error) ||
+        !write_front(&saving, &(struct descriptor){bundle->digest, text.size}, name, error) ||
+        !write_blob(&saving, &bundle->digest, NULL, error))
+        return false;
+    for (size_t i = 0; i < index.part_count; i++) {
+        const struct digest *manifest = &index.parts[i].manifest.digest;
+        if (i > 0 && !bundle_find_snapshot(bundle, manifest))
+            progress_note("leaving out the snapshot %s, which this store does not have",
+                          digest_name(manifest).text);
+        else if (!write_part(&saving, manifest, error))
+            return false;
+    }
+    return tar_write_end(fd) || fail_errno(error, "cannot write the archive");
+}

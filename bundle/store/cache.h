@@ -1,0 +1,49 @@
+/*
+ * Files that the store can make again, found by a key: layers, downloads and the like. They appear
+ * atomically, and `gc` may remove any that is not leased.
+ */
+#pragma once
+
+#include "bundle/store/store.h"
+
+/* The runtime's primed monitors, sealed, by their snapshots' digests. They go when those go. */
+#define AREA_PRIMED "primed"
+
+/* Gives a read-only descriptor, which is also the lease, or -1 if there is no such file. */
+bool cache_open(struct store *store, const char *area, const struct digest *key, int *fd,
+                struct error *error);
+
+/*
+ * Makes a store_temporary_file() durable under the key, unless another process was first, and
+ * replaces `*fd` with what cache_open() would give.
+ */
+bool cache_publish(struct store *store, const char *area, const struct digest *key, int *fd,
+                   struct error *error);
+
+/*
+ * The same for a folder inside a scratch, which is moved and not made durable: its key must not
+ * outlive a power cut. cache_open() opens it like a file. Observers hear nothing of this call.
+ */
+bool cache_publish_folder(struct store *store, const char *area, const struct digest *key,
+                          const char *path, int *fd, struct error *error);
+
+/* Ends a file with the digest of its bytes, for `verify`, where the key does not follow from them.
+ */
+bool cache_seal(struct store *store, int fd, struct error *error);
+
+/* Frees the key for a new file or folder. Those who hold a lease on the old one keep it whole. */
+bool cache_forget(struct store *store, const char *area, const struct digest *key,
+                  struct error *error);
+
+/* For sharing the cache with other machines. Either function may be NULL. */
+struct cache_observer {
+    /* May set `*fd`, which is -1, to a store_temporary_file() that is then published. */
+    bool (*missing)(void *context, const char *area, const struct digest *key, int *fd,
+                    struct error *error);
+    /* Called after each hit and each cache_publish(). */
+    void (*used)(void *context, const char *area, const struct digest *key);
+    void *context;
+};
+
+/* The observer is copied, and NULL removes it. It hears nothing of bundles' flat files. */
+void cache_set_observer(struct store *store, const struct cache_observer *observer);

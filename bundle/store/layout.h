@@ -1,0 +1,78 @@
+/* Where things lie in the store, and its locks. For this folder alone; docs/formats.md has more. */
+#pragma once
+
+#include "bundle/format/digests.h"
+#include "bundle/store/cache.h"
+
+#define STORE_FORMAT "1"
+
+#define FOLDER_BLOBS "blobs"     /* HEX: bytes that match their name, and are durable */
+#define FOLDER_BUNDLES "bundles" /* HEX: this index is usable; a lock on the file is a lease */
+#define FOLDER_CACHE "cache"     /* AREA/HEX */
+#define FOLDER_FRAMES "frames"   /* HEX: a link from a chunk to the blob that it compressed to */
+#define FOLDER_LOCAL "local"     /* PORTABLE/MANIFEST: a snapshot that this host made for itself */
+#define FOLDER_PARTIAL "partial" /* HEX: blobs of an unfinished transaction; maybe not durable */
+#define FOLDER_PARTS "parts"     /* HEX: this manifest is whole; a link to its config */
+#define FOLDER_PINS "pins"
+#define FOLDER_SANDBOXES "sandboxes" /* the runtime's; only measured here */
+#define FOLDER_SCRATCH "scratch"
+#define FOLDER_TAGS "tags"
+
+#define AREA_FLAT "flat" /* the cache's area for unpacked contents */
+#define FOLDER_FLAT "cache/flat"
+#define FOLDER_PRIMED "cache/" AREA_PRIMED
+
+#define HINT_REPAIR "run `hardtack verify --repair`, then pull, load or build the bundle again"
+
+struct store {
+    char *path;
+    int fd;
+    struct cache_observer observer;
+};
+
+bool store_open_at(const char *path, struct store **store, struct error *error);
+
+/* Returned by value, so that `entry_path(...).text` can be an argument. */
+struct entry_path {
+    char text[160];
+};
+
+struct entry_path entry_path(const char *folder, const struct digest *digest);
+/* Reads a file name that is a digest in hexadecimal. */
+bool entry_digest(const char *name, struct digest *digest);
+/* Adds every such name in a folder of the store, which need not exist. */
+bool entries_list(struct store *store, const char *folder, struct digests *entries,
+                  struct error *error);
+
+/* A symbolic link whose target is a blob. Reading one fails quietly; making one sets errno. */
+bool blob_link_read(struct store *store, const char *path, struct digest *blob);
+bool blob_link_make(struct store *store, const char *path, const struct digest *blob);
+
+/*
+ * Whoever makes something reachable holds this lock for that short moment, and `gc` holds it while
+ * it decides what is not. Restores never take it. Closing `*lock` releases it.
+ */
+bool store_lock(struct store *store, int *lock, struct error *error);
+
+/*
+ * A lease is a read lock on an open file description, so it ends with its last holder, and a
+ * process that was handed a read-only descriptor cannot turn it into one that blocks others.
+ */
+bool lease_take(int fd);
+bool lease_is_held(int fd);
+
+/* Moves a file or folder to where `gc` removes it, once no one holds its flock(). Sets errno. */
+bool store_discard(struct store *store, const char *path);
+
+/* Removes a cached file, or discards a folder, unless it is leased. Says whether it did. */
+bool cache_evict(struct store *store, const char *path);
+
+/* Whether the file is as cache_seal() left it. */
+bool cache_seal_holds(int fd);
+
+/* Replaces a small file atomically and durably. The caller holds store_lock(). */
+bool store_replace_file(struct store *store, const char *path, const char *text,
+                        struct error *error);
+
+/* fail_errno() for a write to the store: a full disk gets its way out. */
+bool fail_store_write(const struct store *store, struct error *error);

@@ -1,0 +1,45 @@
+/* Putting bundles into the store. Nothing is visible by name until bundle_tag(). */
+#pragma once
+
+#include "bundle/store/bundle.h"
+
+/*
+ * A store_temporary_file() given here may become the store's own flat copy, which saves unpacking
+ * it. The caller still closes it, and must not write to it afterwards.
+ */
+struct portable_files {
+    int disk;
+    int kernel;
+    int initramfs;
+    uint64_t protocol;
+    const struct settings *settings;
+    json_t *provenance;
+};
+
+/* Stores the files, and opens the bundle that has this portable manifest and no snapshot. */
+bool bundle_write(struct store *store, const struct portable_files *files, struct bundle *bundle,
+                  struct error *error);
+
+struct snapshot_files {
+    const struct list *profile;
+    int memory; /* as large as the machine's memory; only read, and of any file system */
+    int devices;
+    int disk_changes;
+    char *working_set; /* may be NULL */
+    bool is_baked;
+};
+
+/* Replaces `*bundle` with a new one that has this snapshot too, in place of one of equal profile.
+ */
+bool bundle_add_snapshot(struct store *store, struct bundle *bundle,
+                         const struct snapshot_files *files, struct error *error);
+
+/*
+ * The same for a snapshot that a host made for its own use: the bundle keeps its digest and its
+ * signature, and from now on bundle_open() lists this snapshot too.
+ */
+bool bundle_add_local_snapshot(struct store *store, struct bundle *bundle,
+                               const struct snapshot_files *files, struct error *error);
+
+bool bundle_tag(struct store *store, const struct bundle *bundle, const char *name,
+                struct error *error);

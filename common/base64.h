@@ -1,9 +1,0 @@
-#pragma once
-
-#include "common/buffer.h"
-#include "common/error.h"
-
-/* The standard alphabet, with padding. */
-char *base64_encode(const void *data, size_t size) __attribute__((returns_nonnull));
-/* Adds the bytes. Either alphabet will do, padded or not, as protobuf's JSON allows. */
-bool base64_decode(const char *text, struct buffer *bytes, struct error *error);

@@ -1,0 +1,60 @@
+#include "common/files/destination.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "common/base/text.h"
+#include "common/files/fd.h"
+#include "common/files/file.h"
+
+static int open_through(const char *path)
+{
+    if (text_equal(path, "-"))
+        return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    return open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+}
+
+/* With no name if the file system can do that, so that a kill leaves nothing. */
+static int open_beside(struct destination *destination)
+{
+    auto_free char *folder = path_parent(destination->path);
+    destination->temporary = text_format("%s/.hardtack-%d.partial", folder, gettid());
+    unlink(destination->temporary);
+    int fd = open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
+    return fd >= 0 ? fd
+                   : open(destination->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+}
+
+bool destination_open(const char *path, struct destination *destination, struct error *error)
+{
+    struct stat status;
+    *destination = (struct destination){.path = path};
+    bool is_through =
+        text_equal(path, "-") || (lstat(path, &status) == 0 && !S_ISREG(status.st_mode));
+    destination->fd = is_through ? open_through(path) : open_beside(destination);
+    if (destination->fd < 0 || fstat(destination->fd, &status) < 0)
+        return fail_errno(error, "cannot write %s", path);
+    destination->is_new = S_ISREG(status.st_mode) && status.st_size == 0 &&
+                          !(fcntl(destination->fd, F_GETFL) & O_APPEND);
+    return true;
+}
+
+bool destination_finish(struct destination *destination, struct error *error)
+{
+    if (!destination->temporary)
+        return true;
+    if (fsync(destination->fd) < 0 ||
+        (!fd_link(destination->fd, AT_FDCWD, destination->temporary) && errno != EEXIST) ||
+        rename(destination->temporary, destination->path) < 0)
+        return fail_errno(error, "cannot write %s", destination->path);
+    return true;
+}
+
+void destination_clear(struct destination *destination)
+{
+    if (destination->path)
+        close_fd(&destination->fd);
+    if (destination->temporary)
+        unlink(destination->temporary);
+    free(take_pointer(destination->temporary));
+}

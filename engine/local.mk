@@ -1,0 +1,46 @@
+libruntime_a_SOURCES += \
+	engine/engine.h \
+	engine/limits.c engine/limits.h \
+	engine/qemu/arguments.c engine/qemu/arguments.h \
+	engine/qemu/checkpoint.c engine/qemu/checkpoint.h \
+	engine/qemu/free_pages.c engine/qemu/free_pages.h \
+	engine/qemu/inspect.c engine/qemu/inspect.h \
+	engine/qemu/jail/filter.c \
+	engine/qemu/jail/jail.c engine/qemu/jail/jail.h \
+	engine/qemu/jail/stages.h \
+	engine/qemu/jail/view.c \
+	engine/qemu/overlay.c engine/qemu/overlay.h \
+	engine/qemu/pages.c engine/qemu/pages.h \
+	engine/qemu/prime.c engine/qemu/prime.h \
+	engine/qemu/primed/descriptors.c \
+	engine/qemu/primed/embedded.S \
+	engine/qemu/primed/format.h \
+	engine/qemu/primed/mappings.c \
+	engine/qemu/primed/primed.c engine/qemu/primed/primed.h \
+	engine/qemu/primed/script.h \
+	engine/qemu/primed/threads.c \
+	engine/qemu/profile.c engine/qemu/profile.h \
+	engine/qemu/qemu.c \
+	engine/qemu/qmp.c engine/qemu/qmp.h \
+	engine/qemu/read_ahead.c engine/qemu/read_ahead.h \
+	engine/qemu/x86.c engine/qemu/x86.h
+
+EXTRA_DIST += engine/qemu/primed/loader.c
+CLEANFILES += hardtack-loader
+engine/qemu/primed/embedded.$(OBJEXT): hardtack-loader
+
+# It runs with no C library, so it takes neither the user's flags nor the sanitizers.
+hardtack-loader: engine/qemu/primed/loader.c engine/qemu/primed/format.h
+	$(AM_V_CCLD)$(CC) -std=gnu11 -D_GNU_SOURCE -I$(srcdir) $(WARNINGS) -Os -ffreestanding -fno-pie \
+		-fno-stack-protector -fcf-protection=none -fno-asynchronous-unwind-tables -nostdlib -static \
+		-no-pie -s -Wl,--build-id=none -Wl,-z,noexecstack -o $@ $(filter %.c,$^)
+
+UNIT_TESTS += tests/unit/overlay tests/unit/profile
+
+# Static and without sanitizers, as the tests run it in a guest.
+check_DATA = limited
+CLEANFILES += limited
+limited: tests/support/limited.c engine/limits.c common/base/buffer.c common/base/error.c \
+		common/files/file.c common/files/io.c common/base/list.c common/base/memory.c common/process/subprocess.c common/base/text.c
+	$(AM_V_CCLD)$(CC) -std=gnu11 -D_GNU_SOURCE -I$(srcdir) $(RUNTIME_CFLAGS) $(WARNINGS) -Os \
+		-ffunction-sections -static -Wl,--gc-sections -o $@ $^

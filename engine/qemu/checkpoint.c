@@ -1,0 +1,157 @@
+#include "engine/qemu/checkpoint.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "common/base/text.h"
+#include "common/files/fd.h"
+#include "common/files/file.h"
+#include "common/files/io.h"
+#include "engine/qemu/overlay.h"
+#include "engine/qemu/pages.h"
+
+#define DEVICES "devices"
+#define PAGES "pages"
+#define LAYER "disk-%zu"
+/* Leaves room for the raw disk, the merged overlay and the next live one. */
+#define LAYERS_KEPT_MAX (DISK_LAYERS_MAX - 3)
+/* Every run rewrites some of the journal and the superblock. */
+#define HIDDEN_TOLERATED (4 * MIB)
+
+char *checkpoint_name(uint64_t generation)
+{
+    return text_format("pause-%" PRIu64, generation);
+}
+
+static bool create(int folder, const char *name, int *fd, struct error *error)
+{
+    *fd = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0400);
+    return *fd >= 0 || fail_errno(error, "cannot write the sandbox's %s", name);
+}
+
+/* A file that has lost all its names cannot be given another. */
+bool checkpoint_link(int fd, int folder, const char *name, struct error *error)
+{
+    auto_close int copy = -1;
+    return fd_link(fd, folder, name) ||
+           (create(folder, name, &copy, error) &&
+            ((copy_sparse(fd, copy) && fsync(copy) == 0) ||
+             fail_errno(error, "cannot write the sandbox's %s", name)));
+}
+
+/*
+ * How many layers, from the lowest, stay as they are. The rest are merged: those that are not much
+ * larger than what lies on them, so that the chain stays short and a small change does not copy an
+ * old large one; and any of which much is hidden, so that deleted space comes back.
+ */
+static size_t layers_to_keep(const struct overlay_use *uses, size_t count)
+{
+    size_t kept = 0;
+    while (kept < smaller(count - 1, LAYERS_KEPT_MAX) &&
+           uses[kept].dead <= uses[kept].live / 4 + HIDDEN_TOLERATED)
+        kept++;
+    uint64_t merged = 0;
+    for (size_t i = kept; i < count; i++)
+        merged += uses[i].live;
+    while (kept > 0 && uses[kept - 1].live <= 2 * merged &&
+           (kept < count - 1 || uses[kept - 1].live >= merged / 16))
+        merged += uses[--kept].live;
+    return kept;
+}
+
+static bool write_disk(const struct engine_plan *plan, bool is_last, int folder,
+                       struct error *error)
+{
+    const int *layers = plan->disks + 1;
+    size_t count = plan->disk_count - 1;
+    struct overlay_use uses[DISK_LAYERS_MAX];
+    uint64_t disk_size = 0;
+    if (!size_of_fd(plan->disks[0], &disk_size))
+        return fail_errno(error, "cannot measure the disk");
+    if (!overlay_check(layers[count - 1], disk_size, error) ||
+        !overlay_measure(layers, count, disk_size, uses, error))
+        return false;
+    size_t kept = layers_to_keep(uses, count);
+    if (is_last && kept == count - 1)
+        kept = count;
+    for (size_t i = 0; i < kept; i++) {
+        auto_free char *name = text_format(LAYER, i);
+        if (!checkpoint_link(layers[i], folder, name, error))
+            return false;
+    }
+    auto_free char *name = text_format(LAYER, kept);
+    auto_close int merged = -1;
+    return kept == count || (create(folder, name, &merged, error) &&
+                             overlay_merge(layers + kept, count - kept, disk_size, merged, error));
+}
+
+bool checkpoint_write(struct engine *engine, const struct engine_plan *plan, unsigned flags,
+                      int folder, struct error *error)
+{
+    auto_buffer struct buffer state = {0};
+    if (!engine_save(engine, &state, error) ||
+        !write_disk(plan, flags & CHECKPOINT_LAST, folder, error))
+        return false;
+    if (!(flags & CHECKPOINT_MEMORY))
+        return true;
+    auto_close int devices = -1;
+    auto_close int pages = -1;
+    return create(folder, DEVICES, &devices, error) &&
+           (write_all(devices, state.data, state.size) ||
+            fail_errno(error, "cannot write the device state")) &&
+           create(folder, PAGES, &pages, error) &&
+           pages_save(engine, plan, flags & CHECKPOINT_LAST, pages, error);
+}
+
+typedef bool file_action(int fd, int folder, const char *name, struct error *error);
+
+static bool for_each_file(int from, file_action *act, int to, struct error *error)
+{
+    auto_list struct list names = {0};
+    if (!folder_list(from, ".", &names, error))
+        return false;
+    for (size_t i = 0; i < names.count; i++) {
+        auto_close int fd = openat(from, names.items[i], O_RDONLY | O_CLOEXEC);
+        if (fd < 0)
+            return fail_errno(error, "cannot open the sandbox's %s", names.items[i]);
+        if (!act(fd, to, names.items[i], error))
+            return false;
+    }
+    return true;
+}
+
+static bool sync_file(int fd, int folder, const char *name, struct error *error)
+{
+    (void)folder;
+    return fsync(fd) == 0 || fail_errno(error, "cannot write the sandbox's %s", name);
+}
+
+bool checkpoint_sync(int folder, struct error *error)
+{
+    return for_each_file(folder, sync_file, -1, error) && folder_sync(folder, ".", error) &&
+           folder_sync(folder, "..", error);
+}
+
+bool checkpoint_share(int from, int to, struct error *error)
+{
+    return for_each_file(from, checkpoint_link, to, error);
+}
+
+bool checkpoint_open(int folder, bool with_memory, struct engine_plan *plan, struct error *error)
+{
+    for (size_t i = 0; plan->disk_count < DISK_LAYERS_MAX - 1; i++) {
+        auto_free char *name = text_format(LAYER, i);
+        int layer = openat(folder, name, O_RDONLY | O_CLOEXEC);
+        if (layer < 0 && errno == ENOENT && i > 0)
+            break;
+        if (layer < 0)
+            return fail_errno(error, "cannot open the sandbox's %s", name);
+        plan->disks[plan->disk_count++] = layer;
+    }
+    if (!with_memory)
+        return true;
+    plan->devices = openat(folder, DEVICES, O_RDONLY | O_CLOEXEC);
+    plan->pages = openat(folder, PAGES, O_RDONLY | O_CLOEXEC);
+    return (plan->devices >= 0 && plan->pages >= 0) ||
+           fail_errno(error, "cannot open the sandbox's memory");
+}

@@ -1,0 +1,23 @@
+/*
+ * The pages that a restored machine has changed. Its memory is a private mapping of a file, so they
+ * are those that the file no longer backs, and the monitor's page map says which.
+ *
+ * They are stored as "HTPAGES1" and then runs: an offset (8 bytes), a size (8) and the bytes, least
+ * significant first. A run of size 0 ends the file.
+ */
+#pragma once
+
+#include "engine/engine.h"
+
+/* Of a machine that engine_save() has stopped. Where many have changed, free ones are left out. */
+bool pages_save(const struct engine *engine, const struct engine_plan *plan, bool will_sync, int to,
+                struct error *error);
+/* Puts `plan->pages` into a machine that has not yet run. */
+bool pages_load(const struct engine *engine, const struct engine_plan *plan, struct error *error);
+
+/* Marks each `piece_size` bytes of the memory in which a running machine has touched a page. */
+bool pages_find_touched(const struct engine *engine, const struct engine_plan *plan,
+                        uint64_t piece_size, bool *touched, struct error *error);
+
+/* Writes saved pages to `to`, where a memory of `size` bytes begins at `base`. */
+bool pages_apply(int pages, int to, uint64_t base, uint64_t size, struct error *error);

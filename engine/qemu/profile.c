@@ -1,0 +1,161 @@
+#include "engine/qemu/profile.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/files/file.h"
+#include "common/files/json.h"
+#include "common/process/subprocess.h"
+#include "config.h"
+#include "engine/engine.h"
+#include "engine/qemu/jail/jail.h"
+#include "engine/qemu/x86.h"
+
+#define PROBE_FILE "host.json"
+#define PROBE_FILE_MAX (64 * KIB)
+/* An emulated guest counts the host's TSC, so its clock is off by this much at the most. */
+#define TSC_TOLERANCE_PPM 300
+
+static bool find_monitor(struct host *host, struct error *error)
+{
+    const char *setting = getenv("HARDTACK_QEMU");
+    const char *name = setting && *setting ? setting : X86_MONITOR;
+    auto_free char *path = program_find(name);
+    host->monitor = path ? realpath(path, NULL) : NULL;
+    if (host->monitor)
+        return true;
+    error_set(error, ERROR_FAILURE, "%s is not installed", name);
+    return fail_hint(error, "install QEMU (Debian: apt-get install qemu-system-x86), or name it in "
+                            "HARDTACK_QEMU");
+}
+
+/* Changes whenever the result of a probe might. */
+static char *probe_key(const struct host *host)
+{
+    auto_buffer struct buffer boot = {0};
+    auto_error struct error ignored = {0};
+    file_read(AT_FDCWD, "/proc/sys/kernel/random/boot_id", KIB, &boot, &ignored);
+    struct stat status = {0};
+    stat(host->monitor, &status);
+    return text_format("%s %.36s %ju %jd %d", PACKAGE_VERSION, buffer_text(&boot),
+                       (uintmax_t)status.st_ino, (intmax_t)status.st_ctime,
+                       access(KVM_DEVICE, R_OK | W_OK) == 0);
+}
+
+static bool probe(const struct host *host, const char *key, json_t **found, struct error *error)
+{
+    auto_free char *version = NULL;
+    if (!engine_version(host->monitor, &version, error))
+        return false;
+    auto_free char *why_no_kvm = x86_why_no_kvm();
+    if (!why_no_kvm && !jail_can_hide_files())
+        why_no_kvm = text_copy("the jail needs user namespaces or Landlock to allow " KVM_DEVICE);
+    *found =
+        json_pack("{ss ss ss? sI ss}", "key", key, "version", version, "why_no_kvm", why_no_kvm,
+                  "tsc_khz", (json_int_t)x86_measure_tsc_khz(), "kvm_cpu", x86_kvm_cpu());
+    return true;
+}
+
+static bool probe_once(struct store *store, struct host *host, json_t **found, struct error *error)
+{
+    const char *key = host->key = probe_key(host);
+    auto_error struct error ignored = {0};
+    if (json_read_file(store_fd(store), PROBE_FILE, PROBE_FILE_MAX, found, &ignored) &&
+        text_equal(json_string_value(json_object_get(*found, "key")), key))
+        return true;
+    json_decref(take_pointer(*found));
+    if (!probe(host, key, found, error))
+        return false;
+    auto_free char *text = json_canonical(*found);
+    file_replace(store_fd(store), PROBE_FILE, text, strlen(text), 0644, &ignored);
+    return true;
+}
+
+static bool choose_accelerator(const char *accelerator, struct host *host, struct error *error)
+{
+    if (!accelerator)
+        accelerator = getenv("HARDTACK_ACCEL");
+    bool any = !accelerator || !*accelerator || text_equal(accelerator, "auto");
+    if (!any && !text_equal(accelerator, "kvm") && !text_equal(accelerator, "tcg"))
+        return fail_as(error, ERROR_USAGE, "the accelerator '%s' is not auto, kvm or tcg",
+                       accelerator);
+    host->kvm = any ? !host->why_no_kvm : text_equal(accelerator, "kvm");
+    if (!host->kvm || !host->why_no_kvm)
+        return true;
+    error_set(error, ERROR_FAILURE, "KVM does not work here: %s", host->why_no_kvm);
+    return fail_hint(error, "leave out --accel to run under emulation");
+}
+
+bool host_probe(struct store *store, const char *accelerator, struct host *host,
+                struct error *error)
+{
+    *host = (struct host){0};
+    json_auto_t *found = NULL;
+    const char *version = NULL;
+    const char *kvm_cpu = NULL;
+    json_int_t tsc_khz = 0;
+    if (!find_monitor(host, error) || !probe_once(store, host, &found, error) ||
+        !json_take_apart(found, PROBE_FILE, error, "{ss sI ss}", "version", &version, "tsc_khz",
+                         &tsc_khz, "kvm_cpu", &kvm_cpu))
+        return false;
+    host->version = text_copy(version);
+    host->tsc_khz = (uint64_t)tsc_khz;
+    host->why_no_kvm = text_copy(json_string_value(json_object_get(found, "why_no_kvm")));
+    if (!choose_accelerator(accelerator, host, error))
+        return false;
+
+    pairs_set(&host->profile, "engine", "qemu");
+    pairs_set(&host->profile, "version", version);
+    pairs_set(&host->profile, "machine", ENGINE_MACHINE);
+    pairs_set(&host->profile, "accelerator", host->kvm ? "kvm" : "tcg");
+    pairs_set(&host->profile, "cpu", host->kvm ? kvm_cpu : X86_EMULATED_CPU);
+    if (!host->kvm)
+        list_add_format(&host->profile, "tsc_khz=%" PRIu64, host->tsc_khz);
+    return true;
+}
+
+void host_clear(struct host *host)
+{
+    free(host->monitor);
+    free(host->version);
+    free(host->key);
+    free(host->why_no_kvm);
+    list_clear(&host->profile);
+    *host = (struct host){0};
+}
+
+static bool value_fits(const struct host *host, const char *name, const char *theirs)
+{
+    const char *ours = pairs_get(&host->profile, name);
+    if (text_equal(name, "machine") && text_equal(theirs, ENGINE_FIRST_MACHINE))
+        return true;
+    if (!ours || !theirs || !text_equal(name, "tsc_khz"))
+        return text_equal(ours, theirs);
+    uint64_t rate = strtoull(theirs, NULL, 10);
+    uint64_t difference = larger(rate, host->tsc_khz) - smaller(rate, host->tsc_khz);
+    return difference <= host->tsc_khz * TSC_TOLERANCE_PPM / 1000000;
+}
+
+bool profile_fits(const struct host *host, const struct list *profile, char **why)
+{
+    /* A field that only one side knows is a difference too. */
+    const struct list *sides[] = {&host->profile, profile};
+    for (size_t side = 0; side < COUNT_OF(sides); side++) {
+        for (size_t i = 0; i < sides[side]->count; i++) {
+            const char *pair = sides[side]->items[i];
+            auto_free char *name = text_copy_span(pair, strcspn(pair, "="));
+            const char *theirs = pairs_get(profile, name);
+            const char *ours = pairs_get(&host->profile, name);
+            if (value_fits(host, name, theirs))
+                continue;
+            if (why)
+                *why = text_format("its %s is %s, and this host's is %s", name,
+                                   theirs ? theirs : "not set", ours ? ours : "not set");
+            return false;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,51 @@
+/*
+ * Holds a guest whose write the host has refused, mostly for a full disk. The engine has stopped it
+ * with the write still to do, so it never learns of the failure, and goes on whole.
+ */
+#include "common/base/clock.h"
+#include "common/base/text.h"
+#include "common/files/loop.h"
+#include "machine/supervisor/state.h"
+
+/* A hold is over when the machine has run for this long. */
+#define RETRY_MS 250
+
+void hold_tell(const struct supervisor *supervisor, struct client *client)
+{
+    if (supervisor->held && client->kind == CLIENT_FRAMED && !client->finished)
+        queue_add_frame(&client->output, 0, FRAME_NOTICE, supervisor->held,
+                        strlen(supervisor->held));
+}
+
+static void begin(struct supervisor *supervisor)
+{
+    supervisor->held = text_format("the sandbox is held until the host's disk takes its writes: %s",
+                                   supervisor->engine.disk_fault);
+    log_note(&supervisor->console_log, "%s", supervisor->held);
+    for (struct client *client = supervisor->relay.clients; client; client = client->next)
+        hold_tell(supervisor, client);
+    supervisor->retry_hold_ms = monotonic_ms() + RETRY_MS;
+    loop_again();
+}
+
+void hold_advance(struct supervisor *supervisor)
+{
+    struct engine *engine = &supervisor->engine;
+    if (engine->disk_fault && !supervisor->held)
+        begin(supervisor);
+    if (!supervisor->held || supervisor->phase == PHASE_DOWN ||
+        !loop_due(supervisor->retry_hold_ms))
+        return;
+    supervisor->retry_hold_ms = monotonic_ms() + RETRY_MS;
+    if (supervisor->phase_deadline_ms > 0)
+        supervisor->phase_deadline_ms += RETRY_MS;
+    loop_again();
+    auto_error struct error error = {0};
+    if (!engine->disk_fault) {
+        free(take_pointer(supervisor->held));
+        log_note(&supervisor->console_log, "goes on");
+        supervisor->clock_is_wrong = true;
+    } else if (!engine_continue(engine, &error)) {
+        machine_crash(supervisor, error.message);
+    }
+}

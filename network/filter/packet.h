@@ -1,0 +1,65 @@
+/* Ethernet frames that hold ARP or IPv4: reading them, and making the few that we send. */
+#pragma once
+
+#include "common/base/buffer.h"
+#include "common/base/reader.h"
+
+#define MAC_SIZE 6
+#define ETHERNET_HEADER_SIZE 14
+#define FRAME_SIZE_MAX (ETHERNET_HEADER_SIZE + 65535)
+
+enum {
+    TCP_FIN = 1,
+    TCP_SYN = 2,
+    TCP_RST = 4,
+    TCP_ACK = 16,
+    TCP_URG = 32,
+};
+
+enum {
+    ICMP_ECHO_ANSWER = 0,
+    ICMP_ECHO_QUESTION = 8,
+};
+
+enum packet_kind {
+    PACKET_IGNORED, /* malformed, or neither ARP nor IPv4 */
+    PACKET_ARP_QUESTION,
+    PACKET_TCP,
+    PACKET_UDP,
+    PACKET_ICMP,
+    /* These could make the filter and the receiver see different destinations. */
+    PACKET_FRAGMENT,
+    PACKET_WITH_OPTIONS,
+    PACKET_OTHER_PROTOCOL,
+};
+
+struct packet {
+    enum packet_kind kind;
+    const unsigned char *frame;
+    size_t size; /* of the frame, without padding */
+    uint32_t source;
+    uint32_t destination;
+    uint16_t source_port;
+    uint16_t destination_port;
+    uint8_t flags; /* TCP's flags, or ICMP's type */
+    uint32_t sequence;
+    uint32_t acknowledged;
+    bool continues; /* a fragment other than the first */
+    struct reader payload;
+};
+
+struct packet packet_parse(const void *frame, size_t size);
+
+/* Each of these adds one frame for the guest to `frame`. */
+void frame_add_arp(struct buffer *frame, bool answer, uint32_t sender, uint32_t target);
+void frame_add_udp(struct buffer *frame, uint32_t source, uint16_t source_port, uint16_t port,
+                   const struct buffer *payload);
+/* A reset or an ICMP error that ends the attempt at once. Adds nothing where none may be sent. */
+void frame_add_refusal(struct buffer *frame, const struct packet *packet);
+/* The same TCP, UDP or ICMP packet between other addresses. */
+void frame_add_translated(struct buffer *frame, const struct packet *packet, uint32_t source,
+                          uint32_t destination);
+
+void buffer_add_big_endian(struct buffer *buffer, uint64_t value, size_t width);
+
+extern const unsigned char guest_mac[MAC_SIZE];

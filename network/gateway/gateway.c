@@ -1,0 +1,167 @@
+#include "network/gateway/gateway.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "common/base/clock.h"
+#include "common/files/io.h"
+#include "network/gateway/jail.h"
+#include "network/gateway/resolver.h"
+#include "network/gateway/stack.h"
+
+/* How long a first refusal may wait for the host's resolver. */
+#define HOLD_MS 1000
+
+static void to_guest(void *context, const void *frame, size_t size)
+{
+    struct gateway *gateway = context;
+    link_send(&gateway->link, frame, size);
+}
+
+static bool to_stack(void *context, const void *frame, size_t size)
+{
+    struct gateway *gateway = context;
+    if (gateway->stack)
+        stack_send(gateway->stack, frame, size);
+    return gateway->stack != NULL;
+}
+
+static bool to_peer(void *context, uint32_t address, const void *frame, size_t size)
+{
+    struct gateway *gateway = context;
+    return group_send(&gateway->group, address, frame, size);
+}
+
+static bool look_up(void *context, const struct lookup *lookup)
+{
+    struct gateway *gateway = context;
+    return send(gateway->resolver, lookup, sizeof *lookup, MSG_DONTWAIT) > 0;
+}
+
+static bool is_host_address(void *context, uint32_t address)
+{
+    struct gateway *gateway = context;
+    return routes_is_own(&gateway->routes, address);
+}
+
+static void refused(void *context, const char *what, const char *reason)
+{
+    struct gateway *gateway = context;
+    refusals_add(&gateway->log, monotonic_ms(), what, reason);
+}
+
+static const struct filter_outputs outputs = {to_guest, to_stack,        to_peer,
+                                              look_up,  is_host_address, refused};
+
+static void from_guest(void *filter, const void *frame, size_t size)
+{
+    filter_from_guest(filter, frame, size);
+}
+
+static void from_stack(void *filter, const void *frame, size_t size)
+{
+    filter_from_stack(filter, frame, size);
+}
+
+static void from_peer(void *filter, const void *frame, size_t size)
+{
+    filter_from_peer(filter, frame, size);
+}
+
+static void from_resolver(struct gateway *gateway)
+{
+    struct lookup_result result;
+    ssize_t size = 0;
+    while ((size = recv(gateway->resolver, &result, sizeof result, MSG_DONTWAIT)) ==
+           sizeof result) {
+        result.lookup.query.name[HOST_NAME_LENGTH_MAX] = '\0';
+        filter_take_result(&gateway->filter, &result);
+    }
+    if (size >= 0 || errno != EAGAIN) {
+        refused(gateway, "all names from now on", "the resolver has ended");
+        close_fd(&gateway->resolver);
+    }
+}
+
+/* Gives the timeout for poll(), given the one that libslirp asks for. */
+static int watch_held_frames(struct gateway *gateway, int timeout)
+{
+    if (gateway->filter.names_awaited == 0)
+        return timeout;
+    if (gateway->release_at_ms == 0)
+        gateway->release_at_ms = monotonic_ms() + HOLD_MS;
+    int left = ms_until(gateway->release_at_ms);
+    return timeout >= 0 && timeout < left ? timeout : left;
+}
+
+/* False once the link has closed. */
+static bool serve_once(struct gateway *gateway, struct waits *waits)
+{
+    waits->count = 0;
+    int timeout = gateway->stack ? stack_prepare(gateway->stack, waits) : -1;
+    relay_prepare(&gateway->relay, waits);
+    size_t resolver = waits_add(waits, gateway->resolver, POLLIN);
+    size_t group = waits_add(waits, gateway->group.socket, POLLIN);
+    size_t control = waits_add(waits, gateway->control, POLLIN);
+    size_t link = waits_add(waits, gateway->link.fd, link_flush(&gateway->link));
+    if (poll(waits->fds, waits->count, watch_held_frames(gateway, timeout)) < 0)
+        return errno == EINTR;
+
+    /* libslirp goes first: here it reads the clock, and its places in `waits` are still right. */
+    if (gateway->stack)
+        stack_serve(gateway->stack, waits);
+    relay_serve(&gateway->relay, waits);
+    if (waits->fds[resolver].revents)
+        from_resolver(gateway);
+    if (gateway->filter.names_awaited > 0 && ms_until(gateway->release_at_ms) == 0)
+        filter_release(&gateway->filter);
+    if (waits->fds[group].revents)
+        group_receive(&gateway->group);
+    if (waits->fds[control].revents && !gateway_take_change(gateway))
+        return false;
+    return !(waits->fds[link].revents & ~POLLOUT) ||
+           link_receive(&gateway->link, from_guest, &gateway->filter);
+}
+
+static bool keep_own_descriptors(struct gateway *gateway)
+{
+    int *kept[GATEWAY_DESCRIPTORS_MAX];
+    return jail_keep_descriptors(kept, gateway_descriptors(gateway, kept));
+}
+
+static bool prepare(struct gateway *gateway, pid_t parent, struct error *error)
+{
+    gateway->filter = (struct filter){&outputs, gateway, gateway->policy, gateway->peer_address};
+    gateway->group.receiver = from_peer;
+    gateway->group.context = &gateway->filter;
+    gateway->resolver = gateway->routes.socket = -1;
+    if (!jail_detach("hardtack-net", parent) || !keep_own_descriptors(gateway) ||
+        !set_nonblocking(gateway->link.fd))
+        return fail_errno(error, "cannot leave the parent process");
+
+    bool connects = !policy_is_off(gateway->policy);
+    if (connects &&
+        !(resolver_start(&gateway->resolver, error) && routes_open(&gateway->routes, error)))
+        return false;
+    /* Without libslirp the filter still runs, and gives that as its reason for each refusal. */
+    if (connects && !stack_open(from_stack, &gateway->filter, &gateway->stack, error))
+        error_clear(error);
+    bool jailed = jail_filter(gateway->group.folder, connects, parent, error);
+    close_fd(&gateway->group.folder);
+    return jailed;
+}
+
+int gateway_run(struct gateway *gateway, pid_t parent)
+{
+    auto_error struct error error = {0};
+    if (!prepare(gateway, parent, &error)) {
+        dprintf(gateway->log.fd, "network: %s\n", error.message);
+        return EXIT_FAILURE;
+    }
+    struct waits waits = {0};
+    while (serve_once(gateway, &waits))
+        continue;
+    free(waits.fds);
+    return EXIT_SUCCESS;
+}

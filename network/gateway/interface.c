@@ -1,0 +1,242 @@
+/*
+ * Nobody can leave a user namespace again, so a short-lived child enters it. That child shares our
+ * descriptors, and so hands over what it opens just by noting the numbers. It is no fork() to the C
+ * library, and must not allocate.
+ */
+#include "network/gateway/interface.h"
+
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <linux/ethtool.h>
+#include <linux/if_packet.h>
+#include <linux/if_tun.h>
+#include <linux/nsfs.h>
+#include <linux/rtnetlink.h>
+#include <linux/sockios.h>
+#include <linux/veth.h>
+#include <net/if.h>
+#include <net/if_arp.h>
+#include <net/route.h>
+#include <sched.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "common/base/cleanup.h"
+#include "common/base/text.h"
+#include "common/files/file.h"
+#include "common/process/subprocess.h"
+#include "common/settings/network_rule.h"
+#include "network/filter/packet.h"
+#include "network/network.h"
+#include "network/policy/address.h"
+
+#define INNER_NAME "eth0"
+#define OUTER_NAME "filter"
+
+/* In memory that the child shares. */
+struct work {
+    int namespace;
+    struct sockaddr_in services[RELAY_LISTENERS_MAX];
+    size_t service_count;
+
+    int link;
+    struct relay relay;
+    const char *action;
+    int code;
+};
+
+union any_address {
+    struct sockaddr_in internet;
+    struct sockaddr any;
+};
+
+static union any_address address_of(uint32_t address, uint16_t port)
+{
+    return (union any_address){{AF_INET, htons(port), {htonl(address)}}};
+}
+
+static bool bring_up(int control, struct ifreq request)
+{
+    request.ifr_flags = IFF_UP;
+    return ioctl(control, SIOCSIFFLAGS, &request) == 0;
+}
+
+static bool open_tap(struct work *work)
+{
+    struct ifreq request = {.ifr_name = INNER_NAME, .ifr_flags = IFF_TAP | IFF_NO_PI};
+    work->link = open("/dev/net/tun", O_RDWR | O_CLOEXEC);
+    if (work->link >= 0 && ioctl(work->link, TUNSETIFF, &request) < 0)
+        close_fd(&work->link);
+    return work->link >= 0;
+}
+
+/* Makes a veth pair with OUTER_NAME here and INNER_NAME in `namespace`. */
+static bool add_pair(int namespace)
+{
+    struct end {
+        struct ifinfomsg link;
+        struct rtattr name_header;
+        char name[8];
+        struct rtattr mtu_header;
+        uint32_t mtu;
+    };
+#define END(name)                                                                                  \
+    {                                                                                              \
+        {0}, {RTA_LENGTH(8), IFLA_IFNAME}, name, {RTA_LENGTH(4), IFLA_MTU}, GUEST_MTU              \
+    }
+#define UP_TO_THE_END(field) (sizeof(struct request) - offsetof(struct request, field))
+    const struct request {
+        struct nlmsghdr header;
+        struct end outer;
+        struct rtattr details, kind_header;
+        char kind[4];
+        struct rtattr data, peer;
+        struct end inner;
+        struct rtattr namespace_header;
+        int namespace;
+    } request = {
+        .header = {sizeof request, RTM_NEWLINK, NLM_F_REQUEST | NLM_F_CREATE | NLM_F_ACK},
+        .outer = END(OUTER_NAME),
+        .details = {UP_TO_THE_END(details), IFLA_LINKINFO},
+        .kind_header = {RTA_LENGTH(4), IFLA_INFO_KIND},
+        .kind = {'v', 'e', 't', 'h'},
+        .data = {UP_TO_THE_END(data), IFLA_INFO_DATA},
+        .peer = {UP_TO_THE_END(peer), VETH_INFO_PEER},
+        .inner = END(INNER_NAME),
+        .namespace_header = {RTA_LENGTH(4), IFLA_NET_NS_FD},
+        .namespace = namespace,
+    };
+    struct {
+        struct nlmsghdr header;
+        int error;
+    } answer;
+    auto_close int kernel = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
+    if (kernel < 0 || send(kernel, &request, sizeof request, 0) < 0 ||
+        recv(kernel, &answer, sizeof answer, 0) < 0)
+        return false;
+    errno = -answer.error;
+    return answer.error == 0;
+}
+
+/*
+ * For containers, and other hosts that give users no /dev/net/tun. The outer end lies in a
+ * namespace of its own, which lasts as long as the packet socket on it.
+ */
+static bool open_pair(struct work *work)
+{
+    struct ifreq outer = {.ifr_name = OUTER_NAME};
+    if (unshare(CLONE_NEWNET) < 0 || !add_pair(work->namespace) ||
+        (work->link = socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0)) < 0 ||
+        !bring_up(work->link, outer) || ioctl(work->link, SIOCGIFINDEX, &outer) < 0)
+        return false;
+    /* The queue would drop frames until the kernel got round to noticing the carrier. */
+    setsockopt(work->link, SOL_PACKET, PACKET_QDISC_BYPASS, &(int){1}, sizeof(int));
+    setsockopt(work->link, SOL_SOCKET, SO_RCVBUF, &(int){4 * MIB}, sizeof(int));
+    const struct sockaddr_ll end = {AF_PACKET, htons(ETH_P_ALL), outer.ifr_ifindex};
+    if (bind(work->link, (const struct sockaddr *)&end, sizeof end) < 0 ||
+        setns(work->namespace, CLONE_NEWNET) < 0)
+        return false;
+
+    /* With offloading, frames would come oversized and without checksums. */
+    struct ethtool_value off = {.cmd = ETHTOOL_STXCSUM};
+    struct ifreq inner = {.ifr_name = INNER_NAME, .ifr_data = (void *)&off};
+    auto_close int control = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    return ioctl(control, SIOCETHTOOL, &inner) == 0;
+}
+
+static bool configure(void)
+{
+    struct ifreq hardware = {.ifr_name = INNER_NAME, .ifr_hwaddr.sa_family = ARPHRD_ETHER};
+    memcpy(hardware.ifr_hwaddr.sa_data, guest_mac, MAC_SIZE);
+    struct ifreq mtu = {.ifr_name = INNER_NAME, .ifr_mtu = GUEST_MTU};
+    struct ifreq address = {.ifr_name = INNER_NAME, .ifr_addr = address_of(IP_GUEST, 0).any};
+    struct ifreq mask = {.ifr_name = INNER_NAME, .ifr_addr = address_of(IP_GUEST_MASK, 0).any};
+    struct rtentry route = {
+        .rt_dst = address_of(0, 0).any,
+        .rt_genmask = address_of(0, 0).any,
+        .rt_gateway = address_of(IP_GATEWAY, 0).any,
+        .rt_flags = RTF_UP | RTF_GATEWAY,
+    };
+    /* Where this fails, the filter merely has IPv6's announcements to drop. */
+    file_write_setting(AT_FDCWD, "/proc/sys/net/ipv6/conf/" INNER_NAME "/disable_ipv6", "1");
+    auto_close int control = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    return bring_up(control, (struct ifreq){.ifr_name = "lo"}) &&
+           ioctl(control, SIOCSIFHWADDR, &hardware) == 0 && ioctl(control, SIOCSIFMTU, &mtu) == 0 &&
+           ioctl(control, SIOCSIFADDR, &address) == 0 &&
+           ioctl(control, SIOCSIFNETMASK, &mask) == 0 && bring_up(control, address) &&
+           ioctl(control, SIOCADDRT, &route) == 0;
+}
+
+static bool listen_for_services(struct work *work)
+{
+    for (size_t i = 0; i < work->service_count; i++) {
+        auto_close int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+        if (bind(listener, &work->services[i], sizeof work->services[i]) == 0 &&
+            listen(listener, SOMAXCONN) == 0)
+            work->relay.listeners[work->relay.listener_count++] = take_fd(&listener);
+        else if (errno != EADDRINUSE) /* named twice */
+            return false;
+    }
+    return true;
+}
+
+static bool work_inside(struct work *work)
+{
+    work->action = "enter the step's namespaces";
+    auto_close int owner = ioctl(work->namespace, NS_GET_USERNS);
+    /* EINVAL says that we are in that user namespace already. */
+    if (owner < 0 || (setns(owner, CLONE_NEWUSER) < 0 && errno != EINVAL) ||
+        setns(work->namespace, CLONE_NEWNET) < 0)
+        return false;
+    work->action = "make either a tap device or a veth pair for the step";
+    if (!open_tap(work) && !open_pair(work))
+        return false;
+    work->action = "configure the step's network";
+    return configure() && listen_for_services(work);
+}
+
+static void find_loopback_services(const struct list *services, struct work *work)
+{
+    for (size_t i = 0; services && i < services->count; i++) {
+        struct network_rule rule;
+        auto_error struct error ignored = {0};
+        if (network_rule_parse(services->items[i], &rule, &ignored) && rule.kind == RULE_RANGE &&
+            rule.address >> 24 == IN_LOOPBACKNET && rule.first_port == rule.last_port &&
+            work->service_count < RELAY_LISTENERS_MAX)
+            work->services[work->service_count++] =
+                address_of(rule.address, rule.first_port).internet;
+    }
+}
+
+bool interface_create(pid_t process, const struct list *services, int *link, struct relay *relay,
+                      struct error *error)
+{
+    auto_free char *path = text_format("/proc/%d/ns/net", process);
+    auto_close int namespace = open(path, O_RDONLY | O_CLOEXEC);
+    if (namespace < 0)
+        return fail_errno(error, "cannot open %s", path);
+    struct work *work =
+        mmap(NULL, sizeof *work, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (work == MAP_FAILED)
+        return fail_errno(error, "cannot map memory");
+    *work = (struct work){.namespace = namespace, .link = -1, .action = "fork", .code = EINTR};
+    find_loopback_services(services, work);
+
+    pid_t pid = (pid_t)syscall(SYS_clone, CLONE_FILES | SIGCHLD, NULL, NULL, NULL, 0);
+    if (pid == 0) {
+        work->code = work_inside(work) ? 0 : errno;
+        syscall(SYS_exit, 0);
+    }
+    if (pid > 0) {
+        child_wait(pid);
+        errno = work->code;
+    }
+    bool made = errno == 0 || fail_errno(error, "cannot %s", work->action);
+    *link = work->link;
+    *relay = work->relay;
+    munmap(work, sizeof *work);
+    return made;
+}

@@ -1,0 +1,20 @@
+/* The stages by which the network's two processes give up what they inherited. */
+#pragma once
+
+#include <stddef.h>
+#include <sys/types.h>
+
+#include "common/base/error.h"
+
+/* Each connection of the guest's takes one. */
+#define DESCRIPTORS_MAX 1024
+
+/* Leaves the parent's terminal and signal handlers, and dies with it. */
+bool jail_detach(const char *name, pid_t parent);
+/* Closes every other descriptor. Those kept may get new numbers; -1 is passed over. */
+bool jail_keep_descriptors(int *const *kept, size_t count);
+
+/* No files at all. `group_folder`, unless -1, becomes the working folder, for its sockets. */
+bool jail_filter(int group_folder, bool may_connect, pid_t parent, struct error *error);
+/* It can read what the C library's resolver needs, and write no file. */
+bool jail_resolver(pid_t parent, struct error *error);

@@ -1,0 +1,68 @@
+#include "network/gateway/link.h"
+
+#include "common/base/cleanup.h"
+#include "network/filter/packet.h"
+
+#define LENGTH_SIZE 4
+/* The windows of 64 connections at full speed. TCP sends again what is dropped beyond it. */
+#define OUTPUT_MAX (4 * MIB)
+/* An idle sandbox keeps no more than this of what a burst needed. */
+#define OUTPUT_KEPT (256 * KIB)
+/* Then the other descriptors get their turn. */
+#define READS_IN_A_ROW 32
+
+static bool split_stream(struct link *link, frame_receiver *receiver, void *context)
+{
+    struct reader reader = reader_of(link->input.data, link->input.size);
+    for (size_t unused = reader.left;; unused = reader.left) {
+        size_t size = reader_big_endian(&reader, LENGTH_SIZE);
+        const void *frame = reader_bytes(&reader, size);
+        if (size > FRAME_SIZE_MAX + 4 * KIB)
+            return false;
+        if (!frame) {
+            buffer_drop(&link->input, link->input.size - unused);
+            return true;
+        }
+        receiver(context, frame, size);
+    }
+}
+
+bool link_receive(struct link *link, frame_receiver *receiver, void *context)
+{
+    for (int i = 0; i < READS_IN_A_ROW; i++) {
+        char *room = buffer_reserve(&link->input, FRAME_SIZE_MAX);
+        ssize_t count = read(link->fd, room, FRAME_SIZE_MAX);
+        if (count <= 0)
+            return count < 0 && (errno == EAGAIN || errno == EINTR);
+        if (link->kind == NETWORK_LINK_TAP) {
+            receiver(context, room, (size_t)count);
+            continue;
+        }
+        buffer_commit(&link->input, (size_t)count);
+        return split_stream(link, receiver, context);
+    }
+    return true;
+}
+
+void link_send(struct link *link, const void *frame, size_t size)
+{
+    if (link->kind == NETWORK_LINK_TAP) {
+        /* A device that is down or full loses the frame, as a wire would. */
+        (void)!write(link->fd, frame, size);
+    } else if (link->output.size + size < OUTPUT_MAX) {
+        buffer_add_big_endian(&link->output, size, LENGTH_SIZE);
+        buffer_add(&link->output, frame, size);
+    }
+}
+
+int link_flush(struct link *link)
+{
+    ssize_t count = link->output.size ? write(link->fd, link->output.data, link->output.size) : 0;
+    if (count > 0)
+        buffer_drop(&link->output, (size_t)count);
+    else if (count < 0 && errno != EAGAIN && errno != EINTR)
+        buffer_clear(&link->output);
+    if (link->output.size == 0 && link->output.capacity > OUTPUT_KEPT)
+        buffer_clear(&link->output);
+    return link->output.size > 0 ? POLLIN | POLLOUT : POLLIN;
+}

@@ -1,0 +1,161 @@
+#include "network/gateway/stack.h"
+
+#include <dlfcn.h>
+#include <libslirp.h>
+
+#include "common/base/cleanup.h"
+#include "common/base/clock.h"
+#include "network/filter/packet.h"
+#include "network/network.h"
+#include "network/policy/address.h"
+
+#define LIBRARY "libslirp.so.0"
+/* libslirp asks for this long a wait when it has no timer at all. */
+#define IDLE_MS 1000
+
+/* Later releases mark calls as old that are the only ones in earlier releases. */
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
+struct stack {
+    Slirp *slirp;
+    __typeof__(slirp_input) *input;
+    __typeof__(slirp_pollfds_fill) *fill;
+    __typeof__(slirp_pollfds_poll) *poll;
+    frame_receiver *receiver;
+    void *context;
+};
+
+static const struct {
+    int slirp;
+    int poll;
+} event_pairs[] = {
+    {SLIRP_POLL_IN, POLLIN},   {SLIRP_POLL_OUT, POLLOUT}, {SLIRP_POLL_PRI, POLLPRI},
+    {SLIRP_POLL_ERR, POLLERR}, {SLIRP_POLL_HUP, POLLHUP},
+};
+
+static ssize_t send_packet(const void *frame, size_t size, void *context)
+{
+    struct stack *stack = context;
+    stack->receiver(stack->context, frame, size);
+    return (ssize_t)size;
+}
+
+static int64_t read_clock(void *context)
+{
+    (void)context;
+    return (int64_t)clock_read(CLOCK_MONOTONIC);
+}
+
+static void ignore_message(const char *message, void *context)
+{
+    (void)message;
+    (void)context;
+}
+
+static void ignore_descriptor(int fd, void *context)
+{
+    (void)fd;
+    (void)context;
+}
+
+static void ignore_notice(void *context)
+{
+    (void)context;
+}
+
+/* Its timers serve IPv6 alone. */
+static const SlirpCb callbacks = {
+    .send_packet = send_packet,
+    .guest_error = ignore_message,
+    .clock_get_ns = read_clock,
+    .register_poll_fd = ignore_descriptor,
+    .unregister_poll_fd = ignore_descriptor,
+    .notify = ignore_notice,
+};
+
+static bool load_library(void **library, struct error *error)
+{
+    *library = dlopen(LIBRARY, RTLD_LAZY | RTLD_LOCAL);
+    if (*library)
+        return true;
+    error_set(error, ERROR_FAILURE, "cannot load libslirp: %s", dlerror());
+    return fail_hint(error, "install it; on Debian and Ubuntu the package is libslirp0");
+}
+
+bool network_check(struct error *error)
+{
+    void *library = NULL;
+    return load_library(&library, error);
+}
+
+bool stack_open(frame_receiver *receiver, void *context, struct stack **stack, struct error *error)
+{
+    void *library = NULL;
+    if (!load_library(&library, error))
+        return false;
+    auto_free struct stack *made = allocate(sizeof *made);
+    *made = (struct stack){
+        .input = dlsym(library, "slirp_input"),
+        .fill = dlsym(library, "slirp_pollfds_fill"),
+        .poll = dlsym(library, "slirp_pollfds_poll"),
+        .receiver = receiver,
+        .context = context,
+    };
+    __typeof__(slirp_new) *create = dlsym(library, "slirp_new");
+    const SlirpConfig configuration = {
+        .version = 3,
+        .in_enabled = true,
+        .vnetwork = {htonl(IP_GUEST & IP_GUEST_MASK)},
+        .vnetmask = {htonl(IP_GUEST_MASK)},
+        .vhost = {htonl(IP_GATEWAY)},
+        .vdhcp_start = {htonl(IP_GUEST)},
+        .vnameserver = {htonl(IP_RESOLVER)},
+        .if_mtu = GUEST_MTU,
+        .if_mru = GUEST_MTU,
+        .disable_dns = true,
+    };
+    if (!create || !made->input || !made->fill || !made->poll ||
+        !(made->slirp = create(&configuration, &callbacks, made)))
+        return fail(error, "cannot start " LIBRARY);
+
+    /* The guest's ARP never reaches libslirp, so announce the guest on its behalf. */
+    auto_buffer struct buffer announcement = {0};
+    frame_add_arp(&announcement, false, IP_GUEST, IP_GUEST);
+    stack_send(made, announcement.data, announcement.size);
+    *stack = take_pointer(made);
+    return true;
+}
+
+void stack_send(struct stack *stack, const void *frame, size_t size)
+{
+    stack->input(stack->slirp, frame, (int)size);
+}
+
+static int add_wait(int fd, int events, void *waits)
+{
+    int wanted = 0;
+    for (size_t i = 0; i < COUNT_OF(event_pairs); i++)
+        wanted |= events & event_pairs[i].slirp ? event_pairs[i].poll : 0;
+    return (int)waits_add(waits, fd, wanted);
+}
+
+static int events_at(int index, void *context)
+{
+    const struct waits *waits = context;
+    int events = 0;
+    for (size_t i = 0; i < COUNT_OF(event_pairs); i++)
+        events |= waits->fds[index].revents & event_pairs[i].poll ? event_pairs[i].slirp : 0;
+    return events;
+}
+
+int stack_prepare(struct stack *stack, struct waits *waits)
+{
+    uint32_t timeout = UINT32_MAX;
+    stack->fill(stack->slirp, &timeout, add_wait, waits);
+    return timeout >= IDLE_MS ? -1 : (int)timeout;
+}
+
+void stack_serve(struct stack *stack, struct waits *waits)
+{
+    stack->poll(stack->slirp, 0, events_at, waits);
+}

@@ -1,0 +1,17 @@
+/*
+ * libslirp, which turns the guest's packets into the host's socket calls. It is loaded on demand,
+ * as it and glib would add milliseconds to every start of the programs that link it.
+ */
+#pragma once
+
+#include "common/base/error.h"
+#include "network/gateway/waits.h"
+
+struct stack;
+
+/* It lasts as long as the process. */
+bool stack_open(frame_receiver *receiver, void *context, struct stack **stack, struct error *error);
+void stack_send(struct stack *stack, const void *frame, size_t size);
+/* Gives the milliseconds until it must be served, or -1. */
+int stack_prepare(struct stack *stack, struct waits *waits);
+void stack_serve(struct stack *stack, struct waits *waits);

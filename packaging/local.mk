@@ -1,0 +1,11 @@
+include packaging/completions/local.mk
+include packaging/man/local.mk
+
+EXTRA_DIST += packaging/debian
+
+systemdsystemunitdir = $(prefix)/lib/systemd/system
+systemdsystemunit_DATA = packaging/hardtack@.service
+EXTRA_DIST += packaging/hardtack@.service.in
+CLEANFILES += packaging/hardtack@.service
+packaging/hardtack@.service: packaging/hardtack@.service.in Makefile
+	$(AM_V_GEN)$(MKDIR_P) packaging && sed 's|[@]bindir@|$(bindir)|' $< >$@

@@ -1,9 +1,0 @@
-/* What makes each restore a machine of its own: its randomness, name and ids. */
-#pragma once
-
-#include "common/error.h"
-#include "common/reader.h"
-
-/* Covers the image's identity files with ones in memory, so that renewing them needs no disk. */
-bool identity_prepare(struct error *error);
-bool identity_renew(struct reader hello, struct error *error);

@@ -1,9 +1,0 @@
-/* Keeps the guest's clock with the host's. Both take the TIME of a frame. */
-#pragma once
-
-#include "common/error.h"
-#include "common/reader.h"
-
-bool time_set(struct reader fields, struct error *error);
-/* Takes out the drift since then. A time that the sandbox has set for itself keeps its offset. */
-void time_follow(struct reader fields);

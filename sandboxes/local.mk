@@ -1,0 +1,17 @@
+libruntime_a_SOURCES += \
+	sandboxes/describe.c sandboxes/describe.h \
+	sandboxes/lasting.c sandboxes/lasting.h \
+	sandboxes/life.c \
+	sandboxes/live_disk.c sandboxes/live_disk.h \
+	sandboxes/record.c sandboxes/record.h \
+	sandboxes/record_format.c
+
+pkglibexec_PROGRAMS += hardtack-start
+hardtack_start_SOURCES = sandboxes/start_main.c
+hardtack_start_LDADD = $(runtime_archives) $(RUNTIME_LIBS)
+
+RUNTIME_VERBS += cli/attach.c cli/cp.c cli/create.c cli/doctor.c cli/exec.c cli/fetch.c \
+	cli/fetch.h cli/fork.c cli/kill.c cli/logs.c cli/pause.c cli/port.c cli/ps.c cli/resume.c \
+	cli/run.c cli/shell.c cli/target.c cli/target.h
+
+FUZZ_TARGETS += tests/fuzz/checkpoint

@@ -1,0 +1,113 @@
+/*
+ * What the store knows of a sandbox that lasts. Each has a folder, sandboxes/ID, that holds:
+ *
+ *     sandbox.json    this record
+ *     lock            locked by its supervisor, or by whoever is changing it while it has none
+ *     socket          its supervisor's
+ *     console.log     with start.log, and their older halves as NAME.old
+ *     pause-N/        see checkpoint.h
+ *     live-N, base    see live_disk.h
+ *     samples         what a server has measured of it
+ *
+ * sandboxes/names/NAME is a link to the id. Only the holder of the lock writes the others.
+ */
+#pragma once
+
+#include <sys/un.h>
+
+#include "bundle/store/store.h"
+#include "common/settings/settings.h"
+
+#define SANDBOX_ID_LENGTH 12
+#define RECORD_SOCKET "socket"
+#define CONSOLE_LOG "console.log"
+#define START_LOG "start.log"
+
+enum sandbox_state {
+    SANDBOX_STARTING,
+    SANDBOX_RUNNING,
+    SANDBOX_PAUSED,
+    SANDBOX_REBOOTING, /* its guest asked for that, and whoever wakes it boots it */
+    SANDBOX_CRASHED
+};
+
+struct record {
+    int sandboxes; /* the folder of all of them */
+    int folder;
+    int lock; /* -1 unless this process holds it */
+
+    char *id;
+    char *name; /* may be NULL */
+    struct list labels;
+    uint64_t created_ms;
+    enum sandbox_state state;
+    char *reason; /* for a crash */
+
+    char *reference; /* as the user gave it */
+    char *bundle;
+    /* Both are of its last pause, or else of its start. */
+    char *snapshot;      /* whose memory that rests on; NULL after a boot */
+    struct list profile; /* empty if that kept no memory */
+    struct list env;
+    char *user;
+    char *workdir;
+    struct network_setting network;
+    bool network_own;     /* it holds in place of the bundle's */
+    bool network_trusted; /* so too, and it may open the host and private addresses */
+    char *group;
+    struct list ports; /* HOSTPORT:PORT */
+
+    uint64_t timeout_ms;   /* of running time; 0 is none */
+    uint64_t deadline_ms;  /* while it runs, since 1970 */
+    uint64_t remaining_ms; /* while it is paused */
+    uint64_t idle_ms;
+    bool pause_on_expiry;
+    bool expiry_drops_memory;
+
+    uint64_t generation; /* the N of its pause-N, or 0 */
+    uint64_t paused_ms;  /* when that was made; 0 if it is not a pause to come back to */
+};
+
+#define RECORD_INIT                                                                                \
+    {                                                                                              \
+        .sandboxes = -1, .folder = -1, .lock = -1                                                  \
+    }
+
+void record_clear(struct record *record);
+#define auto_record CLEANUP(record_clear)
+
+static inline bool record_has_own_network(const struct record *record)
+{
+    return record->network_own || record->network_trusted;
+}
+
+const char *sandbox_state_name(enum sandbox_state state);
+json_t *record_to_json(const struct record *record);
+/* Fills in all but the descriptors. */
+bool record_from_json(json_t *json, struct record *record, struct error *error);
+
+/* Gives the record a new id, a folder and its name, and locks and saves it. */
+bool record_create(struct store *store, struct record *record, struct error *error);
+/*
+ * `key` is a name, an id, or six or more digits and letters that start just one id. A supervisor
+ * that has vanished is a crash.
+ */
+bool record_open(struct store *store, const char *key, struct record *record, struct error *error);
+bool record_list_ids(struct store *store, struct list *ids, struct error *error);
+
+/* If the lock is free, takes it and reads the record afresh. */
+bool record_try_lock(struct record *record, bool *locked, struct error *error);
+bool record_save(const struct record *record, struct error *error);
+/* Makes the entries that lead to its folder durable. */
+bool record_sync_names(const struct record *record, struct error *error);
+bool record_remove(const struct record *record, struct error *error);
+/* Takes {network, trusted, labels}, and saves the record. After a failure it is as it was. */
+bool record_change_network(struct record *record, json_t *change, struct error *error);
+
+/* Whether what is stored now has this generation, whatever `record` holds. */
+bool record_names_generation(const struct record *record, uint64_t generation);
+struct sockaddr_un record_socket_address(const struct record *record);
+
+char *new_sandbox_id(void);
+/* For the names of sandboxes and groups, which are also host names. */
+bool check_sandbox_name(const char *name, const char *what, struct error *error);
