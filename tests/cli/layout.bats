@@ -3,7 +3,9 @@
 
 load ../support/common
 
-FOLDERS=(builder bundle cli common network runtime-min server snapshotter spec)
+# Each uses only those before it.
+FOLDERS=(common bundle network agent engine machine snapshotter runtime-min spec builder sandboxes
+    server cli)
 
 # strays FOLDER [OTHER...]: prints the folder's includes from any folder but these. The top of the
 # tree is on the include path, so <> reaches the other folders too.
@@ -17,18 +19,37 @@ includes_only() {
     assert_equal "$(strays "$@")" ""
 }
 
+# circles FOLDER...: prints what includes itself by way of a neighbour, at any depth. A folder's own
+# headers count as one neighbour of its subfolders, and its own sources as another.
+circles() {
+    grep -rPo --include='*.[chS]' '^\s*#\s*include\s*["<]\K[^">]+' "$@" | awk -F: '
+        function neighbour(parts, count, depth, prefix) {
+            return prefix (depth < count ? parts[depth] "/" : "*" substr(parts[count], length(parts[count]) - 1))
+        }
+        {
+            from_count = split($1, from, "/"); to_count = split($2, to, "/"); prefix = ""
+            for (depth = 1; depth < from_count && depth < to_count && from[depth] == to[depth]; depth++)
+                prefix = prefix from[depth] "/"
+            print neighbour(from, from_count, depth, prefix), neighbour(to, to_count, depth, prefix)
+        }' | tsort 2>&1 >/dev/null
+}
+
 @test "folders include each other in one direction only" {
     cd "$SOURCE_ROOT"
-    assert_equal "$(dirname -- */local.mk | grep -vxE 'completions|man|tests' | xargs)" "${FOLDERS[*]}"
-    includes_only common
+    assert_equal "$(dirname -- */local.mk | grep -vxE 'packaging|tests' | sort)" \
+        "$(printf '%s\n' "${FOLDERS[@]}" | sort)"
+    local i
+    for i in "${!FOLDERS[@]}"; do
+        includes_only "${FOLDERS[i]}" "${FOLDERS[@]:0:i}"
+    done
     includes_only spec common
-    includes_only bundle common
     includes_only network common
-    includes_only runtime-min common bundle network
-    includes_only builder common spec bundle network
-    includes_only snapshotter common bundle network runtime-min
-    includes_only server common spec bundle network runtime-min builder snapshotter
-    includes_only cli "${FOLDERS[@]}"
+    includes_only agent common network
+}
+
+@test "so do subfolders, at every depth" {
+    cd "$SOURCE_ROOT"
+    assert_equal "$(circles "${FOLDERS[@]}" || true)" ""
 }
 
 @test "an include against that direction is found, however it is spelt" {
@@ -42,8 +63,27 @@ includes_only() {
     done
 }
 
+@test "a circle of subfolders is found" {
+    mkdir -p top/deep/{one,two}
+    echo '#include "top/deep/two/b.h"' >top/deep/one/a.c
+    echo '#include "top/deep/shared.h"' >top/deep/two/b.h
+    echo '#include "top/deep/one/a.h"' >top/deep/user.c
+    circles top
+    echo '#include "top/deep/one/a.h"' >top/deep/shared.h
+    run circles top
+    assert_output_contains top/deep/one/
+}
+
 @test "the runtime and the store know nothing of registries" {
     cd "$SOURCE_ROOT"
-    run grep -rn --include='*.[ch]' --exclude-dir=registry '"bundle/registry/' runtime-min bundle
+    run grep -rn --include='*.[ch]' --exclude-dir=registry '"bundle/registry/' \
+        bundle engine machine snapshotter runtime-min sandboxes
     assert_output ""
+}
+
+@test "only the list of engines knows what is inside one" {
+    cd "$SOURCE_ROOT"
+    run grep -rlP --include='*.[ch]' --exclude-dir=qemu '"engine/\w+/|(?i:qcow|\bqmp|\bprim(ed?|ing)\b)' \
+        "${FOLDERS[@]}"
+    assert_output engine/engines.c
 }
