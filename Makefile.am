@@ -44,7 +44,7 @@ include runtime-min/local.mk
 include builder/image/local.mk
 include builder/packages/local.mk
 include builder/local.mk
-include builder/oci/local.mk
+include builder/bases/local.mk
 include sandboxes/local.mk
 include server/local.mk
 include server/mcp/local.mk

@@ -2,7 +2,7 @@
 
 #include <sys/resource.h>
 
-#include "builder/base.h"
+#include "builder/bases/base.h"
 #include "builder/image/ext4.h"
 #include "builder/packages/provenance.h"
 #include "builder/secrets.h"

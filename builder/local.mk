@@ -1,13 +1,13 @@
 noinst_LIBRARIES += libbuilder.a libsteps.a
 
 libbuilder_a_SOURCES = \
-	builder/base.c builder/base.h \
-	builder/base_bundle.c \
-	builder/base_image.c \
+	builder/bases/base.c builder/bases/base.h \
+	builder/bases/bundle.c \
+	builder/bases/image.c \
 	builder/build.c builder/build.h \
 	builder/guest_steps.c builder/guest_steps.h \
 	builder/finished.c builder/finished.h \
-	builder/laying.h \
+	builder/bases/laying.h \
 	builder/request.c builder/request.h \
 	builder/secrets.c builder/secrets.h \
 	builder/step.c builder/step.h

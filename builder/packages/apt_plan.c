@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "builder/packages/mirrors.h"
+#include "builder/upstream/mirrors.h"
 #include "common/base/hex.h"
 #include "common/base/text.h"
 #include "common/base/units.h"

@@ -8,7 +8,7 @@
 #include "builder/packages/downloads.h"
 #include "builder/packages/fetch.h"
 #include "builder/packages/host_apt.h"
-#include "builder/packages/mirrors.h"
+#include "builder/upstream/mirrors.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
 #include "common/base/userinfo.h"

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "builder/packages/mirrors.h"
 #include "builder/steps/records.h"
+#include "builder/upstream/mirrors.h"
 #include "bundle/store/cache.h"
 #include "common/base/clock.h"
 #include "common/base/memory.h"

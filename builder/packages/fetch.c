@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "builder/packages/downloads.h"
-#include "builder/packages/mirrors.h"
+#include "builder/upstream/mirrors.h"
 #include "bundle/registry/download.h"
 #include "common/base/hex.h"
 #include "common/base/memory.h"

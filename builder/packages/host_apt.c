@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "builder/packages/distrust.h"
-#include "builder/packages/mirrors.h"
+#include "builder/upstream/distrust.h"
+#include "builder/upstream/mirrors.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
 #include "common/files/text_file.h"

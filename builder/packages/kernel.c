@@ -6,7 +6,7 @@
 #include "builder/packages/fetch.h"
 #include "builder/packages/host_apt.h"
 #include "builder/packages/lean_kernel.h"
-#include "builder/packages/mirrors.h"
+#include "builder/upstream/mirrors.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
 

@@ -1,10 +1,10 @@
 /* What every command gets, wherever it runs, and the report if it fails. */
 #include <sys/mman.h>
 
-#include "builder/packages/distrust.h"
 #include "builder/steps/leaks.h"
 #include "builder/steps/secret_parts.h"
 #include "builder/steps/stage_state.h"
+#include "builder/upstream/distrust.h"
 #include "common/base/memory.h"
 #include "common/base/units.h"
 #include "common/files/file.h"

@@ -1,9 +1,9 @@
 /* The inside of a stage, for the builder itself. Package steps need stage.h alone. */
 #pragma once
 
-#include "builder/packages/host_network.h"
 #include "builder/steps/executor.h"
 #include "builder/steps/stage.h"
+#include "builder/upstream/host_network.h"
 
 /* What all the stages of a build share. */
 struct workshop {

@@ -1,7 +1,7 @@
 /* The input is a saved image's tar archive. */
 #include <sys/mman.h>
 
-#include "builder/oci/members.h"
+#include "builder/bases/oci/members.h"
 #include "common/base/memory.h"
 #include "common/files/io.h"
 #include "tests/fuzz/fuzz.h"

@@ -1,5 +1,5 @@
 /* The input is read as each kind of an image's JSON documents. */
-#include "builder/oci/documents.h"
+#include "builder/bases/oci/documents.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

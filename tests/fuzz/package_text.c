@@ -1,11 +1,11 @@
 /* Every reader of what package managers print, and of the files that they keep. */
 #include "builder/packages/apt_plan.h"
-#include "builder/packages/distrust.h"
 #include "builder/packages/fields.h"
 #include "builder/packages/plans.h"
 #include "builder/packages/provenance.h"
 #include "builder/packages/requirements.h"
-#include "builder/packages/tool_settings.h"
+#include "builder/upstream/distrust.h"
+#include "builder/upstream/tool_settings.h"
 #include "common/base/text.h"
 #include "common/files/url.h"
 #include "tests/fuzz/fuzz.h"

@@ -2,14 +2,14 @@
 #include "tests/support/unit.h"
 
 #include "builder/packages/apt_plan.h"
-#include "builder/packages/distrust.h"
 #include "builder/packages/fields.h"
-#include "builder/packages/host_network.h"
-#include "builder/packages/mirrors.h"
 #include "builder/packages/plans.h"
 #include "builder/packages/provenance.h"
 #include "builder/packages/requirements.h"
-#include "builder/packages/tool_settings.h"
+#include "builder/upstream/distrust.h"
+#include "builder/upstream/host_network.h"
+#include "builder/upstream/mirrors.h"
+#include "builder/upstream/tool_settings.h"
 #include "common/base/userinfo.h"
 #include "common/files/url.h"
 

@@ -1,6 +1,6 @@
 /* An OCI image as a base. */
-#include "builder/laying.h"
-#include "builder/oci_base.h"
+#include "builder/bases/laying.h"
+#include "builder/bases/oci/base.h"
 #include "common/base/text.h"
 
 static bool import_image(const struct laying *laying, void *source, struct error *error)

@@ -1,7 +1,7 @@
 /* What a step is given to trust, and what is said when that is not enough. */
 #pragma once
 
-#include "builder/packages/host_network.h"
+#include "builder/upstream/host_network.h"
 
 /* Mozilla's whole list takes a quarter of a MiB. */
 #define CERTIFICATES_SIZE_MAX (16 * MIB)

@@ -1,4 +1,4 @@
-#include "builder/oci/members.h"
+#include "builder/bases/oci/members.h"
 
 #include <archive.h>
 #include <archive_entry.h>

@@ -1,7 +1,7 @@
 /* The JSON documents of an image, in OCI's forms and Docker's. All of it is untrusted. */
 #pragma once
 
-#include "builder/oci_base.h"
+#include "builder/bases/oci/base.h"
 #include "bundle/format/manifest.h"
 
 /* Docker stops at 127 layers and containers/storage at 500. Each is an open file here. */

@@ -1,4 +1,4 @@
-#include "builder/packages/mirrors.h"
+#include "builder/upstream/mirrors.h"
 
 #include <pthread.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "builder/packages/tool_settings.h"
+#include "builder/upstream/tool_settings.h"
 
 #include <ctype.h>
 #include <errno.h>

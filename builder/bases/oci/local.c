@@ -1,9 +1,9 @@
 /* Images on disk: OCI layouts and `docker save` archives. */
 #include <string.h>
 
+#include "builder/bases/oci/documents.h"
+#include "builder/bases/oci/source.h"
 #include "builder/image/layer.h"
-#include "builder/oci/documents.h"
-#include "builder/oci/source.h"
 #include "bundle/registry/file_sink.h"
 #include "common/base/text.h"
 #include "common/files/io.h"

@@ -1,7 +1,7 @@
-#include "builder/base.h"
+#include "builder/bases/base.h"
 
+#include "builder/bases/laying.h"
 #include "builder/image/layer.h"
-#include "builder/laying.h"
 #include "common/base/text.h"
 #include "common/files/file.h"
 

@@ -1,6 +1,6 @@
 /* Images in registries. Every blob is kept in the store's cache by digest, and asked for once. */
-#include "builder/oci/documents.h"
-#include "builder/oci/source.h"
+#include "builder/bases/oci/documents.h"
+#include "builder/bases/oci/source.h"
 #include "bundle/registry/file_sink.h"
 #include "bundle/store/cache.h"
 #include "common/base/units.h"

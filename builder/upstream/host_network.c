@@ -1,11 +1,11 @@
-#include "builder/packages/host_network.h"
+#include "builder/upstream/host_network.h"
 
 #include <ctype.h>
 #include <string.h>
 
-#include "builder/packages/distrust.h"
-#include "builder/packages/mirrors.h"
-#include "builder/packages/tool_settings.h"
+#include "builder/upstream/distrust.h"
+#include "builder/upstream/mirrors.h"
+#include "builder/upstream/tool_settings.h"
 #include "common/base/base64.h"
 #include "common/base/cleanup.h"
 #include "common/base/text.h"

@@ -1,8 +1,8 @@
-/* Where an image's blobs come from. builder/oci_base.c walks an image through this. */
+/* Where an image's blobs come from. builder/bases/oci/base.c walks an image through this. */
 #pragma once
 
-#include "builder/oci/members.h"
-#include "builder/oci_base.h"
+#include "builder/bases/oci/base.h"
+#include "builder/bases/oci/members.h"
 #include "bundle/registry/repository.h"
 
 struct oci_source {

@@ -1,6 +1,6 @@
 /* A built bundle as a base: from the store, a saved file or a registry. */
+#include "builder/bases/laying.h"
 #include "builder/image/ext4.h"
-#include "builder/laying.h"
 #include "bundle/archive/archive.h"
 #include "bundle/registry/pull.h"
 #include "bundle/trust/trust.h"

@@ -1,9 +1,9 @@
-#include "builder/packages/distrust.h"
+#include "builder/upstream/distrust.h"
 
 #include <curl/curl.h>
 #include <string.h>
 
-#include "builder/packages/mirrors.h"
+#include "builder/upstream/mirrors.h"
 #include "bundle/registry/download.h"
 #include "common/base/memory.h"
 #include "common/files/text_file.h"

@@ -1,4 +1,4 @@
-#include "builder/oci/documents.h"
+#include "builder/bases/oci/documents.h"
 
 #include <string.h>
 

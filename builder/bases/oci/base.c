@@ -1,7 +1,7 @@
-#include "builder/oci_base.h"
+#include "builder/bases/oci/base.h"
 
-#include "builder/oci/documents.h"
-#include "builder/oci/source.h"
+#include "builder/bases/oci/documents.h"
+#include "builder/bases/oci/source.h"
 #include "bundle/registry/image_name.h"
 #include "common/base/text.h"
 

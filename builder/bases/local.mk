@@ -1,0 +1,12 @@
+libbuilder_a_SOURCES += \
+	builder/bases/oci/base.c \
+	builder/bases/oci/base.h \
+	builder/bases/oci/documents.c \
+	builder/bases/oci/documents.h \
+	builder/bases/oci/local.c \
+	builder/bases/oci/members.c \
+	builder/bases/oci/members.h \
+	builder/bases/oci/remote.c \
+	builder/bases/oci/source.h
+
+FUZZ_TARGETS += tests/fuzz/oci_archive tests/fuzz/oci_documents
