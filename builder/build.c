@@ -90,6 +90,22 @@ static bool check_secrets(const struct build *build, const struct step *steps, s
     return true;
 }
 
+static bool begin_stage(struct build *build, size_t index, struct inheritance *inheritance,
+                        struct error *error)
+{
+    const struct base *base = &build->template->stages[index].base;
+    struct built_stage *built = &build->stages[index];
+    if (base->kind == BASE_STAGE) {
+        const struct built_stage *parent = &build->stages[base->stage];
+        built->base = text_copy(parent->base);
+        built->stage.epoch = parent->stage.epoch;
+        return layers_copy(&built->stage.layers, &parent->stage.layers, error);
+    }
+    built->base = base_describe(base);
+    struct laying laying = {base, &built->stage, build_packages(build), &build->digests};
+    return base_lay(&laying, inheritance, error);
+}
+
 static bool build_stage(struct build *build, size_t index, bool pins_only, struct error *error)
 {
     const struct stage *written = &build->template->stages[index];
@@ -97,7 +113,7 @@ static bool build_stage(struct build *build, size_t index, bool pins_only, struc
     built->stage.workshop = &build->workshop;
     built->stage.place = place_of(build, index, NULL);
     auto_inheritance struct inheritance own = {0};
-    if (!base_lay(build, index, &own, error))
+    if (!begin_stage(build, index, &own, error))
         return fail_context(error, "%s: from %s", written->base.position,
                             written->base.written ? written->base.written : "scratch");
     const struct inheritance *base =

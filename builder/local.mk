@@ -1,13 +1,9 @@
 noinst_LIBRARIES += libbuilder.a libsteps.a
 
 libbuilder_a_SOURCES = \
-	builder/bases/base.c builder/bases/base.h \
-	builder/bases/bundle.c \
-	builder/bases/image.c \
 	builder/build.c builder/build.h \
 	builder/guest_steps.c builder/guest_steps.h \
 	builder/finished.c builder/finished.h \
-	builder/bases/laying.h \
 	builder/request.c builder/request.h \
 	builder/secrets.c builder/secrets.h \
 	builder/step.c builder/step.h
@@ -47,7 +43,11 @@ libsteps_a_SOURCES = \
 	builder/steps/stage_state.h \
 	builder/steps/stage_time.c \
 	builder/steps/step_log.c builder/steps/step_log.h \
-	builder/steps/workshop.c
+	builder/steps/workshop.c \
+	builder/upstream/distrust.c builder/upstream/distrust.h \
+	builder/upstream/host_network.c builder/upstream/host_network.h \
+	builder/upstream/mirrors.c builder/upstream/mirrors.h \
+	builder/upstream/tool_settings.c builder/upstream/tool_settings.h
 
 TOOL_VERBS += cli/build.c
 UNIT_TESTS += tests/unit/steps

@@ -30,7 +30,8 @@ bool lay_cached(const struct laying *laying, const struct digest *identity, base
 bool pin_local(const struct laying *laying, const char *kind, const struct digest *digest,
                struct error *error)
 {
-    return lock_pin_local(laying->build->lock, kind, laying->base->written, "base", digest, error);
+    return lock_pin_local(laying->packages.lock, kind, laying->base->written, "base", digest,
+                          error);
 }
 
 bool import_archive(const struct laying *laying, void *source, struct error *error)
@@ -38,7 +39,7 @@ bool import_archive(const struct laying *laying, void *source, struct error *err
     const int *archive = source;
     auto_close int layer = -1;
     struct digest digest;
-    return store_temporary_file(laying->build->workshop.store, &layer, error) &&
+    return store_temporary_file(laying->packages.store, &layer, error) &&
            layer_import(*archive, layer, &digest, error) &&
            stage_add_layer(laying->stage, &digest, &layer, error);
 }
@@ -52,7 +53,7 @@ static bool lay_tar(const struct laying *laying, struct error *error)
     if (!S_ISREG(status.st_mode))
         return fail(error, "%s is not a file", laying->base->name);
     struct digest digest;
-    if (!file_digests_get(&laying->build->digests, archive, &digest, error) ||
+    if (!file_digests_get(laying->digests, archive, &digest, error) ||
         !pin_local(laying, "tar", &digest, error))
         return false;
     if (!layer_is_plain(archive))
@@ -63,12 +64,12 @@ static bool lay_tar(const struct laying *laying, struct error *error)
 
 static bool lay_distribution(const struct laying *laying, const char *name, struct error *error)
 {
-    struct packages packages = build_packages(laying->build);
     struct lock_entry *entry = NULL;
-    if (!distribution_pin(&packages, name, laying->base->name, laying->base->mirror, &entry, error))
+    if (!distribution_pin(&laying->packages, name, laying->base->name, laying->base->mirror, &entry,
+                          error))
         return false;
     laying->stage->epoch = distribution_epoch(entry);
-    return distribution_apply(&packages, entry, laying->stage, error);
+    return distribution_apply(&laying->packages, entry, laying->stage, error);
 }
 
 static bool lay_by_kind(const struct laying *laying, struct inheritance *inheritance,
@@ -91,8 +92,7 @@ static bool lay_by_kind(const struct laying *laying, struct inheritance *inherit
     }
 }
 
-/* This goes into the bundle, so it holds no path of the host. */
-static char *describe(const struct base *base)
+char *base_describe(const struct base *base)
 {
     switch (base->kind) {
     case BASE_SCRATCH:
@@ -106,24 +106,14 @@ static char *describe(const struct base *base)
     }
 }
 
-bool base_lay(struct build *build, size_t index, struct inheritance *inheritance,
-              struct error *error)
+bool base_lay(const struct laying *laying, struct inheritance *inheritance, struct error *error)
 {
-    const struct base *base = &build->template->stages[index].base;
-    struct built_stage *built = &build->stages[index];
-    struct build_stage *stage = &built->stage;
-    if (base->kind == BASE_STAGE) {
-        const struct built_stage *parent = &build->stages[base->stage];
-        built->base = text_copy(parent->base);
-        stage->epoch = parent->stage.epoch;
-        return layers_copy(&stage->layers, &parent->stage.layers, error);
-    }
-    built->base = describe(base);
-    auto_free char *title = text_format("from %s", built->base);
+    struct build_stage *stage = laying->stage;
+    auto_free char *described = base_describe(laying->base);
+    auto_free char *title = text_format("from %s", described);
     stage->title = title;
     stage->epoch = DEFAULT_EPOCH;
-    bool laid = lay_by_kind(&(struct laying){build, base, stage}, inheritance, error) &&
-                stage_leave_the_future(stage, error);
+    bool laid = lay_by_kind(laying, inheritance, error) && stage_leave_the_future(stage, error);
     stage->title = NULL;
     stage->layers.base_count = stage->layers.count;
     return laid;

@@ -7,7 +7,7 @@
 
 static bool read_disk(const struct laying *laying, void *source, struct error *error)
 {
-    struct store *store = laying->build->workshop.store;
+    struct store *store = laying->packages.store;
     auto_close int disk = -1;
     auto_close int layer = -1;
     return content_open(store, source, &disk, error) &&
@@ -28,33 +28,33 @@ static bool want_no_snapshot(void *context, const struct index *index, bool *wan
 static bool open_remote_bundle(const struct laying *laying, struct bundle *bundle,
                                struct error *error)
 {
-    struct build *build = laying->build;
     auto_reference struct reference remote = {0};
     bool pinned = false;
     if (!reference_parse(laying->base->name, &remote, error) ||
-        !lock_find_image(build->lock, laying->base->name, &remote.digest, &pinned, error))
+        !lock_find_image(laying->packages.lock, laying->base->name, &remote.digest, &pinned, error))
         return false;
     remote.has_digest |= pinned;
     if (pinned)
         free(take_pointer(remote.tag));
     auto_free char *name = reference_text(&remote);
 
-    bool offline = build->workshop.offline;
+    bool offline = laying->packages.offline;
     bool opened =
-        (remote.has_digest || offline) && bundle_open(build->workshop.store, name, bundle, error);
-    if (opened && !trust_check(build->workshop.store, name, NULL, bundle, error))
+        (remote.has_digest || offline) && bundle_open(laying->packages.store, name, bundle, error);
+    if (opened && !trust_check(laying->packages.store, name, NULL, bundle, error))
         return false;
     if (!opened && !offline) {
         error_clear(error);
         struct pull pull = {&remote, &(struct list){0}, want_no_snapshot};
-        opened = registry_pull(build->workshop.store, &pull, bundle, &(struct traffic){0}, error);
+        opened = registry_pull(laying->packages.store, &pull, bundle, &(struct traffic){0}, error);
     }
-    return opened && lock_pin_image(build->lock, laying->base->name, &bundle->digest, error);
+    return opened &&
+           lock_pin_image(laying->packages.lock, laying->base->name, &bundle->digest, error);
 }
 
 static bool open_bundle(const struct laying *laying, struct bundle *bundle, struct error *error)
 {
-    struct store *store = laying->build->workshop.store;
+    struct store *store = laying->packages.store;
     const char *name = laying->base->name;
     bool is_file = name[0] == '/';
     if (!is_file && reference_is_remote(name))

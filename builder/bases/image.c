@@ -17,22 +17,21 @@ static bool import_image(const struct laying *laying, void *source, struct error
 
 static bool open_image(const struct laying *laying, struct oci_base *image, struct error *error)
 {
-    struct build *build = laying->build;
     const char *name = laying->base->name;
-    struct oci_request request = {.offline = build->workshop.offline};
+    struct oci_request request = {.offline = laying->packages.offline};
     if (laying->base->kind == BASE_OCI) {
         request.path = name;
-        return oci_base_open(build->workshop.store, &request, image, error) &&
+        return oci_base_open(laying->packages.store, &request, image, error) &&
                pin_local(laying, "layout", &image->digest, error);
     }
     struct digest pin;
     bool pinned = false;
-    if (!lock_find_image(build->lock, name, &pin, &pinned, error))
+    if (!lock_find_image(laying->packages.lock, name, &pin, &pinned, error))
         return false;
     request.reference = name;
     request.pinned = pinned ? &pin : NULL;
-    return oci_base_open(build->workshop.store, &request, image, error) &&
-           (pinned || lock_pin_image(build->lock, name, &image->digest, error));
+    return oci_base_open(laying->packages.store, &request, image, error) &&
+           (pinned || lock_pin_image(laying->packages.lock, name, &image->digest, error));
 }
 
 bool lay_image(const struct laying *laying, struct inheritance *inheritance, struct error *error)

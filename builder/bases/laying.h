@@ -1,13 +1,7 @@
 /* What the kinds of base share. */
 #pragma once
 
-#include "builder/build.h"
-
-struct laying {
-    struct build *build;
-    const struct base *base;
-    struct build_stage *stage;
-};
+#include "builder/bases/base.h"
 
 /* Adds the base's layers to the stage. */
 typedef bool base_maker(const struct laying *laying, void *source, struct error *error);

@@ -1,4 +1,8 @@
 libbuilder_a_SOURCES += \
+	builder/bases/base.c builder/bases/base.h \
+	builder/bases/bundle.c \
+	builder/bases/image.c \
+	builder/bases/laying.h \
 	builder/bases/oci/base.c \
 	builder/bases/oci/base.h \
 	builder/bases/oci/documents.c \

@@ -33,10 +33,3 @@ bool paragraph_parse(const char **text, struct list *fields)
     }
     return true;
 }
-
-void os_release_parse(const char *text, struct list *pairs)
-{
-    auto_free char *less_quoted = text_replace(text, "\"", "");
-    auto_free char *unquoted = text_replace(less_quoted, "'", "");
-    list_add_split(pairs, unquoted, "\r\n");
-}

@@ -1,4 +1,4 @@
-/* The two plain text formats that package tools keep their facts in. Both give NAME=VALUE pairs. */
+/* The plain text format that package tools keep their facts in, as NAME=VALUE pairs. */
 #pragma once
 
 #include "common/base/list.h"
@@ -9,5 +9,3 @@
  * False if no paragraph is left.
  */
 bool paragraph_parse(const char **text, struct list *fields);
-
-void os_release_parse(const char *text, struct list *pairs);

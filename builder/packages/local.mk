@@ -5,17 +5,14 @@ libpackages_a_SOURCES = \
 	builder/packages/apt_plan.c builder/packages/apt_plan.h \
 	builder/packages/bootstrap.c \
 	builder/packages/distribution.c builder/packages/distribution.h \
-	builder/upstream/distrust.c builder/upstream/distrust.h \
 	builder/packages/downloads.c builder/packages/downloads.h \
 	builder/packages/fetch.c builder/packages/fetch.h \
 	builder/packages/fields.c builder/packages/fields.h \
 	builder/packages/host_apt.c builder/packages/host_apt.h \
-	builder/upstream/host_network.c builder/upstream/host_network.h \
 	builder/packages/job.c builder/packages/job.h \
 	builder/packages/kernel.c \
 	builder/packages/lean_kernel.c builder/packages/lean_kernel.h \
 	builder/packages/local_files.c builder/packages/local_files.h \
-	builder/upstream/mirrors.c builder/upstream/mirrors.h \
 	builder/packages/npm.c \
 	builder/packages/packages.h \
 	builder/packages/pip.c \
@@ -23,8 +20,7 @@ libpackages_a_SOURCES = \
 	builder/packages/provenance.c builder/packages/provenance.h \
 	builder/packages/requirements.c builder/packages/requirements.h \
 	builder/packages/sbom.c \
-	builder/packages/step.c \
-	builder/upstream/tool_settings.c builder/upstream/tool_settings.h
+	builder/packages/step.c
 
 EXTRA_DIST += builder/packages/bootstrap.sh
 builder/packages/bootstrap.$(OBJEXT): builder/packages/bootstrap.sh

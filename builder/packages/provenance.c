@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "builder/packages/fields.h"
+#include "builder/upstream/mirrors.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
 

@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "builder/packages/fields.h"
 #include "common/base/cleanup.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
@@ -109,6 +108,13 @@ static void find_homes(void)
         if (!host.homes[archive])
             host.homes[archive] = text_copy(archives[archive].last_resort);
     }
+}
+
+void os_release_parse(const char *text, struct list *pairs)
+{
+    auto_free char *less_quoted = text_replace(text, "\"", "");
+    auto_free char *unquoted = text_replace(less_quoted, "'", "");
+    list_add_split(pairs, unquoted, "\r\n");
 }
 
 static void read_host(void)

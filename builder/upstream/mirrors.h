@@ -36,6 +36,8 @@ const char *apt_settings_for_steps(void);
 const char *apt_setting(const char *name);
 /* apt's proxy for a URL: "" is none, and NULL leaves it to the environment. */
 const char *apt_proxy_for(const char *url);
+/* Adds the NAME=VALUE pairs of an os-release file. */
+void os_release_parse(const char *text, struct list *pairs);
 /* The host's codename, if it runs this distribution; or NULL. */
 const char *host_codename(const char *distribution);
 
