@@ -17,7 +17,7 @@ bool target_wake(const char *key, struct target *target, struct error *error)
 
 bool target_woke_again(struct target *target, struct error *error)
 {
-    return error->code == EAGAIN && ++target->wakings <= WAKINGS_MAX &&
+    return error->kind == ERROR_NOT_RUNNING && ++target->wakings <= WAKINGS_MAX &&
            lasting_wake(target->store, &target->record, (struct resume){0}, error);
 }
 

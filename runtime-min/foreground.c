@@ -218,8 +218,8 @@ static bool hold_session(struct session *session, enum operation operation,
     queue_clear(&session->outgoing);
     buffer_clear(&session->process);
     /* A second try would not have that input. */
-    if (session->took_input)
-        error->code = 0;
+    if (session->took_input && error->kind == ERROR_NOT_RUNNING)
+        error->kind = ERROR_FAILURE;
     *status = session->status;
     return held;
 }

@@ -90,7 +90,8 @@ static void forward_again(const struct sandbox *sandbox, const struct record *re
     for (size_t i = 0; i < record->ports.count; i++) {
         uint16_t port = 0;
         auto_error struct error error = {0};
-        if (!sandbox_forward(sandbox, record->ports.items[i], &port, &error) && error.code != 0)
+        if (!sandbox_forward(sandbox, record->ports.items[i], &port, &error) &&
+            (error.code != 0 || error.kind == ERROR_NOT_RUNNING))
             progress_note("hardtack: port %s is no longer forwarded: %s", record->ports.items[i],
                           error.message);
     }
@@ -182,7 +183,7 @@ static bool ask_or_lock(struct record *record, enum operation operation, json_t 
     for (*locked = false;; sleep_ms(RETRY_MS)) {
         if (sandbox_control(&sandbox, operation, json_incref(kept), reply, error))
             return true;
-        if (error->code != EAGAIN || !record_try_lock(record, locked, error))
+        if (error->kind != ERROR_NOT_RUNNING || !record_try_lock(record, locked, error))
             return false;
         error_clear(error);
         if (*locked)

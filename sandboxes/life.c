@@ -116,8 +116,7 @@ bool life_pause(struct supervisor *supervisor, bool with_memory, struct error *e
         remove_other_generations(&paused);
     log_note(&supervisor->console_log, "paused");
     struct error farewell = {0};
-    error_set(&farewell, ERROR_FAILURE, "the sandbox was paused");
-    farewell.code = EAGAIN;
+    error_set(&farewell, ERROR_NOT_RUNNING, "the sandbox was paused");
     machine_end(supervisor, &farewell);
     return durable || fail_context(error, "the sandbox is paused, but a power cut could undo that");
 }
@@ -130,8 +129,7 @@ void life_note_reboot(struct supervisor *supervisor, struct error *farewell)
     record->remaining_ms = supervisor->deadline_ms > 0 ? larger(time_left_ms(supervisor), 1) : 0;
     supervisor->reboots = record_save(record, farewell) && !supervisor->must_end;
     log_note(&supervisor->console_log, "rebooting");
-    error_set(farewell, ERROR_FAILURE, "the sandbox is rebooting");
-    farewell->code = EAGAIN;
+    error_set(farewell, ERROR_NOT_RUNNING, "the sandbox is rebooting");
 }
 
 void life_reboot(struct supervisor *supervisor)

@@ -4,21 +4,29 @@
  */
 #pragma once
 
+#include <errno.h>
+
 #include "common/base/error.h"
 
-/* A status travels in `error->code`, above every errno. */
-#define STATUS_CODE_BASE 100000
-
-#define fail_with_status(error, status) ((error)->code = STATUS_CODE_BASE + (status), false)
+#define fail_with_status(error, status) ((error)->http_status = (status), false)
 #define fail_status(error, status, ...)                                                            \
     (error_set(error, ERROR_FAILURE, __VA_ARGS__), fail_with_status(error, status))
 #define fail_unsupported(error, what) fail_status(error, 501, "hardtack does not support %s", what)
 
 static inline unsigned status_of(const struct error *error)
 {
-    if (error->code > STATUS_CODE_BASE)
-        return (unsigned)(error->code - STATUS_CODE_BASE);
+    if (error->http_status)
+        return error->http_status;
     if (error->kind == ERROR_USAGE || error->kind == ERROR_TEMPLATE)
         return 400;
     return error->kind == ERROR_NOT_FOUND ? 404 : 500;
+}
+
+/* Gives 502 to the failure of a supervisor that is leaving or gone. The agent's own have an errno.
+ */
+static inline bool fail_if_gone(struct error *error)
+{
+    bool is_cut = error->code == 0 || error->code == EPIPE || error->code == ECONNRESET;
+    bool is_gone = error->kind == ERROR_NOT_RUNNING || (error->kind == ERROR_FAILURE && is_cut);
+    return is_gone && !error->http_status && fail_with_status(error, 502);
 }

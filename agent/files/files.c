@@ -254,8 +254,7 @@ bool operation_file(struct stream *stream, struct reader request, struct error *
     read_accounts("/etc/group", &job->group);
     if (!account_parse(user ? user : default_user(), buffer_text(&job->passwd),
                        buffer_text(&job->group), &job->account, error)) {
-        error->kind = ERROR_FAILURE;
-        error->code = FILE_NO_SUCH_USER;
+        error->kind = ERROR_NO_SUCH_USER;
         return false;
     }
     return job_path(job, FIELD_PATH, &job->path, error);

@@ -35,6 +35,15 @@ void fields_add_list(struct buffer *fields, int tag, const struct list *list)
         fields_add_text(fields, tag, list->items[i]);
 }
 
+/* A reply has only FIELD_ERRNO to say what kind of failure it is. */
+static int errno_to_send(const struct error *error)
+{
+    return error->kind == ERROR_NOT_FOUND      ? ENOENT
+           : error->kind == ERROR_NOT_RUNNING  ? EAGAIN
+           : error->kind == ERROR_NO_SUCH_USER ? EUSERS
+                                               : error->code;
+}
+
 void fields_add_error(struct buffer *fields, const struct error *error)
 {
     /* A message can quote a request, which may be larger than a reply can be. */
@@ -42,8 +51,7 @@ void fields_add_error(struct buffer *fields, const struct error *error)
     add_header(fields, FIELD_ERROR, length + 1);
     buffer_add(fields, error->message, length);
     buffer_add(fields, "", 1);
-    fields_add_number(fields, FIELD_ERRNO,
-                      error->kind == ERROR_NOT_FOUND ? ENOENT : (uint64_t)error->code);
+    fields_add_number(fields, FIELD_ERRNO, (uint64_t)errno_to_send(error));
 }
 
 bool fields_next(struct reader *fields, int tag, struct reader *value)
@@ -92,7 +100,11 @@ bool fields_hold_no_error(struct reader fields, struct error *error)
     const char *message = field_text(fields, FIELD_ERROR);
     if (!message)
         return true;
+    int code = (int)smaller(field_number(fields, FIELD_ERRNO, 0), ERRNO_MAX);
+    if (code == EAGAIN || code == EUSERS)
+        return fail_as(error, code == EAGAIN ? ERROR_NOT_RUNNING : ERROR_NO_SUCH_USER, "%s",
+                       message);
     error_set(error, ERROR_FAILURE, "%s", message);
-    error->code = (int)smaller(field_number(fields, FIELD_ERRNO, 0), ERRNO_MAX);
+    error->code = code;
     return false;
 }

@@ -86,9 +86,6 @@ enum file_change {
     WATCH_LOST, /* they came faster than they were read, and some were dropped */
 };
 
-/* The ERRNO for a USER that the sandbox does not know. */
-#define FILE_NO_SUCH_USER EUSERS
-
 /* What a reply can hold of one file's attributes. ext4 itself keeps about 4 KiB. */
 #define ATTRIBUTES_SIZE_MAX (16 * KIB)
 

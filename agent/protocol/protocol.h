@@ -104,7 +104,7 @@ enum operation {
 enum field {
     FIELD_OPERATION = 1,
     FIELD_ERROR, /* in a RESULT, the message of a failure */
-    FIELD_ERRNO,
+    FIELD_ERRNO, /* EAGAIN stands for ERROR_NOT_RUNNING, and EUSERS for ERROR_NO_SUCH_USER */
     FIELD_VERSION,
     FIELD_TIME, /* nanoseconds since 1970 */
     FIELD_ENTROPY,

@@ -18,11 +18,15 @@ enum error_kind {
     ERROR_TEMPLATE,  /* a bad template; the message carries its own positions */
     ERROR_NOT_FOUND, /* the named bundle, sandbox or object does not exist */
     ERROR_HELP,      /* --help or --version was answered, and there is nothing more to do */
+    /* The sandbox is not running, so the operation never began: resume it, and ask again. */
+    ERROR_NOT_RUNNING,
+    ERROR_NO_SUCH_USER, /* a call about files named a user that the sandbox does not know */
 };
 
 struct error {
     enum error_kind kind;
-    int code; /* the errno behind the failure, or 0 */
+    int code;             /* the errno behind the failure, or 0 */
+    unsigned http_status; /* what the server answers with; 0 leaves that to `kind` */
     char *message;
     char *hint;
 };

@@ -42,9 +42,7 @@ static bool connect_to(const struct sandbox *sandbox, int *fd, struct error *err
         return true;
     if (errno != ENOENT && errno != ECONNREFUSED)
         return fail_errno(error, "cannot reach the sandbox's supervisor");
-    error_set(error, ERROR_FAILURE, "the sandbox is not running");
-    error->code = EAGAIN;
-    return false;
+    return fail_as(error, ERROR_NOT_RUNNING, "the sandbox is not running");
 }
 
 static bool wait_for(const struct call *call, short event, struct error *error)

@@ -38,8 +38,7 @@ struct call {
 void call_close(struct call *call);
 #define auto_call CLEANUP(call_close)
 
-/* `request` holds the operation's fields, or is NULL. EAGAIN in `error->code`: it is not running.
- */
+/* `request` holds the operation's fields, or is NULL. May fail as ERROR_NOT_RUNNING. */
 bool call_open(const struct sandbox *sandbox, int operation, const struct buffer *request,
                struct call *call, struct error *error);
 /* DATA is cut into frames. If the operation has ended meanwhile, call_receive() says why. */

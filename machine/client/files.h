@@ -1,6 +1,6 @@
 /*
  * Files in a sandbox, with no help from its image. Calls block, and any thread may make its own.
- * A failure in the sandbox leaves its errno in `error->code`; see also FILE_NO_SUCH_USER.
+ * A failure in the sandbox leaves its errno in `error->code`; see also ERROR_NO_SUCH_USER.
  * Everything that comes back is the guest's word: bounded and well-formed, but not to be trusted.
  */
 #pragma once

@@ -251,13 +251,13 @@ static void pause_unasked(struct supervisor *supervisor, bool has_expired)
     supervisor->retry_pause_ms = monotonic_ms() + PAUSE_RETRY_MS;
 }
 
-/* EAGAIN tells a client that its operation never began, so that it can resume and ask again. */
+/* Only a client whose operation never began may be told ERROR_NOT_RUNNING. */
 static void turn_away(struct supervisor *supervisor)
 {
     for (struct client *client = supervisor->relay.clients; client; client = client->next) {
         struct error farewell = supervisor->farewell;
         if (client->stream != 0)
-            farewell.code = 0;
+            farewell = (struct error){.message = farewell.message};
         if (!client->finished)
             client_fail(client, &farewell);
     }

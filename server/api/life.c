@@ -43,7 +43,7 @@ static bool move_deadline(struct request *request, uint64_t ms, bool at_least, s
         return false;
     if (set_timeout(&request->hosted, ms, at_least, error))
         return reply_empty(request, 204);
-    return error->code == EAGAIN &&
+    return error->kind == ERROR_NOT_RUNNING &&
            fail_as(error, ERROR_NOT_FOUND, "the sandbox '%s' was not found running",
                    request->hosted.record.id);
 }
@@ -102,7 +102,7 @@ static bool connect_to(struct request *request, bool *resumed, struct error *err
         return false;
     how.cold = !with_memory;
     for (int tries = 1; !connect_once(request, how, resumed, error); tries++) {
-        if (error->code != EAGAIN || tries == CONNECT_TRIES ||
+        if (error->kind != ERROR_NOT_RUNNING || tries == CONNECT_TRIES ||
             !hosted_reopen(request->server, &request->hosted, error))
             return false;
     }

@@ -81,7 +81,7 @@ static bool take_samples(struct hosted *hosted, struct samples *samples, struct 
     if (hosted->record.state != SANDBOX_RUNNING || unix_ms() - last.time_ms < SAMPLE_INTERVAL_MS)
         return true;
     if (!ask_guest(hosted, &items[samples->count], error))
-        return error->code == EAGAIN;
+        return error->kind == ERROR_NOT_RUNNING;
     measure_processor(hosted, last, &items[samples->count]);
     if (samples->count == SAMPLES_KEPT)
         memmove(items, items + 1, SAMPLES_KEPT * sizeof *items);

@@ -115,11 +115,8 @@ bool request_receive(const struct request *request, struct call *call, uint64_t 
             errno = ready < 0 ? errno : ready == 0 ? ETIMEDOUT : ECONNABORTED;
             return fail_errno(error, "cannot wait for the sandbox");
         }
-        if (watched[2].revents) {
-            error_set(error, ERROR_FAILURE, "the server is stopping, and the sandbox goes on");
-            error->code = ESHUTDOWN;
-            return false;
-        }
+        if (watched[2].revents)
+            return fail_status(error, 500, "the server is stopping, and the sandbox goes on");
         if (!queue_read(&call->incoming, call->fd))
             return fail(error, "the sandbox's supervisor has ended");
     }

@@ -19,7 +19,7 @@ static bool fail_gateway(struct error *error)
 {
     if (error->code == ECONNREFUSED)
         error_add_context(error, "The sandbox is running but port is not open");
-    else if (error->code == EAGAIN)
+    else if (error->kind == ERROR_NOT_RUNNING)
         error_add_context(error, "The sandbox was not found");
     /* 499 is for the log and the metrics: a client that has gone is no failure of ours. */
     unsigned status = error->code == ECONNABORTED ? 499 : error->code == ETIMEDOUT ? 504 : 502;

@@ -3,6 +3,7 @@
  *
  *     file_calls [OPTIONS] ID OPERATION PATH [ARGUMENT]
  */
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -186,8 +187,10 @@ static bool call(int argc, char **argv, struct error *error)
     const struct timespec modified = {seconds ? strtol(seconds, NULL, 10) : 0};
     const struct file_metadata metadata = {mode, mode ? (mode_t)strtoul(mode, NULL, 8) : 0,
                                            seconds ? &modified : NULL, &attributes, NULL};
-    return perform(&file, operands[1], operands[3] ? operands[3] : "", &metadata, error) ||
-           fail_context(error, "%s", error->code ? strerrorname_np(error->code) : "failed");
+    if (perform(&file, operands[1], operands[3] ? operands[3] : "", &metadata, error))
+        return true;
+    int code = error->kind == ERROR_NO_SUCH_USER ? EUSERS : error->code;
+    return fail_context(error, "%s", code ? strerrorname_np(code) : "failed");
 }
 
 int main(int argc, char **argv)

@@ -51,6 +51,8 @@ struct remote_file file_of_query(const struct request *request)
 
 bool fail_file(struct error *error)
 {
+    if (error->kind == ERROR_NO_SUCH_USER)
+        return fail_with_status(error, 401);
     switch (error->code) {
     case EINVAL:
     case EISDIR:
@@ -64,8 +66,6 @@ bool fail_file(struct error *error)
     case ETXTBSY:
     case EOPNOTSUPP:
         return fail_with_status(error, 400);
-    case FILE_NO_SUCH_USER:
-        return fail_with_status(error, 401);
     case EACCES:
     case EPERM:
     case EROFS:
@@ -74,17 +74,11 @@ bool fail_file(struct error *error)
         return fail_with_status(error, 404);
     case EMFILE:
         return fail_with_status(error, 429);
-    /* The agent's own failures have an errno. These are of a supervisor that is leaving or gone. */
-    case 0:
-    case EAGAIN:
-    case EPIPE:
-    case ECONNRESET:
-        return error->kind == ERROR_FAILURE && fail_with_status(error, 502);
     case ENOSPC:
     case EDQUOT:
     case EFBIG:
         return fail_with_status(error, 507);
     default:
-        return false;
+        return fail_if_gone(error);
     }
 }

@@ -11,9 +11,5 @@ static inline bool fail_process_call(struct error *error)
         return fail_with_status(error, 404);
     if (error->code == ETIMEDOUT)
         return fail_with_status(error, 504);
-    /* The agent's own failures have an errno. These are of a supervisor that is leaving, or gone.
-     */
-    bool is_gone = error->code == 0 || error->code == EAGAIN || error->code == EPIPE ||
-                   error->code == ECONNRESET;
-    return is_gone && error->kind == ERROR_FAILURE && fail_with_status(error, 502);
+    return fail_if_gone(error);
 }

@@ -134,7 +134,7 @@ static bool resolve_folder(struct request *request, struct order *order, struct 
     const struct remote_file folder = {
         &request->hosted.sandbox, order->folder ? order->folder : ".", order->user, FILE_FOLLOW};
     bool found = files_stat(&folder, &entry, error);
-    if (!found && error->code == FILE_NO_SUCH_USER)
+    if (!found && error->kind == ERROR_NO_SUCH_USER)
         return fail_with_status(error, 401);
     if (!found && error->code == ENOENT && order->names_folder)
         return fail_as(error, ERROR_USAGE, "cwd '%s' does not exist", order->folder);
