@@ -10,11 +10,11 @@
 #include "common/process/progress.h"
 #include "common/process/self.h"
 #include "server/access.h"
-#include "server/address.h"
-#include "server/gate.h"
+#include "server/front/address.h"
+#include "server/front/gate.h"
+#include "server/front/monitoring.h"
+#include "server/front/notice.h"
 #include "server/http/daemon.h"
-#include "server/monitoring.h"
-#include "server/notice.h"
 #include "server/sandboxes/hosted.h"
 
 #define DESCRIPTION                                                                                \

@@ -1,4 +1,4 @@
-/* Which handler answers which request. server/routes.c has the tables. */
+/* Which handler answers which request. server/front/routes.c has the tables. */
 #pragma once
 
 #include "server/http/request.h"

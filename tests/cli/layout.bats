@@ -56,7 +56,7 @@ circles() {
     mkdir network
     printf '#include %s\n' '"common/io.h"' '"network/dns.h"' '<sys/stat.h>' '"config.h"' >network/good.c
     includes_only network common
-    for header in '"server/gate.h"' '<server/gate.h>' '"../server/gate.h"' '"common/../server/gate.h"' \
+    for header in '"server/front/gate.h"' '<server/front/gate.h>' '"../server/front/gate.h"' '"common/../server/front/gate.h"' \
         '"tests/support/unit.h"'; do
         echo "#include $header" >network/bad.h
         assert_equal "$(strays network common)" "network/bad.h:1:#include $header"

@@ -4,12 +4,12 @@
 
 #include "common/base/base64.h"
 #include "common/base/text.h"
-#include "server/api/filter.h"
+#include "server/api/sandboxes/filter.h"
+#include "server/api/timestamp.h"
+#include "server/front/routes.h"
 #include "server/http/addressee.h"
 #include "server/http/connect.h"
 #include "server/http/members.h"
-#include "server/routes.h"
-#include "server/timestamp.h"
 #include "tests/fuzz/fuzz.h"
 
 static void read_members(json_t *object, struct error *error)

@@ -15,7 +15,7 @@ after(() => Promise.all([mine.kill(), other.kill()]))
 
 // From the server's own tables, so that a new route cannot be forgotten here.
 function routesOf(table) {
-  const source = readFileSync(`${process.env.SOURCE_ROOT}/server/routes.c`, 'utf8')
+  const source = readFileSync(`${process.env.SOURCE_ROOT}/server/front/routes.c`, 'utf8')
   const rows = source.split(`${table}[] = {`)[1].split('};')[0].matchAll(/\{"(\w+)", "([^"]+)"/g)
   const routes = [...rows].map(([, method, path]) => [method, path.replace(/\*+/g, mine.sandboxId)])
   assert.ok(routes.length > 0)

@@ -3,7 +3,7 @@
  * template's network, because the SDKs ask for the internet whether or not their caller did. Only
  * allowOut goes beyond it. What was asked is kept in a label, to be shown again.
  */
-#include "server/api/network.h"
+#include "server/api/sandboxes/network.h"
 
 #include <arpa/inet.h>
 #include <string.h>
@@ -12,7 +12,7 @@
 #include "network/network.h"
 #include "network/policy/address.h"
 #include "network/policy/policy.h"
-#include "server/api/sandboxes.h"
+#include "server/api/sandboxes/handlers.h"
 #include "server/http/members.h"
 #include "server/proxy/headers.h"
 

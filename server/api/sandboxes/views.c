@@ -1,9 +1,9 @@
-#include "server/api/views.h"
+#include "server/api/sandboxes/views.h"
 
 #include "common/base/text.h"
 #include "server/access.h"
-#include "server/api/network.h"
-#include "server/timestamp.h"
+#include "server/api/sandboxes/network.h"
+#include "server/api/timestamp.h"
 
 static json_t *detail(const struct hosted *hosted, const char *key)
 {

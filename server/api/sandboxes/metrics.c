@@ -10,8 +10,8 @@
 #include "common/base/clock.h"
 #include "common/files/io.h"
 #include "sandboxes/describe.h"
-#include "server/api/sandboxes.h"
-#include "server/timestamp.h"
+#include "server/api/sandboxes/handlers.h"
+#include "server/api/timestamp.h"
 
 #define SAMPLES_FILE "samples"
 #define SAMPLES_KEPT 1000

@@ -1,11 +1,11 @@
 /* A build is registered, given its uploads, started, and then polled. */
 #include "common/base/text.h"
+#include "server/api/templates/handlers.h"
+#include "server/api/templates/views.h"
 #include "server/http/members.h"
 #include "server/templates/build_log.h"
-#include "server/templates/handlers.h"
 #include "server/templates/job.h"
 #include "server/templates/names.h"
-#include "server/templates/views.h"
 
 /* E2B's page. The SDKs ask until one is empty. */
 #define ENTRIES_MAX 100

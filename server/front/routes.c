@@ -1,14 +1,14 @@
 /* Every route. The first that fits is taken. */
-#include "server/routes.h"
+#include "server/front/routes.h"
 
-#include "server/api/network.h"
-#include "server/api/sandboxes.h"
+#include "server/api/sandboxes/handlers.h"
+#include "server/api/sandboxes/network.h"
+#include "server/api/templates/handlers.h"
 #include "server/envd/files/files.h"
 #include "server/envd/process/service.h"
 #include "server/envd/variables.h"
-#include "server/monitoring.h"
+#include "server/front/monitoring.h"
 #include "server/proxy/proxy.h"
-#include "server/templates/handlers.h"
 
 static bool answer_health(struct request *request, struct error *error)
 {

@@ -1,4 +1,4 @@
-#include "server/notice.h"
+#include "server/front/notice.h"
 
 #include <stdio.h>
 #include <string.h>

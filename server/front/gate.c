@@ -1,12 +1,12 @@
-#include "server/gate.h"
+#include "server/front/gate.h"
 
 #include <string.h>
 
 #include "common/base/loopback.h"
 #include "common/base/text.h"
 #include "server/access.h"
+#include "server/front/routes.h"
 #include "server/http/addressee.h"
-#include "server/routes.h"
 #include "server/sandboxes/start.h"
 
 /* What a sandbox gets at least when traffic wakes it, as on E2B. */

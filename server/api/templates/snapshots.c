@@ -6,10 +6,10 @@
 #include "common/base/random.h"
 #include "common/base/text.h"
 #include "server/api/page.h"
-#include "server/api/sandboxes.h"
+#include "server/api/sandboxes/handlers.h"
+#include "server/api/templates/handlers.h"
 #include "server/http/members.h"
 #include "server/templates/catalog.h"
-#include "server/templates/handlers.h"
 #include "server/templates/names.h"
 #include "server/templates/tool.h"
 

@@ -3,9 +3,9 @@
 
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "server/api/network.h"
-#include "server/api/sandboxes.h"
-#include "server/api/views.h"
+#include "server/api/sandboxes/handlers.h"
+#include "server/api/sandboxes/network.h"
+#include "server/api/sandboxes/views.h"
 #include "server/http/connect.h"
 #include "server/http/members.h"
 #include "server/sandboxes/start.h"

@@ -1,7 +1,7 @@
 /* A sandbox's deadline, pauses and end. Its supervisor keeps all of those, and not the server. */
 #include "common/base/text.h"
-#include "server/api/sandboxes.h"
-#include "server/api/views.h"
+#include "server/api/sandboxes/handlers.h"
+#include "server/api/sandboxes/views.h"
 #include "server/http/members.h"
 #include "server/sandboxes/start.h"
 

@@ -1,9 +1,9 @@
 /* Showing sandboxes. */
 #include "common/base/text.h"
-#include "server/api/filter.h"
 #include "server/api/page.h"
-#include "server/api/sandboxes.h"
-#include "server/api/views.h"
+#include "server/api/sandboxes/filter.h"
+#include "server/api/sandboxes/handlers.h"
+#include "server/api/sandboxes/views.h"
 #include "server/templates/names.h"
 
 struct listing {

@@ -1,8 +1,8 @@
-#include "server/templates/views.h"
+#include "server/api/templates/views.h"
 
 #include "bundle/store/bundle.h"
 #include "common/base/units.h"
-#include "server/api/views.h"
+#include "server/api/sandboxes/views.h"
 
 json_t *view_template(const char *name, uint64_t created_ms, uint64_t updated_ms, size_t count)
 {

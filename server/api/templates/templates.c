@@ -4,10 +4,10 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "server/api/page.h"
+#include "server/api/templates/handlers.h"
+#include "server/api/templates/views.h"
 #include "server/http/members.h"
-#include "server/templates/handlers.h"
 #include "server/templates/names.h"
-#include "server/templates/views.h"
 
 /* With all of its builds: those that are remembered, and those of the command line. */
 static json_t *describe(struct store *store, const struct catalog *catalog, const char *name)

@@ -1,4 +1,4 @@
-#include "server/monitoring.h"
+#include "server/front/monitoring.h"
 
 #include <inttypes.h>
 #include <microhttpd.h>

@@ -1,11 +1,11 @@
-#include "server/api/filter.h"
+#include "server/api/sandboxes/filter.h"
 
 #include <microhttpd.h>
 #include <string.h>
 
 #include "common/base/cleanup.h"
 #include "common/base/text.h"
-#include "server/timestamp.h"
+#include "server/api/timestamp.h"
 
 /* The SDKs escape each name and value, and then again as they join the pairs. */
 static void decode(char *text)

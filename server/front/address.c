@@ -1,4 +1,4 @@
-#include "server/address.h"
+#include "server/front/address.h"
 
 #include <netdb.h>
 #include <stdio.h>
