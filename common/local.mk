@@ -25,6 +25,7 @@ libcommon_a_SOURCES = \
 	common/files/io.c common/files/io.h \
 	common/files/json.c common/files/json.h \
 	common/files/loop.c common/files/loop.h \
+	common/files/path.c common/files/path.h \
 	common/files/text_file.c common/files/text_file.h \
 	common/files/url.c common/files/url.h \
 	common/process/account.c \

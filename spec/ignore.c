@@ -9,8 +9,8 @@
 #include "common/base/cleanup.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
+#include "common/files/path.h"
 #include "common/files/text_file.h"
-#include "spec/path.h"
 
 /* Every pattern is tried on every file, so an endless list would stall the build. */
 #define IGNORE_FILE_MAX (1 * MIB)

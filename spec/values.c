@@ -9,7 +9,7 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/files/file.h"
-#include "spec/path.h"
+#include "common/files/path.h"
 #include "spec/source.h"
 
 #define NAME_LENGTH_MAX 128

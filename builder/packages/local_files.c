@@ -9,8 +9,8 @@
 #include "common/files/fd.h"
 #include "common/files/file.h"
 #include "common/files/io.h"
+#include "common/files/path.h"
 #include "common/files/text_file.h"
-#include "spec/path.h"
 
 /* With hashes for every platform, a requirements file can reach a few MiB. */
 #define REQUIREMENTS_SIZE_MAX (16 * MIB)

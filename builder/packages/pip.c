@@ -10,8 +10,8 @@
 #include "common/base/memory.h"
 #include "common/base/text.h"
 #include "common/files/file.h"
+#include "common/files/path.h"
 #include "common/files/url.h"
-#include "spec/path.h"
 
 #define DOWNLOADED JOB_OUTPUT "/files"
 #define REPORT JOB_OUTPUT "/report.json"

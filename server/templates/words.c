@@ -4,7 +4,7 @@
 
 #include "common/base/cleanup.h"
 #include "common/base/text.h"
-#include "spec/path.h"
+#include "common/files/path.h"
 #include "spec/values.h"
 
 static unsigned code_point(const char *text, size_t length)

@@ -3,8 +3,8 @@
 
 #include "common/base/cleanup.h"
 #include "common/base/text.h"
+#include "common/files/path.h"
 #include "spec/dockerfile/dockerfile.h"
-#include "spec/path.h"
 
 static bool read_flags(struct planner *planner, const struct instruction *instruction,
                        struct step *step, struct error *error)

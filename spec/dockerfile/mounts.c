@@ -4,8 +4,8 @@
 #include "common/base/buffer.h"
 #include "common/base/cleanup.h"
 #include "common/base/text.h"
+#include "common/files/path.h"
 #include "spec/dockerfile/dockerfile.h"
-#include "spec/path.h"
 
 static bool check_options(const struct list *options, const char *known, struct error *error)
 {

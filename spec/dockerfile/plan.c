@@ -4,9 +4,9 @@
 #include "common/base/cleanup.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/files/path.h"
 #include "spec/bounds.h"
 #include "spec/dockerfile/dockerfile.h"
-#include "spec/path.h"
 
 /* Every value of the line sees the variables as they were before it. */
 static bool plan_pairs(struct planner *planner, const struct instruction *instruction,

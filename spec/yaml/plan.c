@@ -3,9 +3,9 @@
 
 #include "common/base/cleanup.h"
 #include "common/base/text.h"
+#include "common/files/path.h"
 #include "common/process/progress.h"
 #include "spec/inherit.h"
-#include "spec/path.h"
 #include "spec/planner.h"
 #include "spec/yaml/reader.h"
 

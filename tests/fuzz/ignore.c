@@ -4,8 +4,8 @@
 
 #include "common/base/cleanup.h"
 #include "common/base/text.h"
+#include "common/files/path.h"
 #include "spec/ignore.h"
-#include "spec/path.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

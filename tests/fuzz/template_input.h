@@ -4,7 +4,7 @@
 #include <assert.h>
 #include <string.h>
 
-#include "spec/path.h"
+#include "common/files/path.h"
 #include "tests/support/plans.h"
 
 static inline void assert_step_is_safe(const struct template *template, const struct step *step)

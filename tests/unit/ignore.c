@@ -4,8 +4,8 @@
 
 #include "common/base/cleanup.h"
 #include "common/base/memory.h"
+#include "common/files/path.h"
 #include "spec/ignore.h"
-#include "spec/path.h"
 
 static void patterns_follow_dockers_rules(void **state)
 {

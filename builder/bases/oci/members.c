@@ -13,7 +13,7 @@
 #include "common/files/fd.h"
 #include "common/files/file.h"
 #include "common/files/io.h"
-#include "spec/path.h"
+#include "common/files/path.h"
 
 /* Three files a layer, for dozens of images. A root file system given by mistake has more. */
 #define MEMBERS_MAX 20000

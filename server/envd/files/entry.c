@@ -6,7 +6,7 @@
 
 #include "common/base/text.h"
 #include "common/files/file.h"
-#include "spec/path.h"
+#include "common/files/path.h"
 
 /* A protobuf timestamp ends with the year 9999, and one beyond it would spoil a whole listing. */
 #define SECONDS_MAX INT64_C(253402300799)

@@ -1,4 +1,4 @@
-#include "spec/path.h"
+#include "common/files/path.h"
 
 #include <string.h>
 
