@@ -16,8 +16,13 @@ libcommon_a_SOURCES = \
 	common/base/text.c common/base/text.h \
 	common/base/units.c common/base/units.h \
 	common/base/userinfo.h \
+	common/confine/confine.c common/confine/confine.h \
 	common/confine/landlock.c common/confine/landlock.h \
+	common/confine/report.c common/confine/report.h \
+	common/confine/stages.h \
+	common/confine/start.c common/confine/start.h \
 	common/confine/user_namespace.c common/confine/user_namespace.h \
+	common/confine/view.c \
 	common/files/descriptors.c common/files/descriptors.h \
 	common/files/destination.c common/files/destination.h \
 	common/files/fd.c common/files/fd.h \

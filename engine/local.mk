@@ -5,10 +5,7 @@ libruntime_a_SOURCES += \
 	engine/qemu/checkpoint.c engine/qemu/checkpoint.h \
 	engine/qemu/free_pages.c engine/qemu/free_pages.h \
 	engine/qemu/inspect.c engine/qemu/inspect.h \
-	engine/qemu/jail/filter.c \
 	engine/qemu/jail/jail.c engine/qemu/jail/jail.h \
-	engine/qemu/jail/stages.h \
-	engine/qemu/jail/view.c \
 	engine/qemu/overlay.c engine/qemu/overlay.h \
 	engine/qemu/pages.c engine/qemu/pages.h \
 	engine/qemu/prime.c engine/qemu/prime.h \

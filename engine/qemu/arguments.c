@@ -28,7 +28,7 @@ static void add_machine(const struct engine_plan *plan, struct list *argv)
     list_add_owned(argv, x86_cpu_option(pairs_get(&host->profile, "cpu")));
     add_option(argv, "-smp", "%" PRIu64, plan->machine.cpus);
     add_option(argv, "-m", "%" PRIu64 "M", plan->machine.memory / MIB);
-    /* There is no such path. The jail answers this open() with descriptor 0; see jail/filter.c. */
+    /* There is no such path. The jail answers this open() with descriptor 0; see jail/jail.c. */
     add_option(argv, "-object",
                "memory-backend-file,id=memory,mem-path=/memory,size=%" PRIu64 ",share=%s",
                plan->machine.memory, plan->memory_shared ? "on" : "off");

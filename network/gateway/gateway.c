@@ -124,19 +124,14 @@ static bool serve_once(struct gateway *gateway, struct waits *waits)
            link_receive(&gateway->link, from_guest, &gateway->filter);
 }
 
-static bool keep_own_descriptors(struct gateway *gateway)
-{
-    int *kept[GATEWAY_DESCRIPTORS_MAX];
-    return jail_keep_descriptors(kept, gateway_descriptors(gateway, kept));
-}
-
 static bool prepare(struct gateway *gateway, pid_t parent, struct error *error)
 {
     gateway->filter = (struct filter){&outputs, gateway, gateway->policy, gateway->peer_address};
     gateway->group.receiver = from_peer;
     gateway->group.context = &gateway->filter;
     gateway->resolver = gateway->routes.socket = -1;
-    if (!jail_detach("hardtack-net", parent) || !keep_own_descriptors(gateway) ||
+    int *kept[GATEWAY_DESCRIPTORS_MAX];
+    if (!jail_detach("hardtack-net", parent, kept, gateway_descriptors(gateway, kept)) ||
         !set_nonblocking(gateway->link.fd))
         return fail_errno(error, "cannot leave the parent process");
 

@@ -1,4 +1,4 @@
-/* The stages by which the network's two processes give up what they inherited. */
+/* What the network's two processes may do. */
 #pragma once
 
 #include <stddef.h>
@@ -9,10 +9,11 @@
 /* Each connection of the guest's takes one. */
 #define DESCRIPTORS_MAX 1024
 
-/* Leaves the parent's terminal and signal handlers, and dies with it. */
-bool jail_detach(const char *name, pid_t parent);
-/* Closes every other descriptor. Those kept may get new numbers; -1 is passed over. */
-bool jail_keep_descriptors(int *const *kept, size_t count);
+/*
+ * Leaves the parent's terminal and signal handlers, dies with it, and closes every descriptor but
+ * those kept. They get new numbers; -1 is passed over.
+ */
+bool jail_detach(const char *name, pid_t parent, int *const *kept, size_t count);
 
 /* No files at all. `group_folder`, unless -1, becomes the working folder, for its sockets. */
 bool jail_filter(int group_folder, bool may_connect, pid_t parent, struct error *error);

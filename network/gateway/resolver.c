@@ -94,8 +94,8 @@ bool resolver_start(int *socket, struct error *error)
     pid_t pid = fork();
     if (pid == 0) {
         struct workers workers = {.socket = theirs, .started = 1};
-        if (jail_detach("hardtack-dns", parent) &&
-            jail_keep_descriptors((int *[]){&workers.socket}, 1) && jail_resolver(parent, error))
+        if (jail_detach("hardtack-dns", parent, (int *[]){&workers.socket}, 1) &&
+            jail_resolver(parent, error))
             work(&workers);
         _exit(EXIT_SUCCESS);
     }
