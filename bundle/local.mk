@@ -4,6 +4,7 @@ libbundle_a_SOURCES = \
 	bundle/archive/archive_load.c \
 	bundle/archive/archive_save.c \
 	bundle/archive/oci_layout.c bundle/archive/oci_layout.h \
+	bundle/archive/saved.c bundle/archive/saved.h \
 	bundle/archive/tar.c bundle/archive/tar.h \
 	bundle/format/codec.c bundle/format/codec.h \
 	bundle/format/digests.c bundle/format/digests.h \

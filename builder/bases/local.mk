@@ -8,8 +8,6 @@ libbuilder_a_SOURCES += \
 	builder/bases/oci/documents.c \
 	builder/bases/oci/documents.h \
 	builder/bases/oci/local.c \
-	builder/bases/oci/members.c \
-	builder/bases/oci/members.h \
 	builder/bases/oci/remote.c \
 	builder/bases/oci/source.h
 

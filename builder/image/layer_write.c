@@ -16,16 +16,8 @@
 #include "common/files/io.h"
 
 #define FLUSH_SIZE (256 * KIB)
-#define PAX_TYPE 'x'
 /* libarchive reads no larger pax header. */
 #define RECORDS_MAX MIB
-
-struct header {
-    char name[100], mode[8], uid[8], gid[8], size[12], mtime[12], checksum[8], type, link[100];
-    char magic[6], version[2], owner[32], group[32], major[8], minor[8], prefix[155], unused[12];
-};
-
-_Static_assert(sizeof(struct header) == TAR_BLOCK, "a header is one block");
 
 struct layer_writer {
     int fd;
@@ -57,17 +49,6 @@ static bool flush(struct layer_writer *writer, struct error *error)
     return true;
 }
 
-static void add_zeros(struct buffer *buffer, size_t size)
-{
-    memset(buffer_reserve(buffer, size), 0, size);
-    buffer_commit(buffer, size);
-}
-
-static void add_padding(struct buffer *buffer, uint64_t after_size)
-{
-    add_zeros(buffer, round_up(after_size, TAR_BLOCK) - after_size);
-}
-
 static size_t count_digits(size_t number)
 {
     size_t digits = 1;
@@ -92,38 +73,13 @@ static void add_number_record(struct layer_writer *writer, const char *key, uint
     add_record(writer, key, text, (size_t)sprintf(text, "%" PRIu64, number));
 }
 
-/* False, with the field holding 0, if the number does not fit. */
-static bool set_octal(char *field, size_t size, uint64_t number)
-{
-    bool fits = number >> 3 * (size - 1) == 0;
-    number = fits ? number : 0;
-    for (size_t i = size - 1; i > 0; i--, number >>= 3)
-        field[i - 1] = (char)('0' + (number & 7));
-    return fits;
-}
-
-#define SET_OCTAL(field, number) set_octal(field, sizeof(field), number)
-
 static void set_text(struct layer_writer *writer, char *field, const char *key, const char *text)
 {
-    size_t room = sizeof((struct header *)NULL)->name;
+    size_t room = sizeof((struct tar_header *)NULL)->name;
     size_t length = strlen(text);
     memcpy(field, text, smaller(length, room));
     if (length > room)
         add_record(writer, key, text, length);
-}
-
-static void add_header(struct layer_writer *writer, struct header *header)
-{
-    memcpy(header->magic, TMAGIC, TMAGLEN);
-    memcpy(header->version, TVERSION, TVERSLEN);
-    memset(header->checksum, ' ', sizeof header->checksum);
-    uint32_t sum = 0;
-    for (size_t i = 0; i < sizeof *header; i++)
-        sum += ((const unsigned char *)header)[i];
-    set_octal(header->checksum, sizeof header->checksum - 1, sum);
-    header->checksum[sizeof header->checksum - 2] = '\0';
-    buffer_add(&writer->output, header, sizeof *header);
 }
 
 static char type_of(const struct entry *entry)
@@ -152,7 +108,7 @@ static const char *relative(const char *path)
     return *path ? path : ".";
 }
 
-static void set_metadata(struct layer_writer *writer, struct header *header,
+static void set_metadata(struct layer_writer *writer, struct tar_header *header,
                          const struct entry *entry, uint64_t stored_size)
 {
     header->type = type_of(entry);
@@ -212,7 +168,7 @@ static void map_holes(const struct entry *entry, struct buffer *map)
             buffer_add_format(map, "%" PRIu64 "\n%" PRIu64 "\n", range->start, range->size);
     }
     buffer_add_format(map, "%" PRIu64 "\n0\n", entry->size);
-    add_padding(map, map->size);
+    tar_add_padding(map, map->size);
 }
 
 static bool add_data(void *context, uint64_t offset, const void *bytes, size_t size,
@@ -239,7 +195,7 @@ static bool add_file_data(struct layer_writer *writer, const struct entry *entry
 
 static bool add_entry(struct layer_writer *writer, const struct entry *entry, struct error *error)
 {
-    struct header header = {0};
+    struct tar_header header = {0};
     auto_buffer struct buffer map = {0};
     uint64_t data_size = S_ISREG(entry->mode) ? entry_stored_size(entry) : 0;
     bool is_sparse = S_ISREG(entry->mode) && data_size < entry->size;
@@ -255,18 +211,18 @@ static bool add_entry(struct layer_writer *writer, const struct entry *entry, st
         return fail(error, "%s has too many holes or xattrs", show_path(entry->path).text);
 
     if (writer->records.size > 0) {
-        struct header extended = {.name = "PaxHeader", .type = PAX_TYPE};
+        struct tar_header extended = {.name = "PaxHeader", .type = TAR_PAX_TYPE};
         SET_OCTAL(extended.size, writer->records.size);
-        add_header(writer, &extended);
+        tar_add_header(&writer->output, &extended, SIX_DIGITS);
         buffer_add(&writer->output, writer->records.data, writer->records.size);
-        add_padding(&writer->output, writer->records.size);
+        tar_add_padding(&writer->output, writer->records.size);
         buffer_drop(&writer->records, writer->records.size);
     }
-    add_header(writer, &header);
+    tar_add_header(&writer->output, &header, SIX_DIGITS);
     if (!add_data(writer, 0, map.data, map.size, error) ||
         !add_file_data(writer, entry, data_size, error))
         return false;
-    add_padding(&writer->output, data_size);
+    tar_add_padding(&writer->output, data_size);
     return true;
 }
 
@@ -302,6 +258,6 @@ bool layer_empty_folder(struct layer_writer *writer, const char *path, struct er
 
 bool layer_finish(struct layer_writer *writer, struct error *error)
 {
-    add_zeros(&writer->output, TAR_END_MARK_SIZE);
+    tar_add_end_mark(&writer->output);
     return flush(writer, error);
 }

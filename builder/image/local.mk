@@ -51,7 +51,7 @@ libimage_a_SOURCES = \
 
 EXTRA_PROGRAMS += bench/programs/disks
 CLEANFILES += bench/programs/disks
-bench_programs_disks_LDADD = libimage.a libcommon.a $(TOOLS_LIBS) $(RUNTIME_LIBS)
+bench_programs_disks_LDADD = libimage.a libbundle.a libcommon.a $(TOOLS_LIBS) $(RUNTIME_LIBS)
 
 TOOL_VERBS += cli/diff.c cli/export.c cli/inspect.c cli/show.c cli/show.h
 

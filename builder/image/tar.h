@@ -1,10 +1,8 @@
 /* What the reader and the writer of layers agree on. */
 #pragma once
 
+#include "bundle/archive/tar.h"
 #include "common/base/memory.h"
-
-#define TAR_BLOCK 512
-#define TAR_END_MARK_SIZE (2 * TAR_BLOCK)
 
 /* libarchive holds one entry's headers in memory, at up to 16 times their size. */
 #define TAR_HEADERS_MAX (8 * MIB)

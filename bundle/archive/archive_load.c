@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "bundle/archive/oci_layout.h"
+#include "bundle/archive/saved.h"
 #include "bundle/store/parts.h"
 #include "bundle/store/tags.h"
 #include "bundle/trust/trust.h"
@@ -10,7 +10,7 @@
 #include "common/process/parallel.h"
 
 struct loading {
-    const struct oci_layout *layout;
+    const struct saved *saved;
     struct transaction *transaction;
     const struct packs *packs;
 };
@@ -18,7 +18,7 @@ struct loading {
 static bool add_blob(const struct loading *loading, const struct descriptor *blob,
                      struct buffer *contents, struct error *error)
 {
-    return oci_layout_read(loading->layout, blob, contents, error) &&
+    return saved_read(loading->saved, blob, contents, error) &&
            transaction_add(loading->transaction, &blob->digest, contents->data, contents->size,
                            error);
 }
@@ -28,7 +28,7 @@ static bool add_pack(void *context, size_t number, struct error *error)
     const struct loading *loading = context;
     const struct pack *pack = &loading->packs->items[number];
     auto_buffer struct buffer contents = {0};
-    return oci_layout_read(loading->layout, &pack->blob, &contents, error) &&
+    return saved_read(loading->saved, &pack->blob, &contents, error) &&
            transaction_add_pack(loading->transaction, pack, contents.data, contents.size, error);
 }
 
@@ -53,73 +53,71 @@ static bool add_part(struct loading loading, const struct part *part, struct err
 }
 
 /* A file that was saved after a pull has only the snapshots that were pulled. */
-static bool is_in_file(const struct oci_layout *layout, const struct part *part)
+static bool is_in_file(const struct saved *saved, const struct part *part)
 {
-    return !part->is_snapshot || oci_layout_has(layout, &part->manifest.digest);
+    auto_free char *name = oci_blob_name(&part->manifest.digest);
+    return !part->is_snapshot || oci_layout_has(&saved->layout, name);
 }
 
-static bool add_bundle(struct store *store, const struct oci_layout *layout, const char *name,
+static bool add_bundle(struct store *store, const struct saved *saved, const char *name,
                        const struct list *key_files, struct bundle *bundle, struct error *error)
 {
     auto_transaction struct transaction *transaction = NULL;
     if (!transaction_begin(store, &transaction, error))
         return false;
-    const struct loading loading = {layout, transaction};
+    const struct loading loading = {saved, transaction};
     auto_buffer struct buffer contents = {0};
     auto_index struct index index = {0};
-    if (!add_blob(&loading, &layout->bundle, &contents, error) ||
+    if (!add_blob(&loading, &saved->bundle, &contents, error) ||
         !index_parse(contents.data, contents.size, &index, error) ||
         !trust_check_index(NULL, key_files, &index, error) ||
         (name && !trust_check_index(name, NULL, &index, error)))
         return false;
     for (size_t i = 0; i < index.part_count; i++) {
-        if (is_in_file(layout, &index.parts[i]) && !add_part(loading, &index.parts[i], error))
+        if (is_in_file(saved, &index.parts[i]) && !add_part(loading, &index.parts[i], error))
             return false;
     }
-    if (!transaction_commit(transaction, &layout->bundle.digest, bundle, error))
+    if (!transaction_commit(transaction, &saved->bundle.digest, bundle, error))
         return false;
     bundle_keep_snapshots(bundle, &index);
     return true;
 }
 
 /* Opens the store's copy, if it has one with every snapshot that the file could add. */
-static bool open_present(struct store *store, struct oci_layout *layout, bool *is_listed,
-                         struct bundle *bundle)
+static bool open_present(struct store *store, struct saved *saved, struct bundle *bundle)
 {
     auto_error struct error lacking = {0};
     auto_index struct index index = {0};
-    bool is_present = bundle_open_digest(store, &layout->bundle.digest, bundle, &lacking) &&
+    bool is_present = bundle_open_digest(store, &saved->bundle.digest, bundle, &lacking) &&
                       index_load(store, NULL, &bundle->digest, &index, &lacking);
     for (size_t i = 1; is_present && i < index.part_count; i++) {
         if (bundle_find_snapshot(bundle, &index.parts[i].manifest.digest))
             continue;
-        *is_listed = *is_listed || oci_layout_list(layout, &lacking);
-        is_present = *is_listed && !is_in_file(layout, &index.parts[i]);
+        is_present =
+            oci_layout_list(&saved->layout, NULL, &lacking) && !is_in_file(saved, &index.parts[i]);
     }
     if (!is_present)
         bundle_clear(bundle);
     return is_present;
 }
 
-static bool load(struct store *store, struct oci_layout *layout, const struct list *key_files,
+static bool load(struct store *store, struct saved *saved, const struct list *key_files,
                  struct bundle *bundle, struct error *error)
 {
-    bool is_listed = false;
-    if (open_present(store, layout, &is_listed, bundle))
+    if (open_present(store, saved, bundle))
         return trust_check(store, NULL, key_files, bundle, error);
-    return (is_listed || oci_layout_list(layout, error)) &&
-           add_bundle(store, layout, NULL, key_files, bundle, error);
+    return oci_layout_list(&saved->layout, NULL, error) &&
+           add_bundle(store, saved, NULL, key_files, bundle, error);
 }
 
 bool archive_load(struct store *store, const char *path, const struct list *key_files,
                   struct bundle *bundle, char **name, struct error *error)
 {
-    auto_oci_layout struct oci_layout layout = {.fd = -1};
-    if (!oci_layout_open(store, path, &layout, error) ||
-        !load(store, &layout, key_files, bundle, error))
+    auto_saved struct saved saved = {.layout.fd = -1};
+    if (!saved_open(store, path, &saved, error) || !load(store, &saved, key_files, bundle, error))
         return fail_context(error, "cannot load %s", path);
     if (name)
-        *name = take_pointer(layout.name);
+        *name = take_pointer(saved.name);
     return true;
 }
 
@@ -133,12 +131,12 @@ static bool check_no_disguise(const struct reference *name, struct error *error)
            fail(error, "the name %s could be taken for a digest", text);
 }
 
-static bool choose_name(struct oci_layout *layout, char **name, struct error *error)
+static bool choose_name(struct saved *saved, char **name, struct error *error)
 {
-    if (*name || !layout->name)
+    if (*name || !saved->name)
         return true;
     auto_reference struct reference parsed = {0};
-    if (!reference_parse(layout->name, &parsed, error) || !check_no_disguise(&parsed, error)) {
+    if (!reference_parse(saved->name, &parsed, error) || !check_no_disguise(&parsed, error)) {
         error->kind = ERROR_FAILURE;
         return fail_hint(error, "that name is the file's; give another with --tag");
     }
@@ -150,9 +148,9 @@ static bool choose_name(struct oci_layout *layout, char **name, struct error *er
 bool archive_import(struct store *store, const char *path, const struct list *key_files,
                     struct bundle *bundle, char **name, struct error *error)
 {
-    auto_oci_layout struct oci_layout layout = {.fd = -1};
-    return (oci_layout_open(store, path, &layout, error) && oci_layout_list(&layout, error) &&
-            choose_name(&layout, name, error) &&
-            add_bundle(store, &layout, *name, key_files, bundle, error)) ||
+    auto_saved struct saved saved = {.layout.fd = -1};
+    return (saved_open(store, path, &saved, error) && oci_layout_list(&saved.layout, NULL, error) &&
+            choose_name(&saved, name, error) &&
+            add_bundle(store, &saved, *name, key_files, bundle, error)) ||
            fail_context(error, "cannot load %s", path);
 }

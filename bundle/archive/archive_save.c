@@ -1,30 +1,53 @@
 #include "bundle/archive/archive.h"
 
+#include <stdio.h>
 #include <string.h>
+#include <tar.h>
 
 #include "bundle/archive/oci_layout.h"
 #include "bundle/archive/tar.h"
 #include "bundle/format/digests.h"
 #include "bundle/store/parts.h"
 #include "common/base/text.h"
+#include "common/files/io.h"
 #include "common/process/progress.h"
 
 struct saving {
     struct store *store;
     int fd;
     struct digests written;
+    struct buffer pending; /* the padding of the last file, and then the next header */
 };
 
 static void saving_clear(struct saving *saving)
 {
     digests_clear(&saving->written);
+    buffer_clear(&saving->pending);
 }
 
-static bool write_file(const struct saving *saving, const char *name, const char *data, size_t size,
+static bool write_pending(struct saving *saving, const char *data, size_t size, struct error *error)
+{
+    if (!write_all(saving->fd, saving->pending.data, saving->pending.size) ||
+        !write_all(saving->fd, data, size))
+        return fail_errno(error, "cannot write the archive");
+    buffer_clear(&saving->pending);
+    tar_add_padding(&saving->pending, size);
+    return true;
+}
+
+static bool write_file(struct saving *saving, const char *name, const char *data, size_t size,
                        struct error *error)
 {
-    return tar_write_entry(saving->fd, name, data, size) ||
-           fail_errno(error, "cannot write the archive");
+    bool is_folder = text_ends_with(name, "/");
+    struct tar_header header = {.uid = "0000000",
+                                .gid = "0000000",
+                                .mtime = "00000000000",
+                                .type = is_folder ? DIRTYPE : REGTYPE};
+    snprintf(header.name, sizeof header.name, "%s", name);
+    SET_OCTAL(header.mode, is_folder ? 0755 : 0644);
+    SET_OCTAL(header.size, size);
+    tar_add_header(&saving->pending, &header, SEVEN_DIGITS);
+    return write_pending(saving, data, size, error);
 }
 
 /* `pack` is NULL for a blob that the store keeps as it is. */
@@ -34,7 +57,7 @@ static bool write_blob(struct saving *saving, const struct digest *digest, const
     if (!digests_add(&saving->written, digest))
         return true;
     auto_buffer struct buffer contents = {0};
-    auto_free char *name = text_format(LAYOUT_BLOBS "%s", digest_hex(digest).text);
+    auto_free char *name = oci_blob_name(digest);
     return (pack ? pack_read(saving->store, pack, &contents, error)
                  : blob_read(saving->store, digest, &contents, error)) &&
            write_file(saving, name, contents.data, contents.size, error);
@@ -59,8 +82,8 @@ static bool write_part(struct saving *saving, const struct digest *digest, struc
 }
 
 /* index.json comes first, so that a reader who has the bundle can stop there. */
-static bool write_front(const struct saving *saving, const struct descriptor *bundle,
-                        const char *name, struct error *error)
+static bool write_front(struct saving *saving, const struct descriptor *bundle, const char *name,
+                        struct error *error)
 {
     static const char mark[] = "{\"imageLayoutVersion\":\"1.0.0\"}";
     json_t *entry = descriptor_to_json(bundle, MEDIA_OCI_INDEX);
@@ -94,5 +117,6 @@ bool archive_save(struct store *store, const struct bundle *bundle, const char *
         else if (!write_part(&saving, manifest, error))
             return false;
     }
-    return tar_write_end(fd) || fail_errno(error, "cannot write the archive");
+    tar_add_end_mark(&saving.pending);
+    return write_pending(&saving, NULL, 0, error);
 }

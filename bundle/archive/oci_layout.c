@@ -1,175 +1,127 @@
 #include "bundle/archive/oci_layout.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <tar.h>
 
 #include "bundle/archive/tar.h"
-#include "bundle/store/layout.h"
+#include "common/base/cleanup.h"
 #include "common/base/text.h"
+#include "common/files/fd.h"
+#include "common/files/file.h"
 #include "common/files/io.h"
+#include "common/files/path.h"
 
 /* Several times the blobs that the manifests of a bundle with many snapshots can list. */
 #define ARCHIVED_FILES_MAX 500000
+#define ARCHIVED_NAME_MAX 1024
+#define LINKS_MAX 8
 
-struct archived_file {
-    struct digest name; /* the digest of its path */
-    uint64_t offset;
-    uint64_t size;
-};
-
-static bool fail_to_read(struct error *error)
+/* As in unpacking, the last of a name counts. `docker save` links a layer that occurs twice. */
+static void add_file(json_t *files, const struct tar_member *member)
 {
-    return errno == ENODATA ? fail(error, "it is cut short, or is not a tar archive")
-                            : fail_errno(error, "cannot read it");
+    if (strlen(member->name) > ARCHIVED_NAME_MAX || strlen(member->link) > ARCHIVED_NAME_MAX)
+        return;
+    auto_free char *path = path_resolve(NULL, member->name);
+    if (member->type == SYMTYPE || member->type == LNKTYPE) {
+        auto_free char *folder = member->type == SYMTYPE ? path_parent(path) : NULL;
+        auto_free char *target = path_resolve(folder, member->link);
+        json_object_set_new_nocheck(files, path, json_string_nocheck(target));
+    } else if (member->type == REGTYPE || member->type == AREGTYPE) {
+        json_object_set_new_nocheck(
+            files, path, json_pack("[II]", (json_int_t)member->offset, (json_int_t)member->size));
+    }
 }
 
-/* Reads headers until it has found `wanted`, or all of them if that is NULL. */
-static bool read_headers(struct oci_layout *layout, const char *wanted, struct error *error)
+static json_t *find_file(const struct oci_layout *layout, const char *name)
 {
-    for (;;) {
-        unsigned char header[TAR_BLOCK];
-        struct tar_entry entry;
-        if (!read_exactly_at(layout->fd, header, sizeof header, layout->next_header))
-            return fail_to_read(error);
-        if (!tar_parse_header(header, &entry, error))
+    auto_free char *path = path_resolve(NULL, name);
+    json_t *file = json_object_get(layout->files, path);
+    for (int links = 0; links < LINKS_MAX && json_is_string(file); links++)
+        file = json_object_get(layout->files, json_string_value(file));
+    return json_is_array(file) ? file : NULL;
+}
+
+bool oci_layout_list(struct oci_layout *layout, const char *wanted, struct error *error)
+{
+    uint64_t end = UINT64_MAX;
+    if (layout->is_foreign && !size_of_fd(layout->fd, &end))
+        return fail_errno(error, "cannot read it");
+    if (!layout->files)
+        layout->files = json_object();
+    while (!layout->is_folder && layout->next_header != end &&
+           !(wanted && find_file(layout, wanted))) {
+        auto_tar_member struct tar_member member = {0};
+        if (!tar_read_member(layout->fd, &layout->next_header, &member, error))
             return false;
-        if (entry.is_end)
-            return true;
-        uint64_t offset = layout->next_header + TAR_BLOCK;
-        layout->next_header = offset + round_up(entry.size, TAR_BLOCK);
-        if (!entry.is_file)
-            continue;
-        if (layout->file_count == ARCHIVED_FILES_MAX)
+        if (!member.name)
+            break;
+        add_file(layout->files, &member);
+        if (json_object_size(layout->files) > ARCHIVED_FILES_MAX)
             return fail(error, "it holds more than %d files", ARCHIVED_FILES_MAX);
-        *ARRAY_APPEND(layout->files, layout->file_count) =
-            (struct archived_file){digest_of(entry.name, strlen(entry.name)), offset, entry.size};
-        if (text_equal(entry.name, wanted))
-            return true;
-    }
-}
-
-static int compare_files(const void *first, const void *second)
-{
-    return memcmp(first, second, sizeof(struct digest));
-}
-
-static bool find_headers(struct oci_layout *layout, const char *wanted, struct error *error)
-{
-    if (!layout->is_folder && !read_headers(layout, wanted, error))
-        return false;
-    if (layout->file_count > 0)
-        qsort(layout->files, layout->file_count, sizeof *layout->files, compare_files);
-    return true;
-}
-
-static const struct archived_file *find_file(const struct oci_layout *layout, const char *path)
-{
-    struct digest name = digest_of(path, strlen(path));
-    return layout->file_count == 0 ? NULL
-                                   : bsearch(&name, layout->files, layout->file_count,
-                                             sizeof *layout->files, compare_files);
-}
-
-static bool read_file(const struct oci_layout *layout, const char *path, uint64_t limit,
-                      struct buffer *contents, struct error *error)
-{
-    auto_close int own =
-        layout->is_folder ? openat(layout->fd, path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
-    struct archived_file whole = {0};
-    const struct archived_file *file =
-        own >= 0 && size_of_fd(own, &whole.size) ? &whole : find_file(layout, path);
-    if (!file && layout->is_folder && errno != ENOENT)
-        return fail_errno(error, "cannot read its %s", path);
-    if (!file)
-        return fail(error, "it lacks %s", path);
-    if (file->size > limit)
-        return fail(error, "its %s is damaged: it has more than %llu bytes", path,
-                    (unsigned long long)limit);
-    contents->size = 0;
-    if (!read_exactly_at(own >= 0 ? own : layout->fd, buffer_reserve(contents, file->size),
-                         file->size, file->offset))
-        return fail_to_read(error);
-    buffer_commit(contents, file->size);
-    return true;
-}
-
-static bool read_index(struct oci_layout *layout, struct error *error)
-{
-    auto_buffer struct buffer text = {0};
-    json_auto_t *json = NULL;
-    if (!find_headers(layout, LAYOUT_INDEX_FILE, error) ||
-        !read_file(layout, LAYOUT_INDEX_FILE, DOCUMENT_SIZE_MAX, &text, error) ||
-        !json_parse(text.data, text.size, "its " LAYOUT_INDEX_FILE, &json, error))
-        return false;
-    json_t *manifests = json_object_get(json, "manifests");
-    if (json_array_size(manifests) != 1)
-        return fail(error, "it lists %zu images, and a saved bundle lists one",
-                    json_array_size(manifests));
-    json_t *entry = json_array_get(manifests, 0);
-    json_t *name = json_object_get(json_object_get(entry, "annotations"), LAYOUT_NAME_NOTE);
-    layout->name = text_copy(json_string_value(name));
-    const char *media_type = NULL;
-    return descriptor_from_json(entry, &layout->bundle, &media_type, error);
-}
-
-/* Blobs are wanted in an order of their own, so a pipe is read to its end first. */
-static bool spool(struct store *store, int *fd, struct error *error)
-{
-    auto_close int pipe = take_fd(fd);
-    auto_free char *piece = allocate(MIB);
-    if (!store_temporary_file(store, fd, error))
-        return false;
-    for (ssize_t count; (count = read(pipe, piece, MIB)) != 0;) {
-        if (count < 0 && errno != EINTR)
-            return fail_to_read(error);
-        if (count > 0 && !write_all(*fd, piece, (size_t)count))
-            return fail_store_write(store, error);
     }
     return true;
 }
 
-bool oci_layout_open(struct store *store, const char *path, struct oci_layout *layout,
-                     struct error *error)
+bool oci_layout_has(const struct oci_layout *layout, const char *name)
 {
-    *layout = (struct oci_layout){.fd = text_equal(path, "-")
-                                            ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                                            : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC)};
+    return layout->is_folder ? faccessat(layout->fd, name, F_OK, 0) == 0
+                             : find_file(layout, name) != NULL;
+}
+
+bool oci_layout_open_file(const struct oci_layout *layout, const char *name,
+                          struct layout_file *file, struct error *error)
+{
+    auto_free char *path = path_resolve(NULL, name);
+    json_t *place = find_file(layout, name);
+    auto_close int fd = -1;
+    errno = ENOENT;
+    if (place)
+        fd = fcntl(layout->fd, F_DUPFD_CLOEXEC, 0);
+    else if (layout->is_folder && layout->is_foreign)
+        fd = open_beneath(layout->fd, path + 1, O_RDONLY | O_NONBLOCK);
+    else if (layout->is_folder)
+        fd = openat(layout->fd, path + 1, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0 && errno == EXDEV)
+        return fail(error, "%s is a link that leads out of the folder", name);
+    if (fd < 0 && errno == ENOENT)
+        return fail(error, "it lacks %s", name);
     struct stat status;
-    if (layout->fd < 0 || fstat(layout->fd, &status) < 0)
-        return fail_to_read(error);
-    layout->is_folder = S_ISDIR(status.st_mode);
-    bool is_stream = S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode);
-    if (is_stream && !spool(store, &layout->fd, error))
-        return false;
-    return read_index(layout, error) ||
-           fail_hint(error, "give a file that `hardtack save` wrote, whole and not compressed");
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return fail_errno(error, "cannot read its %s", name);
+    if (!place && !S_ISREG(status.st_mode))
+        return fail(error, "%s is not a regular file", name);
+    file->fd = take_fd(&fd);
+    file->offset = (uint64_t)json_integer_value(json_array_get(place, 0));
+    file->size = (uint64_t)(place ? json_integer_value(json_array_get(place, 1)) : status.st_size);
+    return true;
 }
 
-bool oci_layout_list(struct oci_layout *layout, struct error *error)
-{
-    return find_headers(layout, NULL, error);
-}
-
-bool oci_layout_has(const struct oci_layout *layout, const struct digest *digest)
-{
-    auto_free char *path = text_format(LAYOUT_BLOBS "%s", digest_hex(digest).text);
-    return layout->is_folder ? faccessat(layout->fd, path, F_OK, 0) == 0
-                             : find_file(layout, path) != NULL;
-}
-
-bool oci_layout_read(const struct oci_layout *layout, const struct descriptor *blob,
+bool oci_layout_read(const struct oci_layout *layout, const char *name, uint64_t limit,
                      struct buffer *contents, struct error *error)
 {
-    auto_free char *path = text_format(LAYOUT_BLOBS "%s", digest_hex(&blob->digest).text);
-    return read_file(layout, path, blob->size, contents, error) &&
-           (contents->size == blob->size ||
-            fail(error, "its %s is damaged: it is too short", path));
+    struct layout_file file;
+    if (!oci_layout_open_file(layout, name, &file, error))
+        return false;
+    auto_close int fd = file.fd;
+    if (file.size > limit)
+        return fail(error, "its %s is damaged: it has more than %llu bytes", name,
+                    (unsigned long long)limit);
+    contents->size = 0;
+    if (!read_exactly_at(fd, buffer_reserve(contents, file.size), file.size, file.offset))
+        return errno == ENODATA ? fail(error, "it is cut short in %s", name)
+                                : fail_errno(error, "cannot read its %s", name);
+    buffer_commit(contents, file.size);
+    return true;
 }
 
 void oci_layout_close(struct oci_layout *layout)
 {
     close_fd(&layout->fd);
-    free(layout->name);
-    free(layout->files);
+    json_decref(layout->files);
+}
+
+char *oci_blob_name(const struct digest *digest)
+{
+    return text_format(LAYOUT_BLOBS "%s", digest_hex(digest).text);
 }

@@ -94,6 +94,21 @@ with_buildah() {
     assert_fails 1 'leads out of the folder' build_from '{oci: saved}'
 }
 
+@test "an archive's long names are read in GNU's form and in pax's" {
+    skopeo copy -q "oci:$LAYOUT:1" docker-archive:saved.tar
+    local first long format
+    long=$(printf '%0120d' 0)
+    mkdir -p "saved/$long" && tar -xf saved.tar -C saved
+    first=$(jq -r '.[0].Layers[0]' saved/manifest.json)
+    mv "saved/$first" "saved/$long/$long"
+    ln -s "$long/$long" "saved/$first"
+    for format in gnu posix; do
+        tar --format "$format" -cf "$format.tar" -C saved .
+        fresh_store
+        assert_same_disk_from "{oci: $format.tar}"
+    done
+}
+
 @test "a layout with several images asks which" {
     cp -r "$LAYOUT" layout
     umoci config --image layout:1 --tag other --config.user root

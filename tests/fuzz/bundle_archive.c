@@ -4,7 +4,7 @@
 #include <assert.h>
 #include <sys/mman.h>
 
-#include "bundle/archive/oci_layout.h"
+#include "bundle/archive/saved.h"
 #include "bundle/format/reference.h"
 #include "common/base/text.h"
 #include "common/files/io.h"
@@ -32,10 +32,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     assert(fd >= 0 && write_all(fd, data, size));
     auto_free char *path = text_format("/proc/self/fd/%d", fd);
     auto_error struct error error = {0};
-    auto_oci_layout struct oci_layout layout = {.fd = -1};
+    auto_saved struct saved saved = {.layout.fd = -1};
     auto_buffer struct buffer index = {0};
-    if (oci_layout_open(NULL, path, &layout, &error) && oci_layout_list(&layout, &error) &&
-        oci_layout_read(&layout, &layout.bundle, &index, &error))
-        assert(index.size == layout.bundle.size && index.size < size);
+    if (saved_open(NULL, path, &saved, &error) && oci_layout_list(&saved.layout, NULL, &error) &&
+        saved_read(&saved, &saved.bundle, &index, &error))
+        assert(index.size == saved.bundle.size && index.size < size);
     return 0;
 }

@@ -12,8 +12,8 @@ static bool read_manifest(struct oci_source *source, const struct digest *digest
                           struct error *error)
 {
     auto_buffer struct buffer text = {0};
-    return (source->members ? local_read_document(source, digest, &text, error)
-                            : remote_read_manifest(source, digest, &text, error)) &&
+    return (source->is_local ? local_read_document(source, digest, &text, error)
+                             : remote_read_manifest(source, digest, &text, error)) &&
            json_parse(text.data, text.size, "its manifest", manifest, error);
 }
 
@@ -24,8 +24,8 @@ static bool read_image(struct oci_base *base, json_t *manifest, struct error *er
     auto_buffer struct buffer text = {0};
     json_auto_t *config = NULL;
     return image_manifest_parse(manifest, &described, base, error) &&
-           (source->members ? local_read_document(source, &described.digest, &text, error)
-                            : remote_read_config(source, &described, &text, error)) &&
+           (source->is_local ? local_read_document(source, &described.digest, &text, error)
+                             : remote_read_config(source, &described, &text, error)) &&
            json_parse(text.data, text.size, "its config", &config, error) &&
            image_config_parse(config, &base->config, error);
 }
@@ -78,6 +78,8 @@ bool oci_base_open(struct store *store, const struct oci_request *request, struc
     *base->source = (struct oci_source){
         .store = store,
         .shown = text_copy(request->path ? request->path : request->reference),
+        .is_local = request->path != NULL,
+        .layout = {.fd = -1, .is_foreign = true},
         .offline = request->offline,
     };
     bool opened =
@@ -88,13 +90,13 @@ bool oci_base_open(struct store *store, const struct oci_request *request, struc
 bool oci_base_fetch_layers(struct oci_base *base, struct error *error)
 {
     bool opened =
-        base->source->members ? local_open_layers(base, error) : remote_open_layers(base, error);
+        base->source->is_local ? local_open_layers(base, error) : remote_open_layers(base, error);
     return opened || fail_context(error, "the image %s", base->source->shown);
 }
 
 static void source_free(struct oci_source *source)
 {
-    members_close_pointer(&source->members);
+    oci_layout_close(&source->layout);
     repository_close_pointer(&source->repository);
     list_clear(&source->docker_files);
     reference_clear(&source->name);

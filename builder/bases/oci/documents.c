@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "bundle/archive/oci_layout.h"
 #include "common/base/text.h"
 
 #define MEDIA_OCI_CONFIG "application/vnd.oci.image.config.v1+json"
@@ -109,7 +110,7 @@ static const char *entry_name(json_t *entry)
 {
     json_t *annotations = json_object_get(entry, "annotations");
     const char *whole = text_at(annotations, "io.containerd.image.name");
-    return whole[0] ? whole : text_at(annotations, "org.opencontainers.image.ref.name");
+    return whole[0] ? whole : text_at(annotations, LAYOUT_NAME_NOTE);
 }
 
 bool image_index_keep_tag(json_t *index, const char *tag, struct error *error)

@@ -2,15 +2,16 @@
 #pragma once
 
 #include "builder/bases/oci/base.h"
-#include "builder/bases/oci/members.h"
+#include "bundle/archive/oci_layout.h"
 #include "bundle/registry/repository.h"
 
 struct oci_source {
     struct store *store;
     char *shown; /* as the template names it */
+    bool is_local;
 
     /* On disk. */
-    struct members *members;
+    struct oci_layout layout;
     struct list docker_files; /* for `docker save`: the config, then the layers */
 
     /* In a registry. */
