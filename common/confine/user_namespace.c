@@ -15,7 +15,6 @@
 #include "common/files/io.h"
 #include "common/process/subprocess.h"
 
-#define ID_FILE_MAX (64 * MIB)
 #define REPORT_MAX MIB
 /* Far below the kernel's limit on the lines of a map. */
 #define ID_RANGES_MAX 32
@@ -23,11 +22,12 @@
 struct id_kind {
     const char *map;     /* the file under /proc/PID */
     const char *granted; /* the file of subordinate ids */
+    const char *option;  /* with which getsubids lists them; may be NULL */
     const char *program; /* which writes the map for an ordinary user */
 };
 
-static const struct id_kind USERS = {"uid_map", "/etc/subuid", "newuidmap"};
-static const struct id_kind GROUPS = {"gid_map", "/etc/subgid", "newgidmap"};
+static const struct id_kind USERS = {"uid_map", "/etc/subuid", NULL, "newuidmap"};
+static const struct id_kind GROUPS = {"gid_map", "/etc/subgid", "-g", "newgidmap"};
 
 struct id_map {
     struct list numbers; /* inside, outside and count, for each range */
@@ -51,26 +51,37 @@ static void add_range(struct id_map *map, const char *outside, const char *count
     map->count += count;
 }
 
-static void read_lines(const char *path, struct list *lines)
-{
-    auto_error struct error ignored = {0};
-    auto_buffer struct buffer text = {0};
-    if (file_read(AT_FDCWD, path, ID_FILE_MAX, &text, &ignored))
-        list_add_split(lines, buffer_text(&text), "\r\n");
-}
-
 /* Root may itself be in a namespace, so it can hand on only the ids that it has there. */
 static void map_own_ids(const struct id_kind *kind, struct id_map *map)
 {
     auto_free char *path = text_format("/proc/self/%s", kind->map);
-    auto_list struct list lines = {0};
-    read_lines(path, &lines);
-    for (size_t i = 0; i < lines.count; i++) {
-        auto_list struct list fields = {0};
-        list_add_split(&fields, lines.items[i], " ");
-        if (fields.count == 3 && strtoull(fields.items[0], NULL, 10) == map->count)
-            add_range(map, fields.items[0], fields.items[2]);
+    auto_error struct error ignored = {0};
+    auto_buffer struct buffer text = {0};
+    auto_list struct list fields = {0};
+    file_read(AT_FDCWD, path, MIB, &text, &ignored);
+    list_add_split(&fields, buffer_text(&text), " \n");
+    for (size_t i = 0; i + 2 < fields.count; i += 3) {
+        if (strtoull(fields.items[i], NULL, 10) == map->count)
+            add_range(map, fields.items[i], fields.items[i + 2]);
     }
+}
+
+/* This is libsubid's own command. Linked, that library would bring ten more into every start. */
+static bool map_granted_ids(const struct id_kind *kind, const char *owner, struct id_map *map)
+{
+    auto_list struct list argv = {0};
+    list_add_each(&argv, "getsubids", kind->option, NULL);
+    list_add(&argv, owner);
+    auto_error struct error ignored = {0};
+    auto_buffer struct buffer text = {0};
+    if (!subprocess_run(&(struct subprocess){.argv = &argv, .output = &text}, &ignored))
+        return false;
+    /* Each line is "INDEX: OWNER FIRST COUNT". */
+    auto_list struct list fields = {0};
+    list_add_split(&fields, buffer_text(&text), " \n");
+    for (size_t i = 0; i + 3 < fields.count; i += 4)
+        add_range(map, fields.items[i + 2], fields.items[i + 3]);
+    return fields.count > 0;
 }
 
 static char *own_name(void)
@@ -95,17 +106,15 @@ static bool read_map(const struct id_kind *kind, struct id_map *map, struct erro
     auto_free char *number = text_format("%u", geteuid());
     auto_free char *self = text_format("%u", kind == &USERS ? geteuid() : getegid());
     add_range(map, self, "1");
-    auto_list struct list lines = {0};
-    read_lines(kind->granted, &lines);
-    for (size_t i = 0; i < lines.count; i++) {
-        auto_list struct list fields = {0};
-        list_add_split(&fields, lines.items[i], ":");
-        if (fields.count == 3 &&
-            (text_equal(fields.items[0], name) || text_equal(fields.items[0], number)))
-            add_range(map, fields.items[1], fields.items[2]);
-    }
+    if (!map_granted_ids(kind, name, map))
+        map_granted_ids(kind, number, map);
     if (map->count >= MAPPED_IDS_MIN)
         return true;
+    auto_free char *lister = program_find("getsubids");
+    if (!lister) {
+        error_set(error, ERROR_FAILURE, "getsubids is not installed");
+        return fail_hint(error, "it comes in the package uidmap or shadow-utils-subid");
+    }
     error_set(error, ERROR_FAILURE, "%s grants %s too few subordinate ids for a user namespace",
               kind->granted, name);
     return fail_hint(error,
@@ -121,6 +130,9 @@ bool user_namespace_count_ids(struct mapped_ids *ids, struct error *error)
     if (!read_map(&USERS, &users, error) || !read_map(&GROUPS, &groups, error))
         return false;
     *ids = (struct mapped_ids){(uint32_t)users.count, (uint32_t)groups.count};
+    list_extend(&users.numbers, &groups.numbers);
+    auto_free char *ranges = list_join(&users.numbers, " ");
+    ids->name = digest_of(ranges, strlen(ranges));
     return true;
 }
 

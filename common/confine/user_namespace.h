@@ -7,6 +7,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "common/base/digest.h"
 #include "common/base/error.h"
 
 /* A distribution's packages use ids up to that of `nobody`, so fewer than this will not do. */
@@ -16,6 +17,7 @@
 struct mapped_ids {
     uint32_t users;
     uint32_t groups;
+    struct digest name; /* the same for as long as they stand for the same ids outside */
 };
 
 /* If this user has too few, the error says what to change. */

@@ -64,15 +64,12 @@ static bool unpack(void *context, struct error *error)
  * Syncing thousands of files would cost more than unpacking them. So a folder is trusted only until
  * the host restarts, and only under the map of ids that it was made with.
  */
-static bool name_this_boot(struct digest *boot, struct error *error)
+static bool name_this_boot(const struct mapped_ids *ids, struct digest *boot, struct error *error)
 {
     auto_buffer struct buffer text = {0};
     if (!file_read(AT_FDCWD, "/proc/sys/kernel/random/boot_id", KIB, &text, error))
         return false;
-    buffer_add_format(&text, "%d %u %u", STEPS_VERSION, geteuid(), getegid());
-    auto_error struct error absent = {0};
-    if (geteuid() != 0 && file_read(AT_FDCWD, "/etc/subuid", 64 * MIB, &text, &absent))
-        file_read(AT_FDCWD, "/etc/subgid", 64 * MIB, &text, &absent);
+    buffer_add_format(&text, "%d %s", STEPS_VERSION, digest_name(&ids->name).text);
     *boot = digest_of(text.data, text.size);
     return true;
 }
@@ -105,7 +102,7 @@ bool lowers_open(struct store *store, struct layers *layers, const struct mapped
     if (!overlay_can_use(store))
         return true;
     struct digest boot;
-    if (!name_this_boot(&boot, error))
+    if (!name_this_boot(ids, &boot, error))
         return false;
     size_t first = larger(layers->base_count, layers->count / LOWERS_MAX * LOWERS_MAX);
     for (size_t depth = first; depth <= layers->count; depth++) {
