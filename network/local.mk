@@ -12,7 +12,7 @@ libnetwork_a_SOURCES = \
 	network/gateway/change.c network/gateway/change.h \
 	network/gateway/gateway.c network/gateway/gateway.h \
 	network/gateway/group.c network/gateway/group.h \
-	network/gateway/interface.c network/gateway/interface.h \
+	network/gateway/interface.c \
 	network/gateway/jail.c network/gateway/jail.h \
 	network/gateway/launch.c \
 	network/gateway/link.c network/gateway/link.h \
@@ -20,7 +20,6 @@ libnetwork_a_SOURCES = \
 	network/gateway/relay.c network/gateway/relay.h \
 	network/gateway/resolver.c network/gateway/resolver.h \
 	network/gateway/stack.c network/gateway/stack.h \
-	network/gateway/waits.h \
 	network/network.c network/network.h \
 	network/policy/address.c network/policy/address.h \
 	network/policy/policy.c network/policy/policy.h \
@@ -28,7 +27,7 @@ libnetwork_a_SOURCES = \
 	network/policy/routes.c network/policy/routes.h
 
 check_PROGRAMS += tests/support/networked
-tests_support_networked_LDADD = libnetwork.a libcommon.a $(RUNTIME_LIBS)
+tests_support_networked_LDADD = libnetwork.a libcommon.a $(TOOLS_LIBS) $(RUNTIME_LIBS)
 UNIT_TESTS += tests/unit/network_filter tests/unit/network_jail tests/unit/network_policy \
 	tests/unit/network_site
 FUZZ_TARGETS += tests/fuzz/network_dns tests/fuzz/network_filter tests/fuzz/network_rule \

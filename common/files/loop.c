@@ -6,6 +6,7 @@
 #include "common/base/memory.h"
 
 struct slot {
+    short found; /* as poll() said */
     short ready;
     size_t place; /* one more than its index in `watched`, or 0 */
 };
@@ -26,10 +27,10 @@ static void make_room_for(size_t fd)
     memset(slots + old, 0, (capacity - old) * sizeof *slots);
 }
 
-bool loop_ready(int fd, short event)
+void loop_watch(int fd, short events)
 {
-    if (fd < 0)
-        return false;
+    if (fd < 0 || events == 0)
+        return;
     if ((size_t)fd >= capacity)
         make_room_for((size_t)fd);
     struct slot *slot = &slots[fd];
@@ -37,9 +38,21 @@ bool loop_ready(int fd, short event)
         watched[watched_count] = (struct pollfd){.fd = fd};
         slot->place = ++watched_count;
     }
-    watched[slot->place - 1].events |= event;
-    bool ready = slot->ready & event;
-    slot->ready &= (short)~event;
+    watched[slot->place - 1].events |= events;
+}
+
+short loop_found(int fd)
+{
+    return fd >= 0 && (size_t)fd < capacity ? slots[fd].found : 0;
+}
+
+bool loop_ready(int fd, short event)
+{
+    if (fd < 0 || event == 0)
+        return false;
+    loop_watch(fd, event);
+    bool ready = slots[fd].ready & event;
+    slots[fd].ready &= (short)~event;
     return ready;
 }
 
@@ -66,6 +79,7 @@ void loop_wait(void)
         slots[fd] = (struct slot){0};
     for (size_t i = 0; i < watched_count; i++) {
         bool broken = watched[i].revents & (POLLHUP | POLLERR);
+        slots[watched[i].fd].found = watched[i].revents;
         slots[watched[i].fd].ready =
             (short)(broken ? watched[i].events : watched[i].revents & ~POLLNVAL);
     }

@@ -15,6 +15,9 @@
  * It also makes the next wait watch for that. POLLHUP asks about breaking alone. -1 is never ready.
  */
 bool loop_ready(int fd, short event);
+/* The two halves of that, for those who need poll()'s own answer. No events is no watching. */
+void loop_watch(int fd, short events);
+short loop_found(int fd);
 /* Whether a monotonic time has come; if not, the next wait ends then. 0 never comes. */
 bool loop_due(uint64_t deadline_ms);
 /* Makes the next wait return at once. */

@@ -112,7 +112,8 @@ static bool is_off(const struct network_setting *setting)
            (setting->mode == NETWORK_ALLOW && setting->allow.count == 0);
 }
 
-static bool start(const struct network_plan *plan, const struct link *earlier,
+/* `earlier` holds what another process had left on the link. */
+static bool start(const struct network_plan *plan, struct link earlier,
                   struct network *network, struct error *error)
 {
     int pair[2];
@@ -123,7 +124,8 @@ static bool start(const struct network_plan *plan, const struct link *earlier,
     struct timeval patience = {.tv_sec = ANSWER_TIMEOUT_SECONDS};
     setsockopt(network->control, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     setsockopt(network->control, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-    return gateway_start(plan, earlier, theirs, &network->pid, error);
+    struct link link = {plan->link, plan->link_fd, earlier.input, earlier.output};
+    return gateway_start(plan, (struct gateway){.link = link, .control = theirs}, &network->pid, error);
 }
 
 bool network_begin(const struct network_plan *plan, struct network *network, struct error *error)
@@ -134,7 +136,7 @@ bool network_begin(const struct network_plan *plan, struct network *network, str
         if (network->link < 0)
             return fail_errno(error, "cannot start the network");
     }
-    return start(plan, NULL, network, error);
+    return start(plan, (struct link){0}, network, error);
 }
 
 static bool replace(struct network_plan plan, struct network *network, struct error *error)
@@ -149,7 +151,7 @@ static bool replace(struct network_plan plan, struct network *network, struct er
     network_end(network);
     plan.link_fd = link;
     plan.log_fd = log;
-    return start(&plan, &(struct link){.input = input, .output = output}, network, error);
+    return start(&plan, (struct link){.input = input, .output = output}, network, error);
 }
 
 bool network_change(const struct network_plan *plan, struct network *network, struct error *error)

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "common/files/loop.h"
 #include "common/base/clock.h"
 #include "common/files/io.h"
 #include "network/gateway/jail.h"
@@ -84,43 +85,39 @@ static void from_resolver(struct gateway *gateway)
     }
 }
 
-/* Gives the timeout for poll(), given the one that libslirp asks for. */
-static int watch_held_frames(struct gateway *gateway, int timeout)
+static void release_held_frames(struct gateway *gateway)
 {
-    if (gateway->filter.names_awaited == 0)
-        return timeout;
     if (gateway->release_at_ms == 0)
         gateway->release_at_ms = monotonic_ms() + HOLD_MS;
-    int left = ms_until(gateway->release_at_ms);
-    return timeout >= 0 && timeout < left ? timeout : left;
+    if (loop_due(gateway->release_at_ms))
+        filter_release(&gateway->filter);
 }
 
 /* False once the link has closed. */
-static bool serve_once(struct gateway *gateway, struct waits *waits)
+static bool serve_once(struct gateway *gateway)
 {
-    waits->count = 0;
-    int timeout = gateway->stack ? stack_prepare(gateway->stack, waits) : -1;
-    relay_prepare(&gateway->relay, waits);
-    size_t resolver = waits_add(waits, gateway->resolver, POLLIN);
-    size_t group = waits_add(waits, gateway->group.socket, POLLIN);
-    size_t control = waits_add(waits, gateway->control, POLLIN);
-    size_t link = waits_add(waits, gateway->link.fd, link_flush(&gateway->link));
-    if (poll(waits->fds, waits->count, watch_held_frames(gateway, timeout)) < 0)
-        return errno == EINTR;
-
-    /* libslirp goes first: here it reads the clock, and its places in `waits` are still right. */
+    if (gateway->filter.names_awaited > 0)
+        release_held_frames(gateway);
     if (gateway->stack)
-        stack_serve(gateway->stack, waits);
-    relay_serve(&gateway->relay, waits);
-    if (waits->fds[resolver].revents)
+        stack_prepare(gateway->stack);
+    relay_prepare(&gateway->relay);
+    loop_watch(gateway->resolver, POLLIN);
+    loop_watch(gateway->group.socket, POLLIN);
+    loop_watch(gateway->control, POLLIN);
+    link_flush(&gateway->link);
+    loop_wait();
+
+    /* libslirp goes first: here it reads the clock, and its sockets are still those watched. */
+    if (gateway->stack)
+        stack_serve(gateway->stack);
+    relay_serve(&gateway->relay);
+    if (loop_found(gateway->resolver))
         from_resolver(gateway);
-    if (gateway->filter.names_awaited > 0 && ms_until(gateway->release_at_ms) == 0)
-        filter_release(&gateway->filter);
-    if (waits->fds[group].revents)
+    if (loop_found(gateway->group.socket))
         group_receive(&gateway->group);
-    if (waits->fds[control].revents && !gateway_take_change(gateway))
+    if (loop_found(gateway->control) && !gateway_take_change(gateway))
         return false;
-    return !(waits->fds[link].revents & ~POLLOUT) ||
+    return !(loop_found(gateway->link.fd) & ~POLLOUT) ||
            link_receive(&gateway->link, from_guest, &gateway->filter);
 }
 
@@ -154,9 +151,7 @@ int gateway_run(struct gateway *gateway, pid_t parent)
         dprintf(gateway->log.fd, "network: %s\n", error.message);
         return EXIT_FAILURE;
     }
-    struct waits waits = {0};
-    while (serve_once(gateway, &waits))
+    while (serve_once(gateway))
         continue;
-    free(waits.fds);
     return EXIT_SUCCESS;
 }

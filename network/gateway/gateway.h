@@ -30,15 +30,12 @@ struct gateway {
 
 /* Lists those that the parent hands over, of which some may be -1, and counts them. */
 size_t gateway_descriptors(struct gateway *gateway, int **all);
-/* Executes the process, with the plan's policy and the rest of what `gateway` holds. */
-bool gateway_launch(const struct network_plan *plan, struct gateway *gateway, pid_t *pid,
-                    struct error *error);
+/* Executes the process. `gateway` gives its link, relay and control, and the plan the rest. */
+bool gateway_start(const struct network_plan *plan, struct gateway gateway, pid_t *pid,
+                   struct error *error);
 /* Runs in that process, and gives its exit status. */
 int gateway_run(struct gateway *gateway, pid_t parent);
 
-/* Starts the process, with what an earlier one had left on the link, if any. */
-bool gateway_start(const struct network_plan *plan, const struct link *earlier, int control,
-                   pid_t *pid, struct error *error);
 /* A plan's policy, on its way to the process. */
 json_t *policy_order(const struct network_plan *plan);
 bool policy_from_order(json_t *order, struct policy **policy, struct error *error);

@@ -1,5 +1,6 @@
 #include "network/gateway/group.h"
 
+#include <poll.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/socket.h>

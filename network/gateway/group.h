@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 #include "common/base/error.h"
-#include "network/gateway/waits.h"
+#include "network/gateway/link.h"
 
 struct group {
     int folder; /* both are -1 outside any group */

@@ -1,12 +1,13 @@
 /*
+ * network_attach(): gives another process's network namespace the interface that a guest has.
+ *
  * Nobody can leave a user namespace again, so a short-lived child enters it. That child shares our
  * descriptors, and so hands over what it opens just by noting the numbers. It is no fork() to the C
  * library, and must not allocate.
  */
-#include "network/gateway/interface.h"
-
 #include <arpa/inet.h>
 #include <fcntl.h>
+#include <libmnl/libmnl.h>
 #include <linux/ethtool.h>
 #include <linux/if_packet.h>
 #include <linux/if_tun.h>
@@ -30,7 +31,7 @@
 #include "common/process/subprocess.h"
 #include "common/settings/network_rule.h"
 #include "network/filter/packet.h"
-#include "network/network.h"
+#include "network/gateway/gateway.h"
 #include "network/policy/address.h"
 
 #define INNER_NAME "eth0"
@@ -73,52 +74,37 @@ static bool open_tap(struct work *work)
     return work->link >= 0;
 }
 
+static void describe_end(struct nlmsghdr *request, const char *name)
+{
+    mnl_nlmsg_put_extra_header(request, sizeof(struct ifinfomsg));
+    mnl_attr_put_strz(request, IFLA_IFNAME, name);
+    mnl_attr_put_u32(request, IFLA_MTU, GUEST_MTU);
+}
+
 /* Makes a veth pair with OUTER_NAME here and INNER_NAME in `namespace`. */
 static bool add_pair(int namespace)
 {
-    struct end {
-        struct ifinfomsg link;
-        struct rtattr name_header;
-        char name[8];
-        struct rtattr mtu_header;
-        uint32_t mtu;
-    };
-#define END(name)                                                                                  \
-    {                                                                                              \
-        {0}, {RTA_LENGTH(8), IFLA_IFNAME}, name, {RTA_LENGTH(4), IFLA_MTU}, GUEST_MTU              \
-    }
-#define UP_TO_THE_END(field) (sizeof(struct request) - offsetof(struct request, field))
-    const struct request {
-        struct nlmsghdr header;
-        struct end outer;
-        struct rtattr details, kind_header;
-        char kind[4];
-        struct rtattr data, peer;
-        struct end inner;
-        struct rtattr namespace_header;
-        int namespace;
-    } request = {
-        .header = {sizeof request, RTM_NEWLINK, NLM_F_REQUEST | NLM_F_CREATE | NLM_F_ACK},
-        .outer = END(OUTER_NAME),
-        .details = {UP_TO_THE_END(details), IFLA_LINKINFO},
-        .kind_header = {RTA_LENGTH(4), IFLA_INFO_KIND},
-        .kind = {'v', 'e', 't', 'h'},
-        .data = {UP_TO_THE_END(data), IFLA_INFO_DATA},
-        .peer = {UP_TO_THE_END(peer), VETH_INFO_PEER},
-        .inner = END(INNER_NAME),
-        .namespace_header = {RTA_LENGTH(4), IFLA_NET_NS_FD},
-        .namespace = namespace,
-    };
-    struct {
-        struct nlmsghdr header;
-        int error;
-    } answer;
+    uint32_t room[256] = {0};
+    struct nlmsghdr *request = mnl_nlmsg_put_header(room);
+    request->nlmsg_type = RTM_NEWLINK;
+    request->nlmsg_flags = NLM_F_REQUEST | NLM_F_CREATE | NLM_F_ACK;
+    describe_end(request, OUTER_NAME);
+    struct nlattr *details = mnl_attr_nest_start(request, IFLA_LINKINFO);
+    mnl_attr_put_strz(request, IFLA_INFO_KIND, "veth");
+    struct nlattr *data = mnl_attr_nest_start(request, IFLA_INFO_DATA);
+    struct nlattr *peer = mnl_attr_nest_start(request, VETH_INFO_PEER);
+    describe_end(request, INNER_NAME);
+    mnl_attr_put_u32(request, IFLA_NET_NS_FD, (uint32_t)namespace);
+    mnl_attr_nest_end(request, peer);
+    mnl_attr_nest_end(request, data);
+    mnl_attr_nest_end(request, details);
+
+    /* mnl_socket_open() would allocate. */
     auto_close int kernel = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
-    if (kernel < 0 || send(kernel, &request, sizeof request, 0) < 0 ||
-        recv(kernel, &answer, sizeof answer, 0) < 0)
+    if (kernel < 0 || send(kernel, request, request->nlmsg_len, 0) < 0)
         return false;
-    errno = -answer.error;
-    return answer.error == 0;
+    ssize_t size = recv(kernel, room, sizeof room, 0);
+    return size > 0 && mnl_cb_run(room, (size_t)size, 0, 0, NULL, NULL) == MNL_CB_STOP;
 }
 
 /*
@@ -211,8 +197,7 @@ static void find_loopback_services(const struct list *services, struct work *wor
     }
 }
 
-bool interface_create(pid_t process, const struct list *services, int *link, struct relay *relay,
-                      struct error *error)
+bool network_attach(const struct network_plan *plan, pid_t process, pid_t *pid, struct error *error)
 {
     auto_free char *path = text_format("/proc/%d/ns/net", process);
     auto_close int namespace = open(path, O_RDONLY | O_CLOEXEC);
@@ -223,20 +208,24 @@ bool interface_create(pid_t process, const struct list *services, int *link, str
     if (work == MAP_FAILED)
         return fail_errno(error, "cannot map memory");
     *work = (struct work){.namespace = namespace, .link = -1, .action = "fork", .code = EINTR};
-    find_loopback_services(services, work);
+    find_loopback_services(plan->services, work);
 
-    pid_t pid = (pid_t)syscall(SYS_clone, CLONE_FILES | SIGCHLD, NULL, NULL, NULL, 0);
-    if (pid == 0) {
+    pid_t child = (pid_t)syscall(SYS_clone, CLONE_FILES | SIGCHLD, NULL, NULL, NULL, 0);
+    if (child == 0) {
         work->code = work_inside(work) ? 0 : errno;
         syscall(SYS_exit, 0);
     }
-    if (pid > 0) {
-        child_wait(pid);
+    if (child > 0) {
+        child_wait(child);
         errno = work->code;
     }
-    bool made = errno == 0 || fail_errno(error, "cannot %s", work->action);
-    *link = work->link;
-    *relay = work->relay;
+    struct gateway gateway = {
+        .link = {NETWORK_LINK_TAP, work->link}, .relay = work->relay, .control = -1};
+    bool started = errno == 0 ? gateway_start(plan, gateway, pid, error)
+                              : fail_errno(error, "cannot %s", work->action);
+    close_fd(&work->link);
+    for (size_t i = 0; i < work->relay.listener_count; i++)
+        close_fd(&work->relay.listeners[i]);
     munmap(work, sizeof *work);
-    return made;
+    return started;
 }

@@ -16,6 +16,7 @@
 #include "common/base/text.h"
 #include "common/files/io.h"
 #include "network/gateway/gateway.h"
+#include "network/policy/address.h"
 
 #define PROCESS_NAME "hardtack-net"
 /* More than the longest rules and a full link take. */
@@ -49,7 +50,7 @@ static char *write_order(const struct network_plan *plan, const struct gateway *
     return json_canonical(order);
 }
 
-bool gateway_launch(const struct network_plan *plan, struct gateway *gateway, pid_t *pid,
+static bool launch(const struct network_plan *plan, struct gateway *gateway, pid_t *pid,
                     struct error *error)
 {
     CLEANUP(posix_spawn_file_actions_destroy) posix_spawn_file_actions_t actions;
@@ -81,6 +82,22 @@ bool gateway_launch(const struct network_plan *plan, struct gateway *gateway, pi
     errno = posix_spawn(pid, "/proc/self/exe", &actions, &attributes,
                         (char *[]){PROCESS_NAME, number, NULL}, env.items ?: (char *[]){NULL});
     return errno == 0 || fail_errno(error, "cannot start the network");
+}
+
+bool gateway_start(const struct network_plan *plan, struct gateway gateway, pid_t *pid,
+                   struct error *error)
+{
+    gateway.log.fd = plan->log_fd;
+    gateway.group = (struct group){.folder = -1, .socket = -1};
+    gateway.peer_address = plan->group_folder ? peer_address(plan->name) : 0;
+    /* Here a mistake is still reported to the caller. */
+    bool started =
+        network_setting_check(plan->setting, error) &&
+        (!plan->group_folder || group_join(&gateway.group, plan->group_folder, plan->name, error)) &&
+        launch(plan, &gateway, pid, error);
+    close_fd(&gateway.group.folder);
+    close_fd(&gateway.group.socket);
+    return started;
 }
 
 static bool read_order(int fd, struct gateway *gateway, pid_t *parent, struct error *error)

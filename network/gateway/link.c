@@ -1,5 +1,6 @@
 #include "network/gateway/link.h"
 
+#include "common/files/loop.h"
 #include "common/base/cleanup.h"
 #include "network/filter/packet.h"
 
@@ -55,7 +56,7 @@ void link_send(struct link *link, const void *frame, size_t size)
     }
 }
 
-int link_flush(struct link *link)
+void link_flush(struct link *link)
 {
     ssize_t count = link->output.size ? write(link->fd, link->output.data, link->output.size) : 0;
     if (count > 0)
@@ -64,5 +65,5 @@ int link_flush(struct link *link)
         buffer_clear(&link->output);
     if (link->output.size == 0 && link->output.capacity > OUTPUT_KEPT)
         buffer_clear(&link->output);
-    return link->output.size > 0 ? POLLIN | POLLOUT : POLLIN;
+    loop_watch(link->fd, link->output.size > 0 ? POLLIN | POLLOUT : POLLIN);
 }

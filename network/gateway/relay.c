@@ -3,8 +3,10 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 
+#include "common/files/loop.h"
 #include "common/base/buffer.h"
 #include "common/base/cleanup.h"
+#include "common/base/memory.h"
 
 /* More wait to be accepted. Each takes two descriptors. */
 #define CONNECTIONS_MAX 256
@@ -20,22 +22,21 @@ struct relayed {
     struct side sides[2];
 };
 
-static int events_for(const struct side *side, const struct side *other)
+static short events_for(const struct side *side, const struct side *other)
 {
     return (side->ended || side->received.size > 0 ? 0 : POLLIN) |
            (other->received.size > 0 ? POLLOUT : 0);
 }
 
-void relay_prepare(struct relay *relay, struct waits *waits)
+void relay_prepare(struct relay *relay)
 {
-    relay->first_wait = waits->count;
     for (size_t i = 0; i < relay->listener_count; i++)
-        waits_add(waits, relay->listeners[i],
+        loop_watch(relay->listeners[i],
                   relay->connection_count < CONNECTIONS_MAX ? POLLIN : 0);
     for (size_t i = 0; i < relay->connection_count; i++) {
         const struct side *sides = relay->connections[i].sides;
-        waits_add(waits, sides[0].fd, events_for(&sides[0], &sides[1]));
-        waits_add(waits, sides[1].fd, events_for(&sides[1], &sides[0]));
+        loop_watch(sides[0].fd, events_for(&sides[0], &sides[1]));
+        loop_watch(sides[1].fd, events_for(&sides[1], &sides[0]));
     }
 }
 
@@ -84,14 +85,12 @@ static void accept_one(struct relay *relay, int listener)
         (struct relayed){{{.fd = take_fd(&inner)}, {.fd = take_fd(&outer)}}};
 }
 
-void relay_serve(struct relay *relay, const struct waits *waits)
+void relay_serve(struct relay *relay)
 {
-    const struct pollfd *listening = waits->fds + relay->first_wait;
     /* From the end, so that filling a gap moves only a connection that has had its turn. */
     for (size_t i = relay->connection_count; i-- > 0;) {
-        const struct pollfd *events = listening + relay->listener_count + 2 * i;
         struct side *sides = relay->connections[i].sides;
-        if (!events[0].revents && !events[1].revents)
+        if (!loop_found(sides[0].fd) && !loop_found(sides[1].fd))
             continue;
         bool failed = !carry(&sides[0], &sides[1]) || !carry(&sides[1], &sides[0]);
         if (failed || (sides[0].ended && sides[1].ended)) {
@@ -101,7 +100,7 @@ void relay_serve(struct relay *relay, const struct waits *waits)
         }
     }
     for (size_t i = 0; i < relay->listener_count; i++) {
-        if (listening[i].revents && relay->connection_count < CONNECTIONS_MAX)
+        if (loop_found(relay->listeners[i]) && relay->connection_count < CONNECTIONS_MAX)
             accept_one(relay, relay->listeners[i]);
     }
 }

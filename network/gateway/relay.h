@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "network/gateway/waits.h"
+#include <stddef.h>
 
 #define RELAY_LISTENERS_MAX 32
 
@@ -13,8 +13,7 @@ struct relay {
     size_t listener_count;
     struct relayed *connections;
     size_t connection_count;
-    size_t first_wait;
 };
 
-void relay_prepare(struct relay *relay, struct waits *waits);
-void relay_serve(struct relay *relay, const struct waits *waits);
+void relay_prepare(struct relay *relay);
+void relay_serve(struct relay *relay);

@@ -3,8 +3,10 @@
 #include <dlfcn.h>
 #include <libslirp.h>
 
+#include "common/files/loop.h"
 #include "common/base/cleanup.h"
 #include "common/base/clock.h"
+#include "common/base/memory.h"
 #include "network/filter/packet.h"
 #include "network/network.h"
 #include "network/policy/address.h"
@@ -131,31 +133,34 @@ void stack_send(struct stack *stack, const void *frame, size_t size)
     stack->input(stack->slirp, frame, (int)size);
 }
 
-static int add_wait(int fd, int events, void *waits)
+static int add_wait(int fd, int events, void *context)
 {
+    (void)context;
     int wanted = 0;
     for (size_t i = 0; i < COUNT_OF(event_pairs); i++)
         wanted |= events & event_pairs[i].slirp ? event_pairs[i].poll : 0;
-    return (int)waits_add(waits, fd, wanted);
+    loop_watch(fd, (short)wanted);
+    return fd;
 }
 
-static int events_at(int index, void *context)
+static int events_at(int fd, void *context)
 {
-    const struct waits *waits = context;
+    (void)context;
     int events = 0;
     for (size_t i = 0; i < COUNT_OF(event_pairs); i++)
-        events |= waits->fds[index].revents & event_pairs[i].poll ? event_pairs[i].slirp : 0;
+        events |= loop_found(fd) & event_pairs[i].poll ? event_pairs[i].slirp : 0;
     return events;
 }
 
-int stack_prepare(struct stack *stack, struct waits *waits)
+void stack_prepare(struct stack *stack)
 {
     uint32_t timeout = UINT32_MAX;
-    stack->fill(stack->slirp, &timeout, add_wait, waits);
-    return timeout >= IDLE_MS ? -1 : (int)timeout;
+    stack->fill(stack->slirp, &timeout, add_wait, NULL);
+    if (timeout < IDLE_MS && loop_due(monotonic_ms() + timeout))
+        loop_again();
 }
 
-void stack_serve(struct stack *stack, struct waits *waits)
+void stack_serve(struct stack *stack)
 {
-    stack->poll(stack->slirp, 0, events_at, waits);
+    stack->poll(stack->slirp, 0, events_at, NULL);
 }

@@ -5,13 +5,13 @@
 #pragma once
 
 #include "common/base/error.h"
-#include "network/gateway/waits.h"
+#include "network/gateway/link.h"
 
 struct stack;
 
 /* It lasts as long as the process. */
 bool stack_open(frame_receiver *receiver, void *context, struct stack **stack, struct error *error);
 void stack_send(struct stack *stack, const void *frame, size_t size);
-/* Gives the milliseconds until it must be served, or -1. */
-int stack_prepare(struct stack *stack, struct waits *waits);
-void stack_serve(struct stack *stack, struct waits *waits);
+/* Before each wait of the loop, and after it. */
+void stack_prepare(struct stack *stack);
+void stack_serve(struct stack *stack);
