@@ -35,7 +35,7 @@ agent_sources = \
 	agent/files/files_names.c \
 	agent/files/files_watch.c \
 	agent/files/files_write.c \
-	agent/commands/followers.c \
+	agent/files/followers.c \
 	agent/linux/identity.c agent/linux/identity.h \
 	agent/linux/interfaces.c agent/linux/interfaces.h \
 	agent/main.c \
@@ -45,7 +45,7 @@ agent_sources = \
 	agent/linux/power.c agent/linux/power.h \
 	agent/commands/process.c agent/commands/process.h \
 	agent/files/staging.c agent/files/staging.h \
-	agent/linux/system.c \
+	agent/system.c \
 	agent/commands/terminal.c agent/commands/terminal.h \
 	agent/linux/time.c agent/linux/time.h \
 	agent/linux/trim.c agent/linux/trim.h
