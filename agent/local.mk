@@ -17,10 +17,14 @@ libruntime_a_SOURCES += $(protocol_sources)
 # it is static, and takes neither the user's flags nor the sanitizers.
 
 agent_sources = \
-	agent/linux/boot.c agent/linux/boot.h \
-	agent/commands/cgroup.c agent/commands/cgroup.h \
 	agent/channel.c agent/channel.h \
+	agent/commands/cgroup.c agent/commands/cgroup.h \
 	agent/commands/child.c agent/commands/child.h \
+	agent/commands/exec.c \
+	agent/commands/oom.c agent/commands/oom.h \
+	agent/commands/output.c agent/commands/output.h \
+	agent/commands/process.c agent/commands/process.h \
+	agent/commands/terminal.c agent/commands/terminal.h \
 	agent/connect.c \
 	agent/copies/apart.c \
 	agent/copies/copies.h \
@@ -28,7 +32,6 @@ agent_sources = \
 	agent/copies/openssl.c \
 	agent/copies/parts.h \
 	agent/copies/wipe.c \
-	agent/commands/exec.c \
 	agent/files/files.c agent/files/files.h \
 	agent/files/files_bytes.c \
 	agent/files/files_entry.c \
@@ -36,27 +39,25 @@ agent_sources = \
 	agent/files/files_watch.c \
 	agent/files/files_write.c \
 	agent/files/followers.c \
-	agent/linux/identity.c agent/linux/identity.h \
-	agent/linux/interfaces.c agent/linux/interfaces.h \
-	agent/main.c \
-	agent/commands/oom.c agent/commands/oom.h \
-	agent/operations.h \
-	agent/commands/output.c agent/commands/output.h \
-	agent/linux/power.c agent/linux/power.h \
-	agent/commands/process.c agent/commands/process.h \
 	agent/files/staging.c agent/files/staging.h \
-	agent/system.c \
-	agent/commands/terminal.c agent/commands/terminal.h \
+	agent/folder.h \
+	agent/linux/boot.c agent/linux/boot.h \
+	agent/linux/identity.c agent/linux/identity.h \
+	agent/linux/power.c agent/linux/power.h \
+	agent/linux/settle.c \
 	agent/linux/time.c agent/linux/time.h \
-	agent/linux/trim.c agent/linux/trim.h
+	agent/linux/trim.c agent/linux/trim.h \
+	agent/main.c \
+	agent/operations.h \
+	agent/system.c
 
 agent_shared_sources = $(protocol_sources) \
-	common/process/account.c common/base/buffer.c common/base/error.c common/files/file.c common/files/io.c common/base/list.c \
-	common/process/filters.c common/base/memory.c common/process/spawn.c common/base/text.c \
-	common/files/loop.c
+	common/base/buffer.c common/base/error.c common/base/list.c common/base/memory.c \
+	common/base/text.c common/files/file.c common/files/io.c common/files/loop.c \
+	common/process/account.c common/process/filters.c common/process/spawn.c network/card.c
 
 agent_shared_headers = $(wildcard $(srcdir)/common/*/*.h $(srcdir)/agent/protocol/*.h) \
-	network/network.h
+	network/card.h network/network.h
 
 EXTRA_DIST += $(agent_sources) agent/copies/provider.c
 CLEANFILES += hardtack-agent hardtack-provider.so

@@ -1,4 +1,4 @@
-/* What the agent does for each operation of wire/protocol.h. */
+/* What the agent does for each operation of protocol/protocol.h. */
 #pragma once
 
 #include "agent/channel.h"

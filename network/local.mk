@@ -1,5 +1,6 @@
 noinst_LIBRARIES += libnetwork.a
 libnetwork_a_SOURCES = \
+	network/card.c network/card.h \
 	network/filter/dns.c network/filter/dns.h \
 	network/filter/filter.c network/filter/filter.h \
 	network/filter/filter_dns.c \

@@ -9,7 +9,6 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-#include "agent/copies/copies.h"
 #include "agent/protocol/fields.h"
 #include "common/base/cleanup.h"
 #include "common/base/text.h"
@@ -25,6 +24,13 @@ enum {
 
 /* Programs that still use select(), or close every possible descriptor, need a low soft limit. */
 #define OPEN_FILES_SOFT 65536
+
+static child_preparation *prepare;
+
+void children_prepare_with(child_preparation *preparation)
+{
+    prepare = preparation;
+}
 
 static bool attach_terminal(const char *path, struct error *error)
 {
@@ -45,7 +51,7 @@ static int obey(struct reader orders, struct error *error)
     field_list(orders, FIELD_ENV, &env);
     const char *terminal = field_text(orders, FIELD_TEXT);
     if (argv.count == 0 || !account_find(field_text(orders, FIELD_USER), &account, error) ||
-        (terminal && !attach_terminal(terminal, error)) || !copies_enter(&env, error))
+        (terminal && !attach_terminal(terminal, error)) || (prepare && !prepare(&env, error)))
         return EXIT_HARDTACK_FAILED;
     /* Opening /dev/stderr again needs the right to the pipe behind it. */
     for (int fd = 0; account.uid != 0 && fd <= STDERR_FILENO; fd++) {

@@ -8,6 +8,7 @@
 
 #include "agent/commands/cgroup.h"
 #include "common/base/buffer.h"
+#include "common/base/list.h"
 
 struct child {
     pid_t pid;
@@ -18,6 +19,10 @@ struct child {
     int orders;
     int report; /* closes when the program runs, or gives the fields of an error first */
 };
+
+/* Runs in a child that is still root, and is about to become a command with these variables. */
+typedef bool child_preparation(struct list *env, struct error *error);
+void children_prepare_with(child_preparation *preparation);
 
 bool child_fork(struct child *child, struct error *error);
 

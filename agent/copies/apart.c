@@ -4,22 +4,20 @@
  * at the same addresses, so what the monitor translates for it serves later commands.
  */
 #include <linux/capability.h>
-#include <net/if.h>
 #include <sched.h>
-#include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "agent/copies/parts.h"
-#include "agent/linux/boot.h"
+#include "agent/folder.h"
 #include "agent/protocol/copies.h"
 #include "common/base/cleanup.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
 #include "common/process/spawn.h"
+#include "network/card.h"
 
 #define SCRATCH AGENT_FOLDER
 #define ROOT SCRATCH "/root"
@@ -71,12 +69,6 @@ static bool enter_copy(void)
            chdir("/") == 0;
 }
 
-static bool raise_loopback(void)
-{
-    auto_close int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    return ioctl(fd, SIOCSIFFLAGS, &(struct ifreq){.ifr_name = "lo", .ifr_flags = IFF_UP}) == 0;
-}
-
 /* Only the child returns. The parent ends as it does. */
 static bool become_child(void)
 {
@@ -96,7 +88,7 @@ bool apart_enter(struct error *error)
 {
     /* The first child is the namespace's process 1, whose end is that of all in it. */
     if (unshare(CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS) < 0 ||
-        !become_child() || !enter_copy() || !raise_loopback() || !become_child())
+        !become_child() || !enter_copy() || !card_raise_loopback() || !become_child())
         return fail_errno(error, "cannot keep the command apart from the sandbox");
     for (int capability = 0; prctl(PR_CAPBSET_READ, capability) >= 0; capability++) {
         if (!(kept_capabilities >> capability & 1))

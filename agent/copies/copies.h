@@ -21,7 +21,5 @@ void copies_advance(void);
 void copies_hold(void);
 /* At THAW, and at HELLO once the identity is renewed, with that frame's fields. */
 void copies_release(struct reader fields);
-/* In a child that is still root, and is about to become a command with these variables. */
-bool copies_enter(struct list *env, struct error *error);
 /* For a build step, which must find what it would on the host. */
 void copies_uncover(void);

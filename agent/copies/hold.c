@@ -27,8 +27,15 @@
 static int *held;
 static size_t held_count;
 
+static bool enter(struct list *env, struct error *error)
+{
+    openssl_add_variable(env);
+    return !pairs_get(env, REHEARSAL_VARIABLE) || apart_enter(error);
+}
+
 bool copies_prepare(struct error *error)
 {
+    children_prepare_with(enter);
     wipe_prepare();
     return (mkdir(REHEARSAL_FOLDER, 01777) == 0 ||
             fail_errno(error, "cannot make " REHEARSAL_FOLDER)) &&
@@ -38,12 +45,6 @@ bool copies_prepare(struct error *error)
 void copies_advance(void)
 {
     wipe_advance();
-}
-
-bool copies_enter(struct list *env, struct error *error)
-{
-    openssl_add_variable(env);
-    return !pairs_get(env, REHEARSAL_VARIABLE) || apart_enter(error);
 }
 
 static void hold_group(const struct cgroup *group)

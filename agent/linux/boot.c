@@ -9,12 +9,13 @@
 #include <termios.h>
 
 #include "agent/files/staging.h"
-#include "agent/linux/interfaces.h"
+#include "agent/folder.h"
 #include "common/base/cleanup.h"
 #include "common/base/clock.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
 #include "common/files/file.h"
+#include "network/card.h"
 
 #define MODULES "/modules"
 #define ROOT_DEVICE "/dev/vda"
@@ -133,7 +134,9 @@ static bool furnish_root(struct error *error)
     for (size_t i = 0; i < COUNT_OF(kernel_settings); i++)
         file_write_setting(AT_FDCWD, kernel_settings[i][0], kernel_settings[i][1]);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){OPEN_FILES_MAX, OPEN_FILES_MAX});
-    return interfaces_configure(error);
+    /* An author's own kernel may have no driver for the card. */
+    return (card_raise_loopback() && (card_configure() || errno == ENODEV)) ||
+           fail_errno(error, "cannot configure the network");
 }
 
 bool boot(int *port, struct error *error)

@@ -5,15 +5,12 @@
 
 #include "common/base/error.h"
 
-/* A tmpfs of the agent's own, which only root can enter. */
-#define AGENT_FOLDER "/dev/.hardtack"
-
 /* Gives the channel's port. */
 bool boot(int *port, struct error *error);
 /* What the kernel takes its timer's rate to be, in Hz, or 0 if it does not say. */
 uint64_t boot_timer_rate(void);
-/* The root alone, as a file system that the sandbox has mounted may never answer. */
 /* The physical address of vmcoreinfo, or 0. */
 uint64_t boot_kernel_note(void);
+/* The root alone, as a file system that the sandbox has mounted may never answer. */
 void boot_sync_root(void);
 void boot_flush_console(void);

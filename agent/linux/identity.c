@@ -7,7 +7,7 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 
-#include "agent/linux/boot.h"
+#include "agent/folder.h"
 #include "agent/protocol/fields.h"
 #include "common/base/cleanup.h"
 #include "common/base/text.h"

@@ -71,7 +71,7 @@ enum file_flag {
     FILE_DETAILS = 1 << 4,   /* entries have names of owners, and attributes */
     FILE_APPEND = 1 << 5,    /* WRITE_FILE */
     FILE_EXCLUSIVE = 1 << 6, /* WRITE_FILE, MOVE: fail with EEXIST rather than replace */
-    /* No file is closed to the user, and what is written becomes theirs. Old agents ignore it. */
+    /* No file is closed to the user, and what is written becomes theirs. */
     FILE_UNRESTRICTED = 1 << 7,
     /* 1 << 8 is taken: older agents answer it by removing a file whose write has failed. */
 };

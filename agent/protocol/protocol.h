@@ -70,7 +70,7 @@ enum frame_type {
 enum operation {
     /* ARGUMENT..., ENV..., USER, PATH (folder), FLAGS, TIMEOUT, TOKEN, TAG, ROWS, COLUMNS. DATA is
        input and output. An EVENT gives PID if asked, or LOST. The RESULT has STATUS and FLAGS.
-       PATH may start with ~, which older agents take for a folder's name. */
+       PATH may start with ~. */
     OPERATION_EXEC = 1,
     /* A process, FLAGS. Goes on as EXEC does, from the oldest output that is still kept. */
     OPERATION_ATTACH,

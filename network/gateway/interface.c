@@ -17,7 +17,6 @@
 #include <linux/veth.h>
 #include <net/if.h>
 #include <net/if_arp.h>
-#include <net/route.h>
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
@@ -27,14 +26,12 @@
 
 #include "common/base/cleanup.h"
 #include "common/base/text.h"
-#include "common/files/file.h"
 #include "common/process/subprocess.h"
 #include "common/settings/network_rule.h"
 #include "network/filter/packet.h"
 #include "network/gateway/gateway.h"
-#include "network/policy/address.h"
+#include "network/card.h"
 
-#define INNER_NAME "eth0"
 #define OUTER_NAME "filter"
 
 /* In memory that the child shares. */
@@ -49,25 +46,9 @@ struct work {
     int code;
 };
 
-union any_address {
-    struct sockaddr_in internet;
-    struct sockaddr any;
-};
-
-static union any_address address_of(uint32_t address, uint16_t port)
-{
-    return (union any_address){{AF_INET, htons(port), {htonl(address)}}};
-}
-
-static bool bring_up(int control, struct ifreq request)
-{
-    request.ifr_flags = IFF_UP;
-    return ioctl(control, SIOCSIFFLAGS, &request) == 0;
-}
-
 static bool open_tap(struct work *work)
 {
-    struct ifreq request = {.ifr_name = INNER_NAME, .ifr_flags = IFF_TAP | IFF_NO_PI};
+    struct ifreq request = {.ifr_name = CARD, .ifr_flags = IFF_TAP | IFF_NO_PI};
     work->link = open("/dev/net/tun", O_RDWR | O_CLOEXEC);
     if (work->link >= 0 && ioctl(work->link, TUNSETIFF, &request) < 0)
         close_fd(&work->link);
@@ -81,7 +62,7 @@ static void describe_end(struct nlmsghdr *request, const char *name)
     mnl_attr_put_u32(request, IFLA_MTU, GUEST_MTU);
 }
 
-/* Makes a veth pair with OUTER_NAME here and INNER_NAME in `namespace`. */
+/* Makes a veth pair with OUTER_NAME here and CARD in `namespace`. */
 static bool add_pair(int namespace)
 {
     uint32_t room[256] = {0};
@@ -93,7 +74,7 @@ static bool add_pair(int namespace)
     mnl_attr_put_strz(request, IFLA_INFO_KIND, "veth");
     struct nlattr *data = mnl_attr_nest_start(request, IFLA_INFO_DATA);
     struct nlattr *peer = mnl_attr_nest_start(request, VETH_INFO_PEER);
-    describe_end(request, INNER_NAME);
+    describe_end(request, CARD);
     mnl_attr_put_u32(request, IFLA_NET_NS_FD, (uint32_t)namespace);
     mnl_attr_nest_end(request, peer);
     mnl_attr_nest_end(request, data);
@@ -113,10 +94,10 @@ static bool add_pair(int namespace)
  */
 static bool open_pair(struct work *work)
 {
-    struct ifreq outer = {.ifr_name = OUTER_NAME};
+    struct ifreq outer = {.ifr_name = OUTER_NAME, .ifr_flags = IFF_UP};
     if (unshare(CLONE_NEWNET) < 0 || !add_pair(work->namespace) ||
         (work->link = socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0)) < 0 ||
-        !bring_up(work->link, outer) || ioctl(work->link, SIOCGIFINDEX, &outer) < 0)
+        ioctl(work->link, SIOCSIFFLAGS, &outer) < 0 || ioctl(work->link, SIOCGIFINDEX, &outer) < 0)
         return false;
     /* The queue would drop frames until the kernel got round to noticing the carrier. */
     setsockopt(work->link, SOL_PACKET, PACKET_QDISC_BYPASS, &(int){1}, sizeof(int));
@@ -128,32 +109,17 @@ static bool open_pair(struct work *work)
 
     /* With offloading, frames would come oversized and without checksums. */
     struct ethtool_value off = {.cmd = ETHTOOL_STXCSUM};
-    struct ifreq inner = {.ifr_name = INNER_NAME, .ifr_data = (void *)&off};
+    struct ifreq inner = {.ifr_name = CARD, .ifr_data = (void *)&off};
     auto_close int control = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     return ioctl(control, SIOCETHTOOL, &inner) == 0;
 }
 
 static bool configure(void)
 {
-    struct ifreq hardware = {.ifr_name = INNER_NAME, .ifr_hwaddr.sa_family = ARPHRD_ETHER};
+    struct ifreq hardware = {.ifr_name = CARD, .ifr_hwaddr.sa_family = ARPHRD_ETHER};
     memcpy(hardware.ifr_hwaddr.sa_data, guest_mac, MAC_SIZE);
-    struct ifreq mtu = {.ifr_name = INNER_NAME, .ifr_mtu = GUEST_MTU};
-    struct ifreq address = {.ifr_name = INNER_NAME, .ifr_addr = address_of(IP_GUEST, 0).any};
-    struct ifreq mask = {.ifr_name = INNER_NAME, .ifr_addr = address_of(IP_GUEST_MASK, 0).any};
-    struct rtentry route = {
-        .rt_dst = address_of(0, 0).any,
-        .rt_genmask = address_of(0, 0).any,
-        .rt_gateway = address_of(IP_GATEWAY, 0).any,
-        .rt_flags = RTF_UP | RTF_GATEWAY,
-    };
-    /* Where this fails, the filter merely has IPv6's announcements to drop. */
-    file_write_setting(AT_FDCWD, "/proc/sys/net/ipv6/conf/" INNER_NAME "/disable_ipv6", "1");
     auto_close int control = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    return bring_up(control, (struct ifreq){.ifr_name = "lo"}) &&
-           ioctl(control, SIOCSIFHWADDR, &hardware) == 0 && ioctl(control, SIOCSIFMTU, &mtu) == 0 &&
-           ioctl(control, SIOCSIFADDR, &address) == 0 &&
-           ioctl(control, SIOCSIFNETMASK, &mask) == 0 && bring_up(control, address) &&
-           ioctl(control, SIOCADDRT, &route) == 0;
+    return ioctl(control, SIOCSIFHWADDR, &hardware) == 0 && card_raise_loopback() && card_configure();
 }
 
 static bool listen_for_services(struct work *work)
@@ -193,7 +159,7 @@ static void find_loopback_services(const struct list *services, struct work *wor
             rule.address >> 24 == IN_LOOPBACKNET && rule.first_port == rule.last_port &&
             work->service_count < RELAY_LISTENERS_MAX)
             work->services[work->service_count++] =
-                address_of(rule.address, rule.first_port).internet;
+                (struct sockaddr_in){AF_INET, htons(rule.first_port), {htonl(rule.address)}};
     }
 }
 

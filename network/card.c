@@ -1,4 +1,4 @@
-#include "agent/linux/interfaces.h"
+#include "network/card.h"
 
 #include <arpa/inet.h>
 #include <net/if.h>
@@ -10,8 +10,6 @@
 #include "common/files/file.h"
 #include "network/network.h"
 
-#define CARD "eth0"
-
 static struct sockaddr address_of(const char *text)
 {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = inet_addr(text)};
@@ -20,15 +18,14 @@ static struct sockaddr address_of(const char *text)
     return generic;
 }
 
-bool interfaces_configure(struct error *error)
+bool card_raise_loopback(void)
 {
     auto_close int control = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    if (ioctl(control, SIOCSIFFLAGS, &(struct ifreq){.ifr_name = "lo", .ifr_flags = IFF_UP}) < 0)
-        return fail_errno(error, "cannot bring up the loopback interface");
-    /* An author's own kernel may have no driver for the card. */
-    if (ioctl(control, SIOCGIFFLAGS, &(struct ifreq){.ifr_name = CARD}) < 0)
-        return true;
+    return ioctl(control, SIOCSIFFLAGS, &(struct ifreq){.ifr_name = "lo", .ifr_flags = IFF_UP}) == 0;
+}
 
+bool card_configure(void)
+{
     /* With IPv6 on, the card would keep looking for routers, and never be idle. */
     file_write_setting(AT_FDCWD, "/proc/sys/net/ipv6/conf/" CARD "/disable_ipv6", "1");
     struct ifreq address = {.ifr_name = CARD, .ifr_addr = address_of(GUEST_ADDRESS)};
@@ -39,9 +36,8 @@ bool interfaces_configure(struct error *error)
                             .rt_genmask = address_of("0.0.0.0"),
                             .rt_gateway = address_of(GUEST_GATEWAY),
                             .rt_flags = RTF_UP | RTF_GATEWAY};
-    if (ioctl(control, SIOCSIFADDR, &address) < 0 || ioctl(control, SIOCSIFNETMASK, &mask) < 0 ||
-        ioctl(control, SIOCSIFMTU, &size) < 0 || ioctl(control, SIOCSIFFLAGS, &up) < 0 ||
-        ioctl(control, SIOCADDRT, &route) < 0)
-        return fail_errno(error, "cannot configure the network card");
-    return true;
+    auto_close int control = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    return ioctl(control, SIOCSIFADDR, &address) == 0 &&
+           ioctl(control, SIOCSIFNETMASK, &mask) == 0 && ioctl(control, SIOCSIFMTU, &size) == 0 &&
+           ioctl(control, SIOCSIFFLAGS, &up) == 0 && ioctl(control, SIOCADDRT, &route) == 0;
 }
