@@ -21,7 +21,8 @@ static struct sockaddr address_of(const char *text)
 bool card_raise_loopback(void)
 {
     auto_close int control = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    return ioctl(control, SIOCSIFFLAGS, &(struct ifreq){.ifr_name = "lo", .ifr_flags = IFF_UP}) == 0;
+    return ioctl(control, SIOCSIFFLAGS, &(struct ifreq){.ifr_name = "lo", .ifr_flags = IFF_UP}) ==
+           0;
 }
 
 bool card_configure(void)

@@ -33,5 +33,6 @@ bool parse_in_jail(const struct parser_jail *jail, jailed_parser *parse, void *c
         return fail(error, "it takes far too long to read");
     if (crash == 128 + SIGXFSZ)
         return fail(error, "it unpacks to more than is allowed");
-    return crash ? fail(error, "its reader crashed or ran out of memory (status %d)", crash) : parsed;
+    return crash ? fail(error, "its reader crashed or ran out of memory (status %d)", crash)
+                 : parsed;
 }

@@ -71,7 +71,7 @@ struct confinement {
     const char *device; /* which it may read, write and control; may be NULL */
 
     struct calls calls[CALL_TABLES_MAX];
-    uint32_t other_calls; /* the action for those in no table */
+    uint32_t other_calls;  /* the action for those in no table */
     bool has_32_bit_calls; /* under the same rules. Otherwise one kills it. */
 };
 

@@ -55,7 +55,8 @@ static bool enter(struct child *child, struct jailed *jailed, struct error *erro
 {
     const struct confined_program *plan = child->plan;
     umask(022);
-    if (!confine_descriptors(plan->fds, plan->fd_count, (int *[]){&child->line, &child->program}, 2))
+    if (!confine_descriptors(plan->fds, plan->fd_count, (int *[]){&child->line, &child->program},
+                             2))
         return fail_errno(error, "cannot arrange its descriptors");
     bool is_mapped = child->namespaces & CLONE_NEWUSER;
     bool can_mount = child->namespaces && (!is_mapped || map_ids(child));

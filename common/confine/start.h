@@ -21,7 +21,7 @@ struct confined_program {
     const int *program; /* if not NULL, this open file is run in its place, with its arguments */
     const int *fds;     /* `fds[n]` becomes descriptor n, unless it is -1 */
     size_t fd_count;
-    uint32_t named_fds; /* bit n: a copy of that file can be read as /proc/self/fd/n */
+    uint32_t named_fds;           /* bit n: a copy of that file can be read as /proc/self/fd/n */
     uint64_t address_space_limit; /* from the exec on, as the caller may be larger */
     bool has_small_pages;
 };

@@ -86,7 +86,8 @@ static bool copy_named_files(const struct confined_program *plan, struct error *
     return true;
 }
 
-bool view_enter(const struct confined_program *plan, uid_t owner, bool *entered, struct error *error)
+bool view_enter(const struct confined_program *plan, uid_t owner, bool *entered,
+                struct error *error)
 {
     if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0 ||
         mount("jail", STAGE, "tmpfs", MS_NOSUID, "mode=755") < 0)

@@ -113,8 +113,8 @@ static bool is_off(const struct network_setting *setting)
 }
 
 /* `earlier` holds what another process had left on the link. */
-static bool start(const struct network_plan *plan, struct link earlier,
-                  struct network *network, struct error *error)
+static bool start(const struct network_plan *plan, struct link earlier, struct network *network,
+                  struct error *error)
 {
     int pair[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
@@ -125,7 +125,8 @@ static bool start(const struct network_plan *plan, struct link earlier,
     setsockopt(network->control, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     setsockopt(network->control, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
     struct link link = {plan->link, plan->link_fd, earlier.input, earlier.output};
-    return gateway_start(plan, (struct gateway){.link = link, .control = theirs}, &network->pid, error);
+    return gateway_start(plan, (struct gateway){.link = link, .control = theirs}, &network->pid,
+                         error);
 }
 
 bool network_begin(const struct network_plan *plan, struct network *network, struct error *error)

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "common/files/loop.h"
 #include "common/base/clock.h"
 #include "common/files/io.h"
+#include "common/files/loop.h"
 #include "network/gateway/jail.h"
 #include "network/gateway/resolver.h"
 #include "network/gateway/stack.h"

@@ -28,9 +28,9 @@
 #include "common/base/text.h"
 #include "common/process/subprocess.h"
 #include "common/settings/network_rule.h"
+#include "network/card.h"
 #include "network/filter/packet.h"
 #include "network/gateway/gateway.h"
-#include "network/card.h"
 
 #define OUTER_NAME "filter"
 
@@ -75,7 +75,7 @@ static bool add_pair(int namespace)
     struct nlattr *data = mnl_attr_nest_start(request, IFLA_INFO_DATA);
     struct nlattr *peer = mnl_attr_nest_start(request, VETH_INFO_PEER);
     describe_end(request, CARD);
-    mnl_attr_put_u32(request, IFLA_NET_NS_FD, (uint32_t)namespace);
+    mnl_attr_put_u32(request, IFLA_NET_NS_FD, (uint32_t) namespace);
     mnl_attr_nest_end(request, peer);
     mnl_attr_nest_end(request, data);
     mnl_attr_nest_end(request, details);
@@ -119,7 +119,8 @@ static bool configure(void)
     struct ifreq hardware = {.ifr_name = CARD, .ifr_hwaddr.sa_family = ARPHRD_ETHER};
     memcpy(hardware.ifr_hwaddr.sa_data, guest_mac, MAC_SIZE);
     auto_close int control = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    return ioctl(control, SIOCSIFHWADDR, &hardware) == 0 && card_raise_loopback() && card_configure();
+    return ioctl(control, SIOCSIFHWADDR, &hardware) == 0 && card_raise_loopback() &&
+           card_configure();
 }
 
 static bool listen_for_services(struct work *work)

@@ -51,7 +51,7 @@ static char *write_order(const struct network_plan *plan, const struct gateway *
 }
 
 static bool launch(const struct network_plan *plan, struct gateway *gateway, pid_t *pid,
-                    struct error *error)
+                   struct error *error)
 {
     CLEANUP(posix_spawn_file_actions_destroy) posix_spawn_file_actions_t actions;
     CLEANUP(posix_spawnattr_destroy) posix_spawnattr_t attributes;
@@ -91,10 +91,10 @@ bool gateway_start(const struct network_plan *plan, struct gateway gateway, pid_
     gateway.group = (struct group){.folder = -1, .socket = -1};
     gateway.peer_address = plan->group_folder ? peer_address(plan->name) : 0;
     /* Here a mistake is still reported to the caller. */
-    bool started =
-        network_setting_check(plan->setting, error) &&
-        (!plan->group_folder || group_join(&gateway.group, plan->group_folder, plan->name, error)) &&
-        launch(plan, &gateway, pid, error);
+    bool started = network_setting_check(plan->setting, error) &&
+                   (!plan->group_folder ||
+                    group_join(&gateway.group, plan->group_folder, plan->name, error)) &&
+                   launch(plan, &gateway, pid, error);
     close_fd(&gateway.group.folder);
     close_fd(&gateway.group.socket);
     return started;

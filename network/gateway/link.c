@@ -1,7 +1,7 @@
 #include "network/gateway/link.h"
 
-#include "common/files/loop.h"
 #include "common/base/cleanup.h"
+#include "common/files/loop.h"
 #include "network/filter/packet.h"
 
 #define LENGTH_SIZE 4

@@ -3,10 +3,10 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 
-#include "common/files/loop.h"
 #include "common/base/buffer.h"
 #include "common/base/cleanup.h"
 #include "common/base/memory.h"
+#include "common/files/loop.h"
 
 /* More wait to be accepted. Each takes two descriptors. */
 #define CONNECTIONS_MAX 256
@@ -31,8 +31,7 @@ static short events_for(const struct side *side, const struct side *other)
 void relay_prepare(struct relay *relay)
 {
     for (size_t i = 0; i < relay->listener_count; i++)
-        loop_watch(relay->listeners[i],
-                  relay->connection_count < CONNECTIONS_MAX ? POLLIN : 0);
+        loop_watch(relay->listeners[i], relay->connection_count < CONNECTIONS_MAX ? POLLIN : 0);
     for (size_t i = 0; i < relay->connection_count; i++) {
         const struct side *sides = relay->connections[i].sides;
         loop_watch(sides[0].fd, events_for(&sides[0], &sides[1]));

@@ -3,10 +3,10 @@
 #include <dlfcn.h>
 #include <libslirp.h>
 
-#include "common/files/loop.h"
 #include "common/base/cleanup.h"
 #include "common/base/clock.h"
 #include "common/base/memory.h"
+#include "common/files/loop.h"
 #include "network/filter/packet.h"
 #include "network/network.h"
 #include "network/policy/address.h"

@@ -31,7 +31,8 @@ static const struct call refused[] = {
 };
 /* clang-format on */
 
-/* Programs fall back to older calls when these seem missing. A filter cannot read clone3's flags. */
+/* Programs fall back to older calls when these seem missing. A filter cannot read clone3's flags.
+ */
 static const struct call absent[] = {CALL(clone3), CALL(io_uring_enter), CALL(io_uring_register),
                                      CALL(io_uring_setup)};
 
