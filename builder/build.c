@@ -85,7 +85,7 @@ static bool check_secrets(const struct build *build, const struct step *steps, s
 {
     for (size_t i = 0; i < count; i++) {
         if (!secrets_check_given(build, &steps[i].secrets, error))
-            return fail_context(error, "%s: %s", steps[i].position, steps[i].title);
+            return fail_at(error, steps[i].position, "%s", steps[i].title);
     }
     return true;
 }
@@ -114,8 +114,8 @@ static bool build_stage(struct build *build, size_t index, bool pins_only, struc
     built->stage.place = place_of(build, index, NULL);
     auto_inheritance struct inheritance own = {0};
     if (!begin_stage(build, index, &own, error))
-        return fail_context(error, "%s: from %s", written->base.position,
-                            written->base.written ? written->base.written : "scratch");
+        return fail_at(error, written->base.position, "from %s",
+                       written->base.written ? written->base.written : "scratch");
     const struct inheritance *base =
         written->base.kind == BASE_STAGE ? &build->stages[written->base.stage].plan.result : &own;
     if (!stage_plan(build->template, index, base, &built->plan, error))
@@ -138,7 +138,7 @@ static bool build_stage(struct build *build, size_t index, bool pins_only, struc
         built->stage.env = NULL;
         built->stage.runs_in = NULL;
         if (!applied)
-            return fail_context(error, "%s: %s", step->position, step->title);
+            return fail_at(error, step->position, "%s", step->title);
     }
     return true;
 }

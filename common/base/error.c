@@ -57,6 +57,15 @@ void error_add_context(struct error *error, const char *format, ...)
     replace(&error->message, text_format("%s: %s", context, error->message));
 }
 
+void error_add_position(struct error *error, const char *position)
+{
+    if (error->kind == ERROR_TEMPLATE)
+        return;
+    replace(&error->position, text_copy(position));
+    replace(&error->problem, text_copy(error->message));
+    error_add_context(error, "%s", position);
+}
+
 void error_add_detail(struct error *error, const char *title, const char *text)
 {
     auto_free char *shown = userinfo_hide(text);
@@ -88,6 +97,8 @@ void error_clear(struct error *error)
 {
     free(error->message);
     free(error->hint);
+    free(error->position);
+    free(error->problem);
     *error = (struct error){0};
 }
 

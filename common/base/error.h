@@ -29,6 +29,9 @@ struct error {
     unsigned http_status; /* what the server answers with; 0 leaves that to `kind` */
     char *message;
     char *hint;
+    /* For a reader who has never seen the template. Both are NULL unless it is at fault. */
+    char *position; /* FILE:LINE:COLUMN of the first fault */
+    char *problem;  /* the message without positions and excerpts */
 };
 
 #define PRINTF_LIKE(index) __attribute__((format(printf, index, (index) + 1)))
@@ -39,6 +42,8 @@ void error_set_errno(struct error *error, const char *format, ...) PRINTF_LIKE(2
 
 /* Turns "cause" into "context: cause". */
 void error_add_context(struct error *error, const char *format, ...) PRINTF_LIKE(2);
+/* Turns "cause" into "position: cause". */
+void error_add_position(struct error *error, const char *position);
 /* Adds text below the message, such as the end of a log. Control characters are made harmless. */
 void error_add_detail(struct error *error, const char *title, const char *text);
 void error_set_hint(struct error *error, const char *format, ...) PRINTF_LIKE(2);
@@ -54,4 +59,6 @@ void error_print(const struct error *error);
 #define fail_as(error, kind, ...) (error_set(error, kind, __VA_ARGS__), false)
 #define fail_errno(error, ...) (error_set_errno(error, __VA_ARGS__), false)
 #define fail_context(error, ...) (error_add_context(error, __VA_ARGS__), false)
+#define fail_at(error, position, ...)                                                              \
+    (error_add_context(error, __VA_ARGS__), error_add_position(error, position), false)
 #define fail_hint(error, ...) (error_set_hint(error, __VA_ARGS__), false)
