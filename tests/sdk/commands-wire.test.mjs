@@ -85,6 +85,43 @@ test('a silent stream has keepalives, and its deadline is an error', async () =>
   assert.equal(later.events.at(-1).end.status, 'signal: killed')
 })
 
+// A connection that is not read from looks to the server like one whose network has vanished.
+test('what a dead connection was sent is repeated, or said to be left out', async () => {
+  /** Gives a command whose one connection was sent so many bytes, and is not read. */
+  async function stranded(size) {
+    const script = `head -c ${size} /dev/zero; : >sent-${size}; read line`
+    const dead = await open('Start', shell(script))
+    await sandbox.commands.run(`until [ -e sent-${size} ]; do sleep 0.05; done`)
+    const [{ pid }] = await sandbox.commands.list()
+    return { process: { pid }, dead, size }
+  }
+  async function takeUp({ process, dead, size }) {
+    const reply = await open('Connect', { process })
+    await call('SendInput', { process, input: { stdin: btoa('\n') } })
+    const { events, error } = await read(reply)
+    dead.destroy()
+    assert.equal(error, undefined)
+    const missing = size - Buffer.concat(pieces(events, 'stdout')).length
+    const note = pieces(events, 'stderr').join('')
+    assert.equal(Number(note.match(/sent (\d+) bytes of output, which are not/)?.[1] ?? 0), missing)
+    return note
+  }
+
+  assert.match(await takeUp(await stranded(20_000)), /may be dead, so \d+ bytes .* from byte 0/)
+  await takeUp(await stranded(100))
+
+  const ended = await stranded(200)
+  await call('SendInput', { process: ended.process, input: { stdin: btoa('\n') } })
+  await until(async () => (await sandbox.commands.list()).length === 0)
+  await takeUp(ended)
+
+  // More than the client's side takes unread, so its end is written and never acknowledged.
+  const paused = await stranded(400_000)
+  await sandbox.pause()
+  await sandbox.connect()
+  await takeUp(paused)
+})
+
 test('a tag names a command, whose stdin is on unless it is turned off', async () => {
   const process = { tag: 'mine' }
   const script = 'read line; trap "echo $line; exit 5" TERM'

@@ -23,6 +23,9 @@
  */
 #define FEW_BYTES (4 * KIB)
 #define SILENCE_MS 100
+/* TCP may hold an acknowledgement back for 200 ms. */
+#define ACKNOWLEDGEMENT_MS 300
+#define ACKNOWLEDGEMENT_POLL_MS 5
 
 struct events {
     const struct request *request;
@@ -181,7 +184,7 @@ static void note_unsure(const struct events *events)
 {
     bool are_few = events->sent - events->began_at <= FEW_BYTES;
     ledger_write(&events->ledger, (struct ledger_entry){are_few ? events->sent : events->began_at,
-                                                        events->sent, true});
+                                                        events->sent, DOUBT_BROKEN});
 }
 
 /* A message is asked for only once those before it have been written to the socket. */
@@ -215,24 +218,42 @@ static bool next_event(void *context, json_t **message, struct error *error)
     return false;
 }
 
-static bool client_has_all(const struct events *events)
+static bool is_acknowledged(const struct request *request, uint64_t patience_ms)
 {
-    const struct request *request = events->request;
-    int unacknowledged = 0;
-    if (request->was_completed)
-        return true;
-    return events->was_left && !requests_are_interrupted() &&
-           ioctl(request_socket(request), SIOCOUTQ, &unacknowledged) == 0 && unacknowledged == 0 &&
+    uint64_t deadline_ms = monotonic_ms() + patience_ms;
+    int under_way = 0;
+    while (ioctl(request_socket(request), SIOCOUTQ, &under_way) == 0 && under_way > 0 &&
+           monotonic_ms() < deadline_ms)
+        sleep_ms(ACKNOWLEDGEMENT_POLL_MS);
+    return under_way == 0;
+}
+
+static bool was_left_with_all(const struct events *events)
+{
+    return events->was_left && !requests_are_interrupted() && is_acknowledged(events->request, 0) &&
            (events->sent - events->began_at <= FEW_BYTES ||
             monotonic_ms() - events->sent_ms >= SILENCE_MS);
+}
+
+static void note_end(const struct events *events)
+{
+    struct ledger_entry entry = {events->sent, events->sent, DOUBT_NONE};
+    if (events->request->was_completed) {
+        ledger_write(&events->ledger, entry);
+        /* Writing to a dead connection succeeds. A stream with a status leaves no ledger at all. */
+        if (events->has_status || is_acknowledged(events->request, ACKNOWLEDGEMENT_MS))
+            return;
+        entry.doubt = DOUBT_UNCONFIRMED;
+    } else if (!was_left_with_all(events)) {
+        entry = (struct ledger_entry){events->began_at, events->sent, DOUBT_BROKEN};
+    }
+    ledger_write(&events->ledger, entry);
 }
 
 static void close_events(void *context)
 {
     struct events *events = context;
-    bool is_sure = client_has_all(events);
-    ledger_write(&events->ledger, (struct ledger_entry){is_sure ? events->sent : events->began_at,
-                                                        events->sent, !is_sure});
+    note_end(events);
     ledger_close(&events->ledger, events->has_status && events->request->was_completed);
     call_close(&events->followed.call);
     json_decref(events->ready);
@@ -247,7 +268,7 @@ static void take_up(struct events *events)
 {
     const struct followed *followed = &events->followed;
     uint64_t delivered = followed->delivered == UINT64_MAX ? 0 : followed->delivered;
-    struct ledger_entry last = {delivered, delivered};
+    struct ledger_entry last = {delivered, delivered, DOUBT_UNCONFIRMED};
     ledger_open(&events->ledger, events->request->hosted.record.folder, followed->pid, &last);
     /* The ledger may be of an earlier command with this pid, or of a time that was gone back from.
      */
@@ -257,16 +278,18 @@ static void take_up(struct events *events)
     note_unsure(events);
 
     auto_buffer struct buffer note = {0};
-    if (last.is_cut && last.sent > events->began_at)
+    bool broke = last.doubt == DOUBT_BROKEN;
+    if (last.doubt && last.sent > events->began_at)
         buffer_add_format(&note,
-                          "hardtack: the last connection broke, so %" PRIu64
+                          "hardtack: the last connection %s, so %" PRIu64
                           " bytes of output are repeated, from byte %" PRIu64 "\n",
-                          last.sent - events->began_at, events->began_at);
-    else if (last.is_cut && last.sent > 0)
+                          broke ? "broke" : "may be dead", last.sent - events->began_at,
+                          events->began_at);
+    else if (last.doubt && last.sent > 0)
         buffer_add_format(&note,
-                          "hardtack: the last connection broke after it was sent %" PRIu64
+                          "hardtack: the last connection %swas sent %" PRIu64
                           " bytes of output, which are not repeated\n",
-                          last.sent);
+                          broke ? "broke after it " : "", last.sent);
     if (events->began_at > last.sent)
         buffer_add_format(&note, "hardtack: %" PRIu64 " bytes of earlier output were not kept\n",
                           events->began_at - last.sent);

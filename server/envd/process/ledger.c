@@ -16,10 +16,10 @@ void ledger_open(struct ledger *ledger, int folder, uint64_t pid, struct ledger_
     if (ledger->fd < 0 && errno == EEXIST) {
         ledger->fd = openat(folder, ledger->name, O_RDWR | O_CLOEXEC);
         if (!read_exactly_at(ledger->fd, entry, sizeof *entry, 0))
-            *entry = (struct ledger_entry){.is_cut = true};
-        /* Each stream holds a share of the lock. One that still does has not been cut. */
+            *entry = (struct ledger_entry){.doubt = DOUBT_BROKEN};
+        /* Each stream holds a share of the lock. Its connection may be dead for all that. */
         else if (flock(ledger->fd, LOCK_EX | LOCK_NB) < 0)
-            *entry = (struct ledger_entry){entry->sent, entry->sent};
+            entry->doubt = DOUBT_UNCONFIRMED;
     }
     flock(ledger->fd, LOCK_SH);
 }

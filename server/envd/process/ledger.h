@@ -8,10 +8,17 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* Why the client of the last stream may not have read all that it was sent. */
+enum doubt {
+    DOUBT_NONE,
+    DOUBT_BROKEN,      /* its connection broke */
+    DOUBT_UNCONFIRMED, /* its connection may be dead: it is still open, or ended with no answer */
+};
+
 struct ledger_entry {
     uint64_t sure; /* a later stream begins here */
     uint64_t sent;
-    uint64_t is_cut; /* the last stream broke, so its client may not have read all that was sent */
+    uint64_t doubt;
 };
 
 struct ledger {
