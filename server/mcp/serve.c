@@ -3,7 +3,6 @@
  * that writes one reply to a socket, and is cancelled by the end of that socket's other direction.
  */
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -12,6 +11,7 @@
 #include "common/base/clock.h"
 #include "common/files/descriptors.h"
 #include "common/files/io.h"
+#include "common/files/loop.h"
 #include "common/process/subprocess.h"
 #include "server/mcp/keeper.h"
 #include "server/mcp/protocol.h"
@@ -178,29 +178,27 @@ static void report_progress(struct loop *loop)
     }
 }
 
-static bool advance(struct loop *loop, struct error *error)
+static void advance(struct loop *loop)
 {
-    struct pollfd watched[CALLS_MAX + 2];
-    size_t count = loop->count;
-    for (size_t i = 0; i < count; i++)
-        watched[i] = (struct pollfd){loop->workers[i].socket, POLLIN};
-    watched[count] = (struct pollfd){loop->input_ended ? -1 : STDIN_FILENO, POLLIN};
-    watched[count + 1] = (struct pollfd){loop->output};
-    if (poll(watched, count + 2, count > 0 ? ms_until(loop->progress_due_ms) : -1) < 0)
-        return errno == EINTR || fail_errno(error, "cannot wait for the client");
+    for (size_t i = 0; i < loop->count; i++)
+        loop_watch(loop->workers[i].socket, POLLIN);
+    loop_watch(STDIN_FILENO, loop->input_ended ? 0 : POLLIN);
+    loop_watch(loop->output, POLLHUP);
+    if (loop->count > 0 && loop_due(loop->progress_due_ms))
+        loop_again();
+    loop_wait();
 
     /* From the end, as the last one takes the place of one that is removed. */
-    for (size_t i = count; i-- > 0;) {
-        if (watched[i].revents)
+    for (size_t i = loop->count; i-- > 0;) {
+        if (loop_found(loop->workers[i].socket))
             read_worker(loop, &loop->workers[i]);
     }
     if (ms_until(loop->progress_due_ms) == 0)
         report_progress(loop);
-    if (watched[count].revents)
+    if (loop_found(STDIN_FILENO))
         read_client(loop);
-    if (watched[count + 1].revents)
+    if (loop_found(loop->output))
         close_fd(&loop->output);
-    return true;
 }
 
 static void loop_clear(struct loop *loop)
@@ -225,9 +223,7 @@ bool session_serve(struct session *session, struct error *error)
     /* Whatever else is printed, here or by a child, can then not get among the messages. */
     if (lock < 0 || loop.output < 0 || dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
         return fail_errno(error, "cannot begin the session");
-    while (loop.output >= 0 && !(loop.input_ended && loop.count == 0)) {
-        if (!advance(&loop, error))
-            return false;
-    }
+    while (loop.output >= 0 && !(loop.input_ended && loop.count == 0))
+        advance(&loop);
     return true;
 }
