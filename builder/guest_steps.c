@@ -1,14 +1,10 @@
 #include "builder/guest_steps.h"
 
-#include <fcntl.h>
 #include <string.h>
 
 #include "builder/steps/guest_disk.h"
 #include "common/base/clock.h"
 #include "common/base/text.h"
-#include "common/files/fd.h"
-#include "common/files/io.h"
-#include "engine/qemu/overlay.h"
 #include "machine/launch.h"
 #include "runtime-min/foreground.h"
 #include "snapshotter/snapshotter.h"
@@ -17,13 +13,12 @@
 #define STEP_MEMORY_MIN (2 * GIB)
 #define STEP_DISK_MIN (16 * GIB)
 #define STEP_CPUS_MAX 8
-/* To write out all that the memory can hold, under emulation on a busy host. */
-#define FREEZE_TIMEOUT_MS 600000
 
 static bool check(struct executor *executor, struct error *error)
 {
     struct guest_steps *steps = (struct guest_steps *)executor;
-    return host_probe(steps->build->workshop.store, steps->accelerator, &steps->host, error) &&
+    steps->origin.store = steps->build->workshop.store;
+    return host_probe(steps->origin.store, steps->accelerator, &steps->origin.host, error) &&
            build_pin_kernel(steps->build, error);
 }
 
@@ -33,8 +28,8 @@ static struct machine choose_machine(const struct guest_steps *steps)
     const struct machine *wanted = &template->stages[template->stage_count - 1].settings.machine;
     uint64_t processors = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
     /* Under emulation, a second processor costs most steps more than it gives them. */
-    return (struct machine){.cpus = steps->host.kvm ? smaller(processors, STEP_CPUS_MAX)
-                                                    : larger(wanted->cpus, 1),
+    return (struct machine){.cpus = steps->origin.host.kvm ? smaller(processors, STEP_CPUS_MAX)
+                                                           : larger(wanted->cpus, 1),
                             .memory = larger(wanted->memory, STEP_MEMORY_MIN),
                             .disk = larger(wanted->disk, STEP_DISK_MIN)};
 }
@@ -55,22 +50,19 @@ static void choose_network(const struct execution *execution, struct network_set
     }
 }
 
-static bool boot(struct guest_steps *steps, const struct guest_disk *disk, struct launch *launch,
-                 struct sandbox *sandbox, struct error *error)
+static bool boot(struct guest_steps *steps, struct launch *launch, struct sandbox *sandbox,
+                 struct error *error)
 {
-    struct store *store = disk->execution->store;
-    struct engine_plan *engine = &launch->engine;
-    launch->hostname = "localhost";
-    engine->saveable = true;
-    /* The monitor gets a descriptor that it cannot write through. */
-    engine->disks[engine->disk_count++] = reopen(disk->fd, O_RDONLY);
-    if (engine->disks[0] < 0)
-        return fail_errno(error, "cannot open the step's disk");
+    auto_close int source = -1;
     auto_close int kernel = -1;
-    return build_open_kernel(steps->build, &kernel, error) &&
-           boot_files_make(store, kernel, &engine->kernel, &engine->initramfs, error) &&
-           store_temporary_file(store, &launch->saved, error) &&
-           launch_start(store, launch, sandbox, error) &&
+    auto_close int initramfs = -1;
+    if (!build_open_kernel(steps->build, &source, error) ||
+        !boot_files_make(steps->origin.store, source, &kernel, &initramfs, error))
+        return false;
+    launch->plan.kernel = kernel;
+    launch->plan.initramfs = initramfs;
+    launch->supervision.hostname = "localhost";
+    return launch_start(launch, sandbox, error) &&
            sandbox_ask(sandbox, OPERATION_UNCOVER, NULL, NULL, error);
 }
 
@@ -139,26 +131,6 @@ static bool open_shell(const struct sandbox *sandbox, const struct execution *ex
     return foreground_run(sandbox, command, &status, error);
 }
 
-/* What the command left running stops with the disk, and ends with the machine. */
-static bool take_disk(const struct sandbox *sandbox, const struct launch *launch,
-                      const struct guest_disk *disk, struct error *error)
-{
-    auto_call struct call hold = CALL_INIT;
-    struct frame frame;
-    if (!call_open(sandbox, OPERATION_HOLD_DISK, NULL, &hold, error))
-        return false;
-    hold.deadline_ms = monotonic_ms() + FREEZE_TIMEOUT_MS;
-    if (!call_receive(&hold, &frame, error))
-        return false;
-    if (frame.type != FRAME_EVENT)
-        return fields_hold_no_error(frame.payload, error) &&
-               fail(error, "the guest did not freeze its disk");
-    uint64_t size = 0;
-    return sandbox_control(sandbox, OPERATION_STOP, NULL, NULL, error) &&
-           (size_of_fd(disk->fd, &size) || fail_errno(error, "cannot measure the disk")) &&
-           overlay_apply(launch->engine.disks[1], size, disk->fd, error);
-}
-
 static bool run(struct executor *executor, const struct execution *execution, struct ending *ending,
                 struct error *error)
 {
@@ -166,18 +138,21 @@ static bool run(struct executor *executor, const struct execution *execution, st
     struct machine machine = choose_machine(steps);
     auto_guest_disk struct guest_disk disk = {0};
     auto_settings struct settings settings = {0};
-    auto_launch struct launch launch = launch_new(&steps->host, &machine);
+    auto_launch struct launch launch = launch_new(&steps->origin);
     auto_sandbox struct sandbox sandbox = SANDBOX_INIT;
-    choose_network(execution, &settings.network, &launch.network);
-    if (!guest_disk_write(execution, machine.disk, &disk, error) ||
-        !boot(steps, &disk, &launch, &sandbox, error) ||
-        !execute(&sandbox, execution, ending, error))
+    choose_network(execution, &settings.network, &launch.supervision.network);
+    if (!guest_disk_write(execution, machine.disk, &disk, error))
+        return false;
+    launch.plan.machine = machine;
+    launch.plan.disk = disk.fd;
+    if (!boot(steps, &launch, &sandbox, error) || !execute(&sandbox, execution, ending, error))
         return false;
     if (ending->status != 0 && execution->shell)
         return open_shell(&sandbox, execution, ending, error);
     if (ending->status != 0 && !execution->command->status)
         return true;
-    if (!take_disk(&sandbox, &launch, &disk, error))
+    /* What the command left running stops with the disk, and ends with the machine. */
+    if (!launch_take_disk(&launch, &sandbox, error))
         return false;
     sandbox_close(&sandbox);
     return guest_disk_read_back(&disk, ending->status == 0, error);
@@ -200,5 +175,5 @@ void guest_steps_offer(struct guest_steps *steps, const char *steps_in)
 
 void guest_steps_clear(struct guest_steps *steps)
 {
-    host_clear(&steps->host);
+    host_clear(&steps->origin.host);
 }

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "builder/build.h"
-#include "engine/qemu/profile.h"
+#include "engine/engine.h"
 
 struct guest_steps {
     struct executor executor; /* first, so that it leads to the rest */
     struct build *build;      /* gives the kernel */
     const char *accelerator;
-    struct host host;
+    struct origin origin; /* with no bundle */
 };
 
 /* Nothing is looked for or started until a command has to run. */

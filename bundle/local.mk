@@ -22,6 +22,7 @@ libbundle_a_SOURCES = \
 	bundle/store/flat.c bundle/store/flat.h \
 	bundle/store/layout.c bundle/store/layout.h \
 	bundle/store/memory_map.c bundle/store/memory_map.h \
+	bundle/store/part_lock.c bundle/store/part_lock.h \
 	bundle/store/parts.c bundle/store/parts.h \
 	bundle/store/store.c bundle/store/store.h \
 	bundle/store/tags.c bundle/store/tags.h \

@@ -43,20 +43,18 @@ static bool read_life(const struct life_options *life, struct record *record, st
            duration_from_option("idle", life->idle, &record->idle_ms, error);
 }
 
-static bool start(const struct origin *origin, const struct start_options *options,
-                  const struct list *copies, struct record *record, struct timings *timings,
-                  struct error *error)
+struct extras {
+    const struct start_options *options;
+    const struct list *copies;
+    struct timings *timings;
+};
+
+static bool add_extras(void *context, const struct sandbox *sandbox, struct error *error)
 {
-    auto_sandbox struct sandbox sandbox = SANDBOX_INIT;
-    if (!lasting_begin(origin, record, record->snapshot ? START_NEW : START_COLD, -1, &sandbox,
-                       error))
-        return false;
-    timings_ask(timings, &sandbox);
-    if (ports_from_options(&sandbox, options, error) && copies_make(&sandbox, copies, error) &&
-        lasting_detach(record, &sandbox, error))
-        return true;
-    lasting_abandon(record, &sandbox);
-    return false;
+    const struct extras *extras = context;
+    timings_ask(extras->timings, sandbox);
+    return ports_from_options(sandbox, extras->options, error) &&
+           copies_make(sandbox, extras->copies, error);
 }
 
 static bool print_description(struct store *store, const char *id, struct error *error)
@@ -107,11 +105,15 @@ bool verb_create(int argc, char **argv, struct error *error)
     timings.wanted = options.timings;
 
     auto_origin struct origin origin = {.store = store};
+    auto_choices struct choices choices = {0};
     if (!origin_from_options(arguments.operands.items[0], &options, &defaults, fetch_bundle,
-                             &origin, &record, error))
+                             &origin, &choices, error))
         return false;
     timings_mark(&timings, "bundle opened");
-    if (!start(&origin, &options, &copies, &record, &timings, error))
+    record.reference = text_copy(arguments.operands.items[0]);
+    record_take_choices(&record, &choices);
+    if (!lasting_create(&origin, choices.snapshot, &record, add_extras,
+                        &(struct extras){&options, &copies, &timings}, error))
         return false;
     timings_mark(&timings, "sandbox detached");
     timings_print(&timings);

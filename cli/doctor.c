@@ -5,39 +5,13 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/confine/user_namespace.h"
-#include "common/files/file.h"
 #include "common/process/helper.h"
 #include "common/process/options.h"
 #include "common/process/subprocess.h"
+#include "engine/checks.h"
+#include "engine/engine.h"
 #include "engine/limits.h"
-#include "engine/qemu/jail/jail.h"
-#include "engine/qemu/profile.h"
 #include "network/network.h"
-
-/* `missing` takes a feature or a protection away, and `broken` stops every sandbox. */
-enum verdict {
-    OK,
-    MISSING,
-    BROKEN
-};
-
-static const char *const verdict_names[] = {"ok", "missing", "broken"};
-
-static void report(json_t *checks, const char *name, enum verdict verdict, const char *detail,
-                   const char *remedy)
-{
-    json_array_append_new(checks,
-                          json_pack("{ss ss so so}", "name", name, "status", verdict_names[verdict],
-                                    "detail", json_from_text(detail), "remedy",
-                                    json_from_text(verdict == OK ? NULL : remedy)));
-}
-
-static void report_error(json_t *checks, const char *name, enum verdict verdict,
-                         struct error *error)
-{
-    report(checks, name, verdict, error->message, error->hint);
-    error_clear(error);
-}
 
 static void check_store(json_t *checks, struct store **store)
 {
@@ -54,55 +28,6 @@ static void check_store(json_t *checks, struct store **store)
     report(checks, "store", OK, detail, NULL);
 }
 
-static void check_engine(json_t *checks, struct store *store, struct host *host)
-{
-    auto_error struct error error = {0};
-    if (!host_probe(store, NULL, host, &error)) {
-        report_error(checks, "monitor", BROKEN, &error);
-        return;
-    }
-    auto_free char *monitor = text_format("QEMU %s, at %s", host->version, host->monitor);
-    report(checks, "monitor", OK, monitor, NULL);
-    auto_free char *emulated =
-        text_format("guests run under emulation, as %s. QEMU promises no isolation there, so the "
-                    "jail is the boundary",
-                    host->why_no_kvm ? host->why_no_kvm : "HARDTACK_ACCEL asks");
-    report(checks, "kvm", host->kvm ? OK : MISSING, host->kvm ? "guests run under KVM" : emulated,
-           "use a host with hardware virtualisation (nested, in a cloud), as a user who may open "
-           "/dev/kvm");
-}
-
-static void check_jail(json_t *checks)
-{
-    auto_error struct error error = {0};
-    struct jailed jailed = {0};
-    if (!jail_rehearse(&jailed, &error)) {
-        report_error(checks, "jail: seccomp", BROKEN, &error);
-        return;
-    }
-    report(checks, "jail: seccomp", OK,
-           "the monitor can open no file for writing, no socket and no process", NULL);
-    report(checks, "jail: user", jailed.uid == 0 ? MISSING : OK,
-           jailed.uid == 0 ? "the monitor stays root, though with no capabilities"
-                           : "the monitor has no privileges",
-           "run hardtack as an ordinary user");
-    bool hides_files = jailed.namespaces || jailed.landlock;
-    report(checks, "jail: namespaces",
-           jailed.namespaces ? OK
-           : hides_files     ? MISSING
-                             : BROKEN,
-           jailed.namespaces ? "the monitor sees only its own files and no other process"
-                             : "this host gives the monitor no namespaces",
-           JAIL_NAMESPACES_HINT);
-    auto_free char *landlock = text_format("version %d is in force", jailed.landlock);
-    report(checks, "jail: Landlock", jailed.landlock ? OK : MISSING,
-           jailed.landlock ? landlock
-           : jailed.namespaces
-               ? "this kernel does not have it"
-               : "this kernel does not have it, and with no namespaces either, no sandbox starts",
-           JAIL_LANDLOCK_HINT);
-}
-
 static void check_limits(json_t *checks)
 {
     auto_error struct error error = {0};
@@ -113,21 +38,13 @@ static void check_limits(json_t *checks)
         report_error(checks, "jail: cgroups", limits_are_demanded() ? BROKEN : MISSING, &error);
 }
 
-static void check_sandboxes(json_t *checks)
+static void check_network(json_t *checks)
 {
     auto_error struct error error = {0};
     if (network_check(&error))
         report(checks, "network", OK, "libslirp is installed", NULL);
     else
         report_error(checks, "network", MISSING, &error);
-
-    auto_buffer struct buffer scope = {0};
-    file_read(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", KIB, &scope, &error);
-    bool can_read = strtol(buffer_text(&scope), NULL, 10) < (geteuid() == 0 ? 3 : 2);
-    report(checks, "pause and fork", can_read ? OK : MISSING,
-           can_read ? "a supervisor can read its monitor's memory"
-                    : "Yama keeps a supervisor from its monitor's memory",
-           "sysctl kernel.yama.ptrace_scope=1");
 }
 
 static bool do_nothing(void *context, struct error *error)
@@ -183,19 +100,19 @@ bool verb_doctor(int argc, char **argv, struct error *error)
     json_auto_t *checks = json_array();
     auto_store struct store *store = NULL;
     auto_host struct host host = {0};
+    if (!engine_choose(&host.engine, error))
+        return false;
     check_store(checks, &store);
-    if (store)
-        check_engine(checks, store, &host);
-    check_jail(checks);
+    host.engine->diagnose(store, &host, checks);
     check_limits(checks);
-    check_sandboxes(checks);
+    check_network(checks);
     check_building(checks);
 
     bool usable = true;
     size_t index = 0;
     json_t *check = NULL;
     json_array_foreach(checks, index, check) {
-        usable &= !text_equal(text_at(check, "status"), verdict_names[BROKEN]);
+        usable &= !text_equal(text_at(check, "status"), "broken");
         if (!json)
             printf("%-8s %-17s %s\n", text_at(check, "status"), text_at(check, "name"),
                    text_at(check, "detail"));

@@ -8,6 +8,7 @@
 #include "common/base/text.h"
 #include "common/files/io.h"
 #include "machine/supervisor/log.h"
+#include "sandboxes/life.h"
 
 #define FOLLOW_INTERVAL_MS 100
 

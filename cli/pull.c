@@ -2,7 +2,7 @@
 #include "cli/registry_options.h"
 #include "cli/verbs.h"
 #include "common/process/progress.h"
-#include "engine/qemu/profile.h"
+#include "engine/engine.h"
 
 struct choice {
     struct store *store;
@@ -31,7 +31,7 @@ static bool choose_snapshots(void *context, const struct index *index, bool *wan
     }
     auto_free char *why = NULL;
     for (size_t i = 1; i < index->part_count; i++) {
-        wanted[i] = profile_fits(&host, &index->parts[i].profile, why ? NULL : &why);
+        wanted[i] = host.engine->fits(&host, &index->parts[i].profile, false, why ? NULL : &why);
         if (wanted[i])
             return true;
     }

@@ -1,81 +1,178 @@
 /*
- * The engine runs one machine in a jailed monitor. This is all that the rest of the runtime knows
- * of QEMU. Everything reaches the monitor as a descriptor, so it needs no path of the store.
+ * An engine is one way to run a guest: one folder here, behind the table below. This is all that
+ * the rest of hardtack knows of it.
+ *
+ * A guest is opened by whoever wants it, so that a missing file is reported there. Its supervisor
+ * is a fork of that process, and starts, saves and ends it. Once it has stopped, the opener can
+ * seal it or read its files. Saved state is a folder that only its own engine reads.
  */
 #pragma once
 
 #include <sys/types.h>
 
-#include "agent/protocol/queue.h"
-#include "common/settings/settings.h"
-#include "engine/qemu/profile.h"
+#include "bundle/writer/writer.h"
 
-/* Names the machine's devices in a profile. Any change to them needs a new name. */
-#define ENGINE_MACHINE "microvm-2"
-/* Its disk could not discard. Its saved state loads in the present one. */
-#define ENGINE_FIRST_MACHINE "microvm-1"
-#define DISK_LAYERS_MAX 16
-/* Far above the 100 KiB or so of a machine with the most processors. */
-#define DEVICE_STATE_MAX (4 * MIB)
-
-struct engine_plan {
-    const struct host *host;
-    struct machine machine;
-    /* Mapped privately and handed over read-only, unless `memory_shared`: that is for baking. */
-    int memory;
-    bool memory_shared;
-    /* A raw image, then overlays in order. The machine writes to the last alone. */
-    int disks[DISK_LAYERS_MAX];
-    size_t disk_count;
-    /* To boot. */
-    int kernel;
-    int initramfs;
-    /* To restore: device state, or -1; and pages that differ from `memory`, or -1. */
-    int devices;
-    int pages;
-    /* Takes the place of `devices` if it works: the file of a primed monitor, or -1. */
-    int primed;
-    bool saveable;
-    bool durable; /* what the guest syncs reaches the host's disk */
+/* What this host gives an engine. */
+struct host {
+    const struct engine *engine;
+    char *program;
+    char *version;
+    bool kvm;
+    char *why_no_kvm; /* NULL where KVM works, even if it was not chosen */
+    uint64_t tsc_khz;
+    uint64_t timer_hz_max; /* a boot that measures its timer as faster is repeated; 0 is any */
+    char *key;             /* changes when the host reboots, or has another program */
+    struct list profile;   /* NAME=VALUE for all that memory saved here depends on */
 };
 
-enum engine_ending {
-    ENGINE_DIED,
-    ENGINE_RESET, /* which a panic is too */
-    ENGINE_POWERED_OFF,
+/* Where guests come from. */
+struct origin {
+    struct store *store;
+    struct bundle bundle;
+    struct host host;
+};
+
+struct guest;
+
+/* Starts an open guest and runs usual commands in it. If `whole`, it then stops and saves it. */
+typedef bool rehearser(const struct origin *origin, struct guest *guest, bool whole,
+                       struct error *error);
+
+/* All is borrowed. Only `origin` is used once the guest is open. */
+struct guest_plan {
+    const struct origin *origin;
+    struct machine machine;
+    /* In place of the bundle's, or -1. */
+    int disk;
+    int kernel;
+    int initramfs;
+
+    const struct snapshot *snapshot;    /* what it starts from, or what `saved` rests on; or NULL */
+    const struct snapshot_files *parts; /* the same for a snapshot that is not yet stored */
+    int saved;                          /* a folder that save() or clone() filled, or -1 */
+    bool boots;                         /* only the files of those are used */
+    rehearser *rehearse; /* lets the engine prepare this host's cache for the snapshot; or NULL */
+    bool will_be_sealed;
+
+    /* Unless `folder` is -1, what it syncs is kept there, in `name` and in names that add to that.
+     */
+    struct {
+        int folder;
+        const char *name;
+        bool exists;   /* go on with what a crash left */
+        bool is_first; /* what it starts from has yet to be made durable */
+    } kept;
+};
+
+enum guest_ending {
+    GUEST_DIED,
+    GUEST_RESET, /* which a panic is too */
+    GUEST_POWERED_OFF,
+};
+
+#define GUEST_FILES_MAX 32
+
+struct guest {
+    const struct engine *engine;
+    int files[GUEST_FILES_MAX]; /* the descriptors that its supervisor must not close */
+    size_t file_count;
+    char *remark; /* why its restore is slower than it could be, or NULL */
+
+    /* From start(). */
+    pid_t pid;
+    uid_t uid;
+    uint64_t started; /* monotonic nanoseconds */
+    int channel;      /* a byte stream to the agent */
+    int console;      /* the guest's, and the engine's own messages */
+    int network;      /* Ethernet frames, each after its length */
+
+    /* From start() and advance(). */
+    bool is_restored; /* so its agent waits for HELLO; after a boot the agent speaks first */
+    char *disk_fault; /* the host refused a write, and the guest waits for proceed() */
+    enum guest_ending ending;
+
+    uint64_t kernel_note;   /* where its kernel describes its memory, if the agent has said */
+    bool keeps_free_memory; /* from seal(): that description was not understood */
+};
+
+enum save_flag {
+    SAVE_MEMORY = 1 << 0,
+    SAVE_FOR_GOOD = 1 << 1, /* it is durable, and the guest will go on only if the save fails */
+};
+
+/* Two ext4 images: a new portable disk, and what the guest's memory knows as its disk. */
+struct rebase {
+    int portable;
+    int used;
 };
 
 struct engine {
-    pid_t pid;
-    uid_t uid;
-    bool primed;      /* its machine then runs as soon as it has started */
-    uint64_t started; /* monotonic nanoseconds at which the jail ran the monitor */
-    int channel;      /* to the agent */
-    int console;      /* the guest's console and the monitor's own messages */
-    int network;      /* the card's frames, each after its length */
-    int loading;      /* of a restore: breaks when the machine runs */
-    int control;
-    struct queue replies;
-    bool stop_asked;
-    uint64_t kernel_note; /* where the guest says that its vmcoreinfo is, or 0 */
+    const char *name;
 
-    /* What engine_read_events() has found. */
-    enum engine_ending ending;
-    char *disk_fault; /* the host refused a write, and the machine waits for engine_continue() */
+    /* `accelerator` is auto, kvm, tcg or NULL. */
+    bool (*probe)(struct store *store, const char *accelerator, struct host *host,
+                  struct error *error);
+    /* Whether memory of that profile loads. A pause is worth a try where a snapshot is not. */
+    bool (*fits)(const struct host *host, const struct list *profile, bool is_pause, char **why);
+    /* Probes, and adds to the list of checks.h. `store` may be NULL. */
+    void (*diagnose)(struct store *store, struct host *host, json_t *checks);
+
+    /* `*guest` is to be closed whatever the result. */
+    bool (*open)(const struct guest_plan *plan, struct guest **guest, struct error *error);
+    /* Makes what `kept` holds as durable as what the guest will sync. It may be starting. */
+    bool (*sync)(struct guest *guest, struct error *error);
+    void (*close)(struct guest *guest);
+
+    /* Its processes die with the calling thread. Call end() whatever the result. */
+    bool (*start)(struct guest *guest, struct error *error);
+    /* Once in each round of the event loop. */
+    void (*advance)(struct guest *guest);
+    /* Stops it, and fills the empty folder. With -1, the state is left for its opener. */
+    bool (*save)(struct guest *guest, int folder, unsigned flags, struct error *error);
+    bool (*proceed)(struct guest *guest, struct error *error);
+    /* Kills and reaps it, and settles `ending`. `console` stays open, for its last words. */
+    void (*end)(struct guest *guest);
+    /* Marks each `piece_size` bytes of its snapshot's memory that it has used. It needs only `pid`
+       and `uid`, so its opener can ask. */
+    bool (*note_use)(const struct guest *guest, uint64_t piece_size, bool *used,
+                     struct error *error);
+
+    /* Makes an independent copy of saved state in an empty folder. */
+    bool (*clone)(int from, int to, struct error *error);
+    /* These two are for a guest that has stopped, or was never started. This gives its files as an
+       ext4 image: a new one if `*image` is -1, and else its plan's own `disk`, brought up to date.
+     */
+    bool (*export_files)(struct guest *guest, int *image, struct error *error);
+    /* Gives the parts of a snapshot of it, on the disk that it started from unless `rebase`. */
+    bool (*seal)(struct guest *guest, const struct rebase *rebase, struct snapshot_files *parts,
+                 struct error *error);
 };
 
-/* Gives major.minor. */
-bool engine_version(const char *monitor, char **version, struct error *error);
+/* NULL or "auto" is the best. */
+bool engine_named(const char *name, const struct engine **engine, struct error *error);
+/* $HARDTACK_ENGINE, or else the best. */
+bool engine_choose(const struct engine **engine, struct error *error);
+/* The slow part of a probe is kept in the store until the host's `key` changes. */
+bool host_probe(struct store *store, const char *accelerator, struct host *host,
+                struct error *error);
+/* The host as that engine's saved state needs it. `profile` is empty if that has no memory. */
+bool host_probe_for(struct store *store, const char *engine, const struct list *profile,
+                    struct host *host, struct error *error);
+void host_clear(struct host *host);
+#define auto_host CLEANUP(host_clear)
 
-/* The monitor dies with the calling thread. Call engine_end() whatever the result. */
-bool engine_start(const struct engine_plan *plan, struct engine *engine, struct error *error);
-/* Stops the machine, completes its writes to the last overlay, and gives its device state. */
-bool engine_save(struct engine *engine, struct buffer *devices, struct error *error);
-/* Stops the machine, writes the whole monitor as a primed one, and leaves it for engine_end(). */
-bool engine_prime(struct engine *engine, const struct engine_plan *plan, int to,
-                  struct error *error);
-/* Call it when `control` can be read. */
-void engine_read_events(struct engine *engine);
-bool engine_continue(struct engine *engine, struct error *error);
-/* Kills the monitor and waits for it. `console` stays open, for its last words. */
-void engine_end(struct engine *engine);
+/* Leaves the store open. */
+void origin_clear(struct origin *origin);
+#define auto_origin CLEANUP(origin_clear)
+
+/* A boot of the bundle, which leaves nothing behind. */
+struct guest_plan guest_plan_new(const struct origin *origin);
+void guest_close(struct guest **guest);
+#define auto_guest CLEANUP(guest_close)
+
+void parts_close(struct snapshot_files *parts);
+#define auto_parts CLEANUP(parts_close)
+#define PARTS_INIT                                                                                 \
+    {                                                                                              \
+        .memory = -1, .devices = -1, .disk_changes = -1                                            \
+    }

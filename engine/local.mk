@@ -1,11 +1,16 @@
 libruntime_a_SOURCES += \
+	engine/checks.c engine/checks.h \
 	engine/engine.h \
+	engine/engines.c \
 	engine/limits.c engine/limits.h \
 	engine/qemu/arguments.c engine/qemu/arguments.h \
 	engine/qemu/checkpoint.c engine/qemu/checkpoint.h \
+	engine/qemu/diagnose.c \
+	engine/qemu/files.c engine/qemu/files.h \
 	engine/qemu/free_pages.c engine/qemu/free_pages.h \
 	engine/qemu/inspect.c engine/qemu/inspect.h \
 	engine/qemu/jail/jail.c engine/qemu/jail/jail.h \
+	engine/qemu/monitor.c engine/qemu/monitor.h \
 	engine/qemu/overlay.c engine/qemu/overlay.h \
 	engine/qemu/pages.c engine/qemu/pages.h \
 	engine/qemu/prime.c engine/qemu/prime.h \
@@ -17,7 +22,7 @@ libruntime_a_SOURCES += \
 	engine/qemu/primed/script.h \
 	engine/qemu/primed/threads.c \
 	engine/qemu/profile.c engine/qemu/profile.h \
-	engine/qemu/qemu.c \
+	engine/qemu/qemu.c engine/qemu/qemu.h \
 	engine/qemu/qmp.c engine/qemu/qmp.h \
 	engine/qemu/read_ahead.c engine/qemu/read_ahead.h \
 	engine/qemu/x86.c engine/qemu/x86.h

@@ -1,134 +1,90 @@
 #include "machine/launch.h"
 
 #include <inttypes.h>
-#include <linux/magic.h>
-#include <sys/mman.h>
-#include <sys/vfs.h>
 
-#include "common/files/fd.h"
-#include "common/files/io.h"
-#include "engine/qemu/overlay.h"
-
-struct launch launch_new(const struct host *host, const struct machine *machine)
+void choices_clear(struct choices *choices)
 {
-    static const struct network_setting no_network = {.mode = NETWORK_NONE};
-    return (struct launch){.engine = {.host = host,
-                                      .machine = *machine,
-                                      .memory = -1,
-                                      .kernel = -1,
-                                      .initramfs = -1,
-                                      .devices = -1,
-                                      .pages = -1,
-                                      .primed = -1},
-                           .saved = -1,
-                           .lease = -1,
-                           .network.setting = &no_network};
+    list_clear(&choices->env);
+    free(choices->user);
+    free(choices->workdir);
+    network_setting_clear(&choices->network);
 }
 
-void launch_as_template(struct launch *launch, const struct settings *settings)
+struct launch launch_new(const struct origin *origin)
 {
-    launch->hostname = "sandbox";
-    launch->env = &settings->env;
-    launch->user = settings->user;
-    launch->workdir = settings->workdir;
-    launch->has_new_disk = true;
+    static const struct network_setting no_network = {.mode = NETWORK_NONE};
+    const struct settings *settings = &origin->bundle.portable.settings;
+    return (struct launch){guest_plan_new(origin),
+                           {.hostname = "sandbox",
+                            .env = &settings->env,
+                            .user = settings->user,
+                            .workdir = settings->workdir,
+                            .network.setting = &no_network}};
+}
+
+void launch_choose(struct launch *launch, const struct choices *choices, const char *name)
+{
+    const struct settings *settings = &launch->plan.origin->bundle.portable.settings;
+    struct supervision *supervision = &launch->supervision;
+    launch->plan.snapshot = choices->snapshot;
+    launch->plan.boots = supervision->has_new_disk = !choices->snapshot;
+    list_extend(&launch->env, &settings->env);
+    pairs_merge(&launch->env, &choices->env);
+    supervision->hostname = name;
+    supervision->env = &launch->env;
+    supervision->user = choices->user ? choices->user : settings->user;
+    supervision->workdir = choices->workdir ? choices->workdir : settings->workdir;
+    supervision->network = (struct network_plan){
+        .setting =
+            choices->network_source == NETWORK_OF_BUNDLE ? &settings->network : &choices->network,
+        .trusted = choices->network_source == NETWORK_TRUSTED,
+        .name = name};
 }
 
 void launch_close(struct launch *launch)
 {
-    struct engine_plan *plan = &launch->engine;
-    int *fds[] = {&plan->memory, &plan->kernel, &plan->initramfs, &plan->devices,
-                  &plan->pages,  &plan->primed, &launch->saved};
-    for (size_t i = 0; i < COUNT_OF(fds); i++)
-        close_fd(fds[i]);
-    free(take_pointer(launch->why_unprimed));
-    while (plan->disk_count > 0)
-        close_fd(&plan->disks[--plan->disk_count]);
+    list_clear(&launch->env);
+    guest_close(&launch->guest);
 }
 
-static int *next_layer(struct launch *launch)
+bool launch_start_guest(const struct launch *launch, struct guest *guest, struct sandbox *sandbox,
+                        struct error *error)
 {
-    int *layer = &launch->engine.disks[launch->engine.disk_count++];
-    *layer = -1;
-    return layer;
+    const struct bundle *bundle = &launch->plan.origin->bundle;
+    return supervisor_start(&launch->supervision, guest, bundle->is_leased ? bundle->lease : -1,
+                            &sandbox->door, &sandbox->supervisor, error);
 }
 
-bool launch_add_disk(struct store *store, const struct bundle *bundle, struct launch *launch,
-                     struct error *error)
+bool launch_start(struct launch *launch, struct sandbox *sandbox, struct error *error)
 {
-    if (bundle->portable.protocol != PROTOCOL_VERSION) {
+    const struct origin *origin = launch->plan.origin;
+    const struct engine *engine = origin->host.engine;
+    uint64_t protocol = origin->bundle.portable.protocol;
+    if (launch->plan.initramfs < 0 && protocol != PROTOCOL_VERSION) {
         error_set(error, ERROR_FAILURE,
                   "the bundle's agent speaks protocol %" PRIu64 ", and this runtime speaks %d",
-                  bundle->portable.protocol, PROTOCOL_VERSION);
+                  protocol, PROTOCOL_VERSION);
         return fail_hint(error, "upgrade hardtack, or build the bundle again");
     }
-    launch->lease = bundle->is_leased ? bundle->lease : -1;
-    return content_open(store, &bundle->portable.disk, next_layer(launch), error);
+    /* The machine starts up while its disk is synced. */
+    return engine->open(&launch->plan, &launch->guest, error) &&
+           launch_start_guest(launch, launch->guest, sandbox, error) &&
+           (launch->plan.kept.folder < 0 || engine->sync(launch->guest, error));
 }
 
-bool launch_add_kernel(struct store *store, const struct bundle *bundle, struct launch *launch,
-                       struct error *error)
+bool launch_settle(struct launch *launch, const struct sandbox *sandbox, struct error *error)
 {
-    return content_open(store, &bundle->portable.kernel, &launch->engine.kernel, error) &&
-           content_open(store, &bundle->portable.initramfs, &launch->engine.initramfs, error);
+    auto_buffer struct buffer settled = {0};
+    if (!sandbox_ask(sandbox, OPERATION_SETTLE, NULL, &settled, error))
+        return false;
+    launch->guest->kernel_note = field_number(fields_of(&settled), FIELD_ADDRESS, 0);
+    return sandbox_control(sandbox, OPERATION_STOP, NULL, NULL, error);
 }
 
-bool launch_add_snapshot(struct store *store, const struct snapshot *snapshot,
-                         struct launch *launch, struct error *error)
+bool launch_take_disk(struct launch *launch, const struct sandbox *sandbox, struct error *error)
 {
-    return content_open(store, &snapshot->disk_changes, next_layer(launch), error) &&
-           content_open(store, &snapshot->devices, &launch->engine.devices, error);
-}
-
-static bool complete_disk(struct store *store, struct launch *launch, struct error *error)
-{
-    const struct engine_plan *plan = &launch->engine;
-    uint64_t size = 0;
-    if (!size_of_fd(plan->disks[0], &size))
-        return fail_errno(error, "cannot measure the disk");
-    for (size_t i = 1; i < plan->disk_count; i++) {
-        if (!overlay_check(plan->disks[i], size, error))
-            return false;
-    }
-    if (launch->record)
-        return true;
-    int *live = next_layer(launch);
-    return store_temporary_file(store, live, error) && overlay_merge(NULL, 0, size, *live, error);
-}
-
-/*
- * On a tmpfs, reading a hole of a mapped file takes a page of that file system, and where it is
- * full the monitor dies of SIGBUS. Memory of no file system has no such limit.
- */
-static bool leave_tmpfs(struct engine_plan *plan, struct error *error)
-{
-    struct statfs holder;
-    if (plan->memory_shared || fstatfs(plan->memory, &holder) < 0 || holder.f_type != TMPFS_MAGIC ||
-        holder.f_blocks == 0)
-        return true;
-    auto_close int original = plan->memory;
-    plan->memory = memfd_create("memory", MFD_CLOEXEC);
-    return (plan->memory >= 0 && copy_sparse(original, plan->memory)) ||
-           fail_errno(error, "cannot make the machine's memory");
-}
-
-static bool complete_memory(struct store *store, struct engine_plan *plan, struct error *error)
-{
-    if (plan->memory < 0) {
-        if (!store_temporary_file(store, &plan->memory, error))
-            return false;
-        if (ftruncate(plan->memory, (off_t)plan->machine.memory) < 0)
-            return fail_errno(error, "cannot make the machine's memory");
-    }
-    uint64_t size = 0;
-    if (!size_of_fd(plan->memory, &size) || size != plan->machine.memory)
-        return fail(error, "the snapshot's memory is not of the machine's size");
-    return leave_tmpfs(plan, error);
-}
-
-bool launch_start(struct store *store, struct launch *launch, struct sandbox *sandbox,
-                  struct error *error)
-{
-    return complete_disk(store, launch, error) && complete_memory(store, &launch->engine, error) &&
-           supervisor_start(launch, &sandbox->door, &sandbox->supervisor, error);
+    auto_call struct call hold = CALL_INIT;
+    return disk_hold(sandbox, &hold, error) &&
+           sandbox_control(sandbox, OPERATION_STOP, NULL, NULL, error) &&
+           launch->guest->engine->export_files(launch->guest, &launch->plan.disk, error);
 }

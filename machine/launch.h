@@ -1,29 +1,50 @@
-/* Gathers the files that a machine starts from. */
+/* Opens a guest, and starts its supervisor. */
 #pragma once
 
-#include "bundle/store/bundle.h"
 #include "machine/client/call.h"
 #include "machine/supervisor/supervisor.h"
 
-/* A machine with no files yet, no network, and no defaults for its commands. */
-struct launch launch_new(const struct host *host, const struct machine *machine);
-/* For a machine that is nobody's sandbox, and will be saved for others to start from. */
-void launch_as_template(struct launch *launch, const struct settings *settings);
+/* Whose network holds. */
+enum network_source {
+    NETWORK_OF_BUNDLE,
+    NETWORK_OWN,
+    NETWORK_TRUSTED, /* its own, which may open the host and private addresses */
+};
+
+/* What is chosen for one sandbox, over its bundle's settings. */
+struct choices {
+    const struct snapshot *snapshot; /* of its origin; NULL is a boot */
+    struct list env;
+    char *user;
+    char *workdir;
+    struct network_setting network;
+    enum network_source network_source;
+};
+
+void choices_clear(struct choices *choices);
+#define auto_choices CLEANUP(choices_clear)
+
+struct launch {
+    struct guest_plan plan;
+    struct supervision supervision;
+    struct list env;
+    struct guest *guest; /* once it is started */
+};
+
+/* A boot of the bundle with its defaults for commands, and with no network. */
+struct launch launch_new(const struct origin *origin);
+/* Makes it the sandbox of that name. It borrows both. */
+void launch_choose(struct launch *launch, const struct choices *choices, const char *name);
 void launch_close(struct launch *launch);
 #define auto_launch CLEANUP(launch_close)
 
-/* Each of these adds to `launch->engine`, and the disk comes first. */
-bool launch_add_disk(struct store *store, const struct bundle *bundle, struct launch *launch,
-                     struct error *error);
-bool launch_add_kernel(struct store *store, const struct bundle *bundle, struct launch *launch,
-                       struct error *error);
-bool launch_add_snapshot(struct store *store, const struct snapshot *snapshot,
-                         struct launch *launch, struct error *error);
+/* This returns at once: operations wait for the machine, and report a failed start. */
+bool launch_start(struct launch *launch, struct sandbox *sandbox, struct error *error);
+/* The same for a guest that another has opened, and will close. */
+bool launch_start_guest(const struct launch *launch, struct guest *guest, struct sandbox *sandbox,
+                        struct error *error);
 
-/*
- * Adds an empty overlay for the machine to write to, unless it lasts and so has its own, and empty
- * memory if it has none, and starts its supervisor. This returns at once: operations wait for the
- * machine, and report a failed start.
- */
-bool launch_start(struct store *store, struct launch *launch, struct sandbox *sandbox,
-                  struct error *error);
+/* Gets it ready to be sealed, and stops it. */
+bool launch_settle(struct launch *launch, const struct sandbox *sandbox, struct error *error);
+/* Stops it with its disk frozen, and brings its plan's own `disk` up to date. */
+bool launch_take_disk(struct launch *launch, const struct sandbox *sandbox, struct error *error);

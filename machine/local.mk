@@ -1,8 +1,10 @@
 libruntime_a_SOURCES += \
 	machine/client/call.c machine/client/call.h \
 	machine/client/command.c machine/client/command.h \
+	machine/client/control.c \
 	machine/client/files.c machine/client/files.h \
 	machine/client/writing.c \
+	machine/id.c machine/id.h \
 	machine/launch.c machine/launch.h \
 	machine/supervisor/clock.c \
 	machine/supervisor/control.c \

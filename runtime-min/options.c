@@ -7,6 +7,7 @@
 #include "bundle/trust/trust.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/process/progress.h"
 #include "network/network.h"
 #include "snapshotter/bake.h"
 
@@ -85,42 +86,41 @@ static bool open_bundle(struct store *store, const char *reference,
            trust_check(store, reference, &options->keys, bundle, error);
 }
 
-static bool choose_network(const struct settings *settings, struct record *record,
+static bool choose_network(const struct settings *settings, struct choices *choices,
                            struct error *error)
 {
-    if (record_has_own_network(record) || settings->network.mode == NETWORK_NONE)
+    if (choices->network_source != NETWORK_OF_BUNDLE || settings->network.mode == NETWORK_NONE)
         return true;
     network_announce(&settings->network, " (--network overrides that)");
     json_auto_t *json = network_setting_to_json(&settings->network);
-    return network_setting_from_json(json, &record->network, error);
+    return network_setting_from_json(json, &choices->network, error);
 }
 
 bool origin_from_options(const char *reference, const struct start_options *options,
                          const struct command_options *defaults, bundle_fetcher *fetch,
-                         struct origin *origin, struct record *record, struct error *error)
+                         struct origin *origin, struct choices *choices, struct error *error)
 {
     for (size_t i = 0; i < options->ports.count; i++) {
         uint16_t ports[2];
         if (!port_pair_parse(options->ports.items[i], &ports[0], &ports[1], error))
             return false;
     }
-    record->reference = text_copy(reference);
-    record->user = text_copy(defaults->user);
-    record->network_trusted = options->network;
-    list_extend(&record->env, &defaults->env);
-    if ((options->network && !network_setting_parse(options->network, &record->network, error)) ||
+    choices->user = text_copy(defaults->user);
+    choices->network_source = options->network ? NETWORK_TRUSTED : NETWORK_OF_BUNDLE;
+    list_extend(&choices->env, &defaults->env);
+    if ((options->network && !network_setting_parse(options->network, &choices->network, error)) ||
         !host_probe(origin->store, options->accelerator, &origin->host, error) ||
         !open_bundle(origin->store, reference, options, fetch, &origin->bundle, error))
         return false;
 
     const struct settings *settings = &origin->bundle.portable.settings;
     const char *workdir = defaults->workdir;
-    record->workdir = workdir && workdir[0] != '/' && settings->workdir
-                          ? text_format("%s/%s", settings->workdir, workdir)
-                          : text_copy(workdir);
-    return choose_network(settings, record, error) &&
-           sandbox_choose_snapshot(origin, options->cold || sandbox_must_not_bake(origin, record),
-                                   record, error);
+    choices->workdir = workdir && workdir[0] != '/' && settings->workdir
+                           ? text_format("%s/%s", settings->workdir, workdir)
+                           : text_copy(workdir);
+    return choose_network(settings, choices, error) &&
+           sandbox_choose_snapshot(origin, options->cold, options->network, &choices->snapshot,
+                                   error);
 }
 
 bool ports_from_options(const struct sandbox *sandbox, const struct start_options *options,

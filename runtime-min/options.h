@@ -73,11 +73,11 @@ typedef bool bundle_fetcher(const char *reference, const struct start_options *o
 
 /*
  * Opens a bundle by its reference or from a saved file, checks its signatures, and fills in the
- * record for a new sandbox of it. `origin->store` is open already. `fetch` may be NULL.
+ * choices for a new sandbox of it. `origin->store` is open already. `fetch` may be NULL.
  */
 bool origin_from_options(const char *reference, const struct start_options *options,
                          const struct command_options *defaults, bundle_fetcher *fetch,
-                         struct origin *origin, struct record *record, struct error *error);
+                         struct origin *origin, struct choices *choices, struct error *error);
 /* Forwards each of the ports, and says where those with no host port went. */
 bool ports_from_options(const struct sandbox *sandbox, const struct start_options *options,
                         struct error *error);

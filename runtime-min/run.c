@@ -1,5 +1,6 @@
 #include "runtime-min/run.h"
 
+#include "machine/id.h"
 #include "runtime-min/copy.h"
 #include "runtime-min/foreground.h"
 #include "runtime-min/timings.h"
@@ -31,10 +32,9 @@ bool run(const char *synopsis, bundle_fetcher *fetch, int argc, char **argv, int
     if (!store_open(&store, error))
         return false;
     auto_origin struct origin origin = {.store = store};
-    auto_record struct record record = RECORD_INIT;
-    record.id = new_sandbox_id();
+    auto_choices struct choices choices = {0};
     if (!origin_from_options(arguments.operands.items[0], &options, &command_options, fetch,
-                             &origin, &record, error))
+                             &origin, &choices, error))
         return false;
     timings_mark(&timings, "bundle opened");
 
@@ -42,8 +42,10 @@ bool run(const char *synopsis, bundle_fetcher *fetch, int argc, char **argv, int
     command.env = NULL;
     command.user = command.workdir = NULL;
     auto_sandbox struct sandbox sandbox = SANDBOX_INIT;
-    if (!sandbox_start(&origin, &record, record.snapshot ? START_NEW : START_COLD, &sandbox,
-                       error) ||
+    auto_free char *name = new_sandbox_id();
+    auto_launch struct launch launch = launch_new(&origin);
+    launch_choose(&launch, &choices, name);
+    if (!sandbox_start(&launch, &sandbox, error) ||
         !ports_from_options(&sandbox, &options, error) || !copies_make(&sandbox, &copies, error))
         return false;
     /* A slow start must not count against the command's time. */

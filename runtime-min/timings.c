@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "common/base/clock.h"
-#include "engine/qemu/prime.h"
 
 struct timings timings_begin(void)
 {
@@ -35,7 +34,7 @@ void timings_ask(struct timings *timings, const struct sandbox *sandbox)
     auto_error struct error ignored = {0};
     if (!timings->wanted || !sandbox_control(sandbox, OPERATION_STATUS, NULL, &status, &ignored))
         return;
-    prime_note_absence(status);
+    status_show_remark(status);
     for (size_t i = 0; i < COUNT_OF(moments); i++)
         add(timings, moments[i][1],
             (uint64_t)json_integer_value(json_object_get(status, moments[i][0])));

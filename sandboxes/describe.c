@@ -1,15 +1,13 @@
 #include "sandboxes/describe.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/files/file.h"
-#include "engine/qemu/checkpoint.h"
+#include "sandboxes/generations.h"
 #include "sandboxes/lasting.h"
-#include "sandboxes/live_disk.h"
 
 /* One that is busy being saved is shown without its figures. */
 #define STATUS_PATIENCE_MS 2000
@@ -46,22 +44,6 @@ static void add_process(json_int_t pid, struct use *use)
     use->memory += own ? strtoull(own + strlen("\nRssAnon:"), NULL, 10) * KIB : 0;
 }
 
-static uint64_t pause_size(const struct record *record)
-{
-    auto_free char *folder = checkpoint_name(record->generation);
-    auto_list struct list names = {0};
-    auto_error struct error ignored = {0};
-    folder_list(record->folder, folder, &names, &ignored);
-    uint64_t size = 0;
-    for (size_t i = 0; i < names.count; i++) {
-        auto_free char *path = text_format("%s/%s", folder, names.items[i]);
-        struct stat status;
-        if (fstatat(record->folder, path, &status, 0) == 0)
-            size += (uint64_t)status.st_blocks * 512;
-    }
-    return size;
-}
-
 static json_t *time_or_null(uint64_t unix_ms)
 {
     return unix_ms > 0 ? json_string(show_time(unix_ms).text) : json_null();
@@ -82,7 +64,7 @@ static json_t *ports_to_json(const struct list *pairs)
 
 json_t *sandbox_describe(const struct record *record)
 {
-    struct use use = {.disk = pause_size(record) + live_disk_size(record)};
+    struct use use = {.disk = generation_size(record)};
     struct sandbox sandbox = lasting_sandbox(record);
     sandbox.patience_ms = STATUS_PATIENCE_MS;
     json_auto_t *status = NULL;

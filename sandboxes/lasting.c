@@ -6,130 +6,13 @@
 #include "common/base/units.h"
 #include "common/files/file.h"
 #include "common/process/progress.h"
-#include "engine/qemu/checkpoint.h"
 #include "network/network.h"
-#include "sandboxes/live_disk.h"
+#include "sandboxes/generations.h"
+#include "sandboxes/start.h"
 
 /* Another process has the sandbox between two states, which mostly takes a restore's time. */
 #define RETRY_MS 10
 #define KILL_TRIES 2
-
-static bool adopt_checkpoint(struct record *record, int checkpoint, struct error *error)
-{
-    record->generation = 1;
-    auto_free char *name = checkpoint_name(record->generation);
-    if (!folder_make(record->folder, name, 0700, error))
-        return false;
-    auto_close int folder = openat(record->folder, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return checkpoint_share(checkpoint, folder, error);
-}
-
-void lasting_abandon(struct record *record, struct sandbox *sandbox)
-{
-    auto_error struct error ignored = {0};
-    sandbox_close(sandbox);
-    record_remove(record, &ignored);
-}
-
-bool lasting_begin(const struct origin *origin, struct record *record, enum start_kind kind,
-                   int checkpoint, struct sandbox *sandbox, struct error *error)
-{
-    if (!record_create(origin->store, record, error))
-        return false;
-    auto_free char *holder = text_format("sandboxes/%s", record->id);
-    /* The machine starts up while the pin is written. */
-    if ((checkpoint < 0 || adopt_checkpoint(record, checkpoint, error)) &&
-        sandbox_start(origin, record, kind, sandbox, error) &&
-        bundle_pin(origin->store, &origin->bundle.digest, holder, error))
-        return true;
-    lasting_abandon(record, sandbox);
-    return false;
-}
-
-bool lasting_detach(struct record *record, struct sandbox *sandbox, struct error *error)
-{
-    if (!sandbox_control(sandbox, OPERATION_DETACH, NULL, NULL, error))
-        return false;
-    close_fd(&record->lock);
-    record->state = SANDBOX_RUNNING;
-    sandbox->supervisor = 0;
-    sandbox_close(sandbox);
-    return true;
-}
-
-/* Memory is given up only on request, so whatever stands in its way is an error. */
-static bool check_memory_fits(const struct origin *origin, const struct record *record,
-                              struct error *error)
-{
-    /* QEMU's devices load what its earlier versions saved, and refuse what they cannot. */
-    auto_list struct list profile = {0};
-    list_extend(&profile, &record->profile);
-    pairs_set(&profile, "version", origin->host.version);
-    auto_free char *why = NULL;
-    if (!origin->host.kvm && text_equal(pairs_get(&profile, "accelerator"), "kvm"))
-        why = text_format("it was paused under KVM, which does not work here: %s",
-                          origin->host.why_no_kvm);
-    else if (record->snapshot && !sandbox_snapshot(&origin->bundle, record))
-        why = text_copy("the store no longer has the snapshot that it rests on");
-    else if (profile_fits(&origin->host, &profile, &why))
-        return true;
-    return fail(error, "the sandbox's memory cannot be used here: %s", why);
-}
-
-static bool open_origin(const struct record *record, bool with_memory, struct origin *origin,
-                        struct error *error)
-{
-    bool emulated = with_memory && text_equal(pairs_get(&record->profile, "accelerator"), "tcg");
-    return bundle_open(origin->store, record->bundle, &origin->bundle, error) &&
-           host_probe(origin->store, emulated ? "tcg" : "auto", &origin->host, error) &&
-           (!with_memory || check_memory_fits(origin, record, error));
-}
-
-static void forward_again(const struct sandbox *sandbox, const struct record *record)
-{
-    for (size_t i = 0; i < record->ports.count; i++) {
-        uint16_t port = 0;
-        auto_error struct error error = {0};
-        if (!sandbox_forward(sandbox, record->ports.items[i], &port, &error) &&
-            (error.code != 0 || error.kind == ERROR_NOT_RUNNING))
-            progress_note("hardtack: port %s is no longer forwarded: %s", record->ports.items[i],
-                          error.message);
-    }
-}
-
-static bool fail_unloaded(const struct origin *origin, const struct record *record,
-                          struct error *error)
-{
-    const char *version = pairs_get(&record->profile, "version");
-    if (origin->host.version && !text_equal(version, origin->host.version))
-        error_add_context(error, "it was paused under QEMU %s, and this is %s", version,
-                          origin->host.version);
-    return fail_hint(error,
-                     "its pause is unharmed; `hardtack resume --cold`, or the API's `memory: "
-                     "false`, keeps its files and gives up its processes");
-}
-
-static bool resume_locked(struct store *store, struct record *record, enum start_kind kind,
-                          struct error *error)
-{
-    auto_origin struct origin origin = {.store = store};
-    auto_sandbox struct sandbox sandbox = SANDBOX_INIT;
-    auto_error struct error unready = {0};
-    bool warm = kind == START_RESUME;
-    if (!open_origin(record, warm, &origin, error))
-        return warm && fail_unloaded(&origin, record, error);
-    /* A service may trip over its own old locks. Its files can then be reached, to mend that. */
-    bool ready = sandbox_start(&origin, record, kind, &sandbox, &unready);
-    if (sandbox.door < 0 || (warm && !ready)) {
-        error_move(error, &unready);
-        return false;
-    }
-    forward_again(&sandbox, record);
-    if (!lasting_detach(record, &sandbox, error))
-        return warm && fail_unloaded(&origin, record, error);
-    error_move(error, &unready);
-    return ready || fail_context(error, "the sandbox runs, with its files, but is not ready");
-}
 
 static bool fail_down(const struct record *record, struct error *error)
 {
@@ -137,7 +20,7 @@ static bool fail_down(const struct record *record, struct error *error)
         return fail(error, "the sandbox %s is rebooting; try again", record->id);
     error_set(error, ERROR_FAILURE, "the sandbox %s has crashed: %s", record->id,
               record->reason ? record->reason : "the cause is unknown");
-    if (live_disk_exists(record))
+    if (live_exists(record))
         return fail_hint(error, "`hardtack resume %s` boots it, with all that it had synced",
                          record->id);
     if (record->paused_ms > 0)
@@ -156,7 +39,7 @@ static bool choose_start(const struct record *record, struct resume how, enum st
     if (record->state == SANDBOX_CRASHED && !how.after_a_crash)
         return fail_down(record, error);
     /* Format 1 had no live disk. */
-    if (!how.from_last_pause && live_disk_exists(record)) {
+    if (!how.from_last_pause && live_exists(record)) {
         *kind = START_RECOVER;
         if (record->state == SANDBOX_CRASHED)
             progress_note(
@@ -205,7 +88,7 @@ bool lasting_wake(struct store *store, struct record *record, struct resume how,
         record->timeout_ms = record->remaining_ms = how.timeout_ms;
     enum start_kind kind = START_RESUME;
     bool resumed =
-        choose_start(record, how, &kind, error) && resume_locked(store, record, kind, error);
+        choose_start(record, how, &kind, error) && start_again(store, record, kind, error);
     if (record->state == SANDBOX_REBOOTING) {
         auto_error struct error ignored = {0};
         record->state = SANDBOX_CRASHED;
@@ -237,7 +120,7 @@ bool lasting_kill(struct store *store, struct record *record, struct error *erro
     }
     error_clear(error);
     if (record->group) {
-        auto_free char *folder = sandbox_group_folder(store, record);
+        auto_free char *folder = group_folder(store, record);
         network_group_tidy(folder);
     }
     return record_remove(record, error);
@@ -246,9 +129,9 @@ bool lasting_kill(struct store *store, struct record *record, struct error *erro
 bool lasting_set_network(struct record *record, const struct record *wanted, struct error *error)
 {
     bool locked = false;
-    json_auto_t *change =
-        json_pack("{so sb so}", "network", network_setting_to_json(&wanted->network), "trusted",
-                  wanted->network_trusted, "labels", json_from_pairs(&wanted->labels));
+    json_auto_t *change = json_pack(
+        "{so sb so}", "network", network_setting_to_json(&wanted->network), "trusted",
+        wanted->network_source == NETWORK_TRUSTED, "labels", json_from_pairs(&wanted->labels));
     bool changed =
         ask_or_lock(record, OPERATION_SET_NETWORK, json_incref(change), NULL, &locked, error) &&
         (!locked || record_change_network(record, change, error));
@@ -258,11 +141,12 @@ bool lasting_set_network(struct record *record, const struct record *wanted, str
 
 static bool share_pause(const struct record *record, const char *path, struct error *error)
 {
-    auto_free char *name = checkpoint_name(record->generation);
-    auto_close int from = openat(record->folder, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    const struct engine *engine = NULL;
+    auto_close int from = -1;
     auto_close int to = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return ((from >= 0 && to >= 0) || fail_errno(error, "cannot open the sandbox's %s", name)) &&
-           checkpoint_share(from, to, error);
+    return (to >= 0 || fail_errno(error, "cannot open %s", path)) &&
+           engine_named(record->engine, &engine, error) && pause_open(record, &from, error) &&
+           engine->clone(from, to, error);
 }
 
 bool lasting_checkpoint(struct record *record, bool with_memory, const char *folder,
@@ -282,30 +166,4 @@ bool lasting_checkpoint(struct record *record, bool with_memory, const char *fol
                                                   : fail_down(record, error);
     close_fd(&record->lock);
     return shared && record_from_json(json, saved, error);
-}
-
-bool lasting_fork(struct store *store, const struct record *saved, const char *folder,
-                  struct record *copy, struct error *error)
-{
-    json_auto_t *json = record_to_json(saved);
-    if (!record_from_json(json, copy, error))
-        return false;
-    /* A name and a port of the host can each be only one sandbox's. */
-    free(take_pointer(copy->name));
-    list_clear(&copy->ports);
-    copy->paused_ms = copy->remaining_ms = 0;
-
-    auto_close int checkpoint = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    auto_origin struct origin origin = {.store = store};
-    auto_sandbox struct sandbox sandbox = SANDBOX_INIT;
-    bool warm = copy->profile.count > 0;
-    if (checkpoint < 0)
-        return fail_errno(error, "cannot open %s", folder);
-    if (!open_origin(copy, warm, &origin, error) ||
-        !lasting_begin(&origin, copy, warm ? START_NEW : START_USED, checkpoint, &sandbox, error))
-        return false;
-    if (lasting_detach(copy, &sandbox, error))
-        return true;
-    lasting_abandon(copy, &sandbox);
-    return false;
 }

@@ -2,22 +2,26 @@
  */
 #pragma once
 
-#include "runtime-min/sandbox.h"
+#include "sandboxes/record.h"
+
+/* Does what else a new sandbox needs, such as its ports, before anyone else can use it. */
+typedef bool sandbox_finisher(void *context, const struct sandbox *sandbox, struct error *error);
 
 /*
- * Gives a filled-in record its id and folder, and starts it. It ends with this process until
- * lasting_detach(), so nothing half-made is left. `checkpoint` is a folder for a fork, or -1.
+ * Gives a filled-in record its id, folder and bundle, and starts it from the snapshot, or by a boot
+ * if that is NULL. It ends with this process until this returns, so nothing half-made is left.
+ * `finish` may be NULL.
  */
-bool lasting_begin(const struct origin *origin, struct record *record, enum start_kind kind,
-                   int checkpoint, struct sandbox *sandbox, struct error *error);
-bool lasting_detach(struct record *record, struct sandbox *sandbox, struct error *error);
-/* Ends and removes one that was begun and cannot be finished. */
-void lasting_abandon(struct record *record, struct sandbox *sandbox);
+bool lasting_create(const struct origin *origin, const struct snapshot *snapshot,
+                    struct record *record, sandbox_finisher *finish, void *context,
+                    struct error *error);
+/* Moves all but the snapshot into the record. */
+void record_take_choices(struct record *record, struct choices *choices);
 
 /* For calls to a sandbox whose record is open. */
 static inline struct sandbox lasting_sandbox(const struct record *record)
 {
-    return (struct sandbox){.door = -1, .record = record};
+    return (struct sandbox){.door = -1, .folder = &record->folder};
 }
 
 struct resume {
@@ -49,3 +53,10 @@ bool lasting_checkpoint(struct record *record, bool with_memory, const char *fol
 /* Starts a new sandbox from such a checkpoint. */
 bool lasting_fork(struct store *store, const struct record *saved, const char *folder,
                   struct record *copy, struct error *error);
+
+/*
+ * Opens the bundle and the host that a record's saved state needs. With memory, it fails unless
+ * that can be loaded here, and gives the snapshot that it rests on, if any.
+ */
+bool lasting_open_origin(const struct record *record, bool with_memory, struct origin *origin,
+                         const struct snapshot **snapshot, struct error *error);

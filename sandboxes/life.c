@@ -1,8 +1,4 @@
-/* The life of a sandbox that lasts: being on its own, expiring, pausing and ending. */
-#include <stdio.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/un.h>
+#include "sandboxes/life.h"
 
 #include "common/base/clock.h"
 #include "common/base/text.h"
@@ -11,104 +7,58 @@
 #include "common/files/loop.h"
 #include "common/process/helper.h"
 #include "common/process/subprocess.h"
-#include "engine/qemu/checkpoint.h"
-#include "machine/supervisor/state.h"
-#include "sandboxes/live_disk.h"
+#include "sandboxes/generations.h"
 
-static void set_deadline(struct supervisor *supervisor, uint64_t remaining_ms)
+/* A pause on expiry that failed, as on a full disk, is tried again rather than lose the sandbox. */
+#define PAUSE_RETRY_MS 30000
+
+void life_set_deadline(struct life *life, uint64_t remaining_ms)
 {
-    supervisor->deadline_ms = remaining_ms > 0 ? monotonic_ms() + remaining_ms : 0;
-    supervisor->record->deadline_ms = remaining_ms > 0 ? unix_ms() + remaining_ms : 0;
-    supervisor->record->remaining_ms = 0;
+    life->deadline_ms = remaining_ms > 0 ? monotonic_ms() + remaining_ms : 0;
+    life->record->deadline_ms = remaining_ms > 0 ? unix_ms() + remaining_ms : 0;
+    life->record->remaining_ms = 0;
 }
 
-static void follow_start(struct supervisor *supervisor)
+static uint64_t time_left_ms(const struct life *life)
 {
-    auto_buffer struct buffer request = {0};
-    fields_add_number(&request, FIELD_OPERATION, OPERATION_ATTACH);
-    fields_add_number(&request, FIELD_TOKEN, START_TOKEN);
-    fields_add_number(&request, FIELD_FLAGS, PROCESS_UNREAD);
-    relay_add_log(&supervisor->relay, &request, &supervisor->start_log);
+    return life->deadline_ms - smaller(life->deadline_ms, monotonic_ms());
 }
 
-bool life_detach(struct supervisor *supervisor, struct error *error)
+struct record life_record_of_save(const struct life *life, bool with_memory)
 {
-    struct record *record = supervisor->record;
-    struct sockaddr_un address = record_socket_address(record);
-    unlinkat(record->folder, RECORD_SOCKET, 0);
-    auto_close int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (bind(listener, (struct sockaddr *)&address, sizeof address) < 0 ||
-        listen(listener, SOMAXCONN) < 0)
-        return fail_errno(error, "cannot make the sandbox's socket");
-
-    forwards_record(supervisor);
-    enum sandbox_state before = record->state;
-    set_deadline(supervisor, record->remaining_ms > 0 ? record->remaining_ms : record->timeout_ms);
-    record->state = SANDBOX_RUNNING;
-    free(take_pointer(record->reason));
-    if (!record_save(record, error)) {
-        record->state = before;
-        return false;
-    }
-    supervisor->listener = take_fd(&listener);
-    supervisor->last_used_ms = monotonic_ms();
-    if (supervisor->launch->has_start)
-        follow_start(supervisor);
-    /* The starter's working folder may be on a disk that someone wants to unmount. */
-    return chdir("/") == 0 || fail_errno(error, "cannot leave the working folder");
-}
-
-bool life_set_timeout(struct supervisor *supervisor, uint64_t timeout_ms, struct error *error)
-{
-    supervisor->record->timeout_ms = timeout_ms;
-    set_deadline(supervisor, timeout_ms);
-    return record_save(supervisor->record, error);
-}
-
-static uint64_t time_left_ms(const struct supervisor *supervisor)
-{
-    return supervisor->deadline_ms - smaller(supervisor->deadline_ms, monotonic_ms());
-}
-
-struct record life_record_of_checkpoint(const struct supervisor *supervisor, bool with_memory)
-{
-    const struct engine_plan *plan = &supervisor->launch->engine;
-    struct record saved = *supervisor->record;
-    saved.profile = with_memory ? plan->host->profile : (struct list){0};
-    if (plan->devices < 0)
+    struct record saved = *life->record;
+    saved.profile = with_memory ? life->origin->host.profile : (struct list){0};
+    if (life->booted)
         saved.snapshot = NULL;
     return saved;
 }
 
-static bool write_pause(struct supervisor *supervisor, uint64_t generation, bool with_memory,
+static bool write_pause(struct guest *guest, const struct record *paused, bool with_memory,
                         struct error *error)
 {
-    int sandbox = supervisor->record->folder;
-    auto_free char *name = checkpoint_name(generation);
-    if (!tree_remove(sandbox, name, error) || !folder_make(sandbox, name, 0700, error))
-        return false;
-    auto_close int folder = openat(sandbox, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return checkpoint_write(&supervisor->engine, &supervisor->launch->engine,
-                            CHECKPOINT_LAST | (with_memory ? CHECKPOINT_MEMORY : 0), folder,
-                            error) &&
-           checkpoint_sync(folder, error);
+    auto_close int folder = -1;
+    return pause_make(paused, &folder, error) &&
+           guest->engine->save(guest, folder, SAVE_FOR_GOOD | (with_memory ? SAVE_MEMORY : 0),
+                               error) &&
+           folder_sync(paused->folder, ".", error);
 }
 
 bool life_pause(struct supervisor *supervisor, bool with_memory, struct error *error)
 {
+    struct life *life = life_of(supervisor);
     /* The last pause and the live disk stay whole until the record, written last, names the new. */
-    struct record paused = life_record_of_checkpoint(supervisor, with_memory);
+    struct record paused = life_record_of_save(life, with_memory);
     paused.state = SANDBOX_PAUSED;
     paused.generation++;
     paused.paused_ms = unix_ms();
     paused.deadline_ms = 0;
-    paused.remaining_ms = time_left_ms(supervisor);
-    bool durable = write_pause(supervisor, paused.generation, with_memory, error) &&
-                   record_save(&paused, error);
+    paused.remaining_ms = time_left_ms(life);
+    bool durable =
+        write_pause(supervisor->guest, &paused, with_memory, error) && record_save(&paused, error);
     /* A save can fail after its rename. Then either record may be found later, so both stay true.
      */
     if (!durable && !record_names_generation(&paused, paused.generation)) {
-        remove_other_generations(supervisor->record);
+        remove_other_generations(life->record);
         log_note(&supervisor->console_log, "could not pause: %s", error->message);
         return fail_context(error, "cannot pause, so the sandbox goes on running");
     }
@@ -121,20 +71,68 @@ bool life_pause(struct supervisor *supervisor, bool with_memory, struct error *e
     return durable || fail_context(error, "the sandbox is paused, but a power cut could undo that");
 }
 
-void life_note_reboot(struct supervisor *supervisor, struct error *farewell)
+void life_kill(struct supervisor *supervisor, const char *reason)
 {
-    struct record *record = supervisor->record;
-    record->state = SANDBOX_REBOOTING;
-    /* A guest must not win time by it. */
-    record->remaining_ms = supervisor->deadline_ms > 0 ? larger(time_left_ms(supervisor), 1) : 0;
-    supervisor->reboots = record_save(record, farewell) && !supervisor->must_end;
-    log_note(&supervisor->console_log, "rebooting");
-    error_set(farewell, ERROR_NOT_RUNNING, "the sandbox is rebooting");
+    struct record *record = life_of(supervisor)->record;
+    struct error farewell = {0};
+    if (record->lock >= 0)
+        record_remove(record, &farewell);
+    error_set(&farewell, ERROR_FAILURE, "the sandbox was ended: %s", reason);
+    machine_end(supervisor, &farewell);
 }
 
-void life_reboot(struct supervisor *supervisor)
+static bool has_expired(struct supervisor *supervisor, struct life *life)
 {
-    const struct record *record = supervisor->record;
+    if (supervisor->relay.was_used)
+        life->last_used_ms = monotonic_ms();
+    supervisor->relay.was_used = false;
+    uint64_t idle_ms = life->record->idle_ms;
+    return loop_due(life->deadline_ms) || (idle_ms > 0 && loop_due(life->last_used_ms + idle_ms));
+}
+
+static bool prepare(struct supervisor *supervisor)
+{
+    struct life *life = life_of(supervisor);
+    life->has_expired = supervisor->listener >= 0 && has_expired(supervisor, life);
+    if (life->has_expired && !life->record->pause_on_expiry)
+        life_kill(supervisor, "its time ran out");
+    life->wants_pause = supervisor->listener >= 0 && (life->has_expired || supervisor->must_end) &&
+                        (life->retry_pause_ms == 0 || loop_due(life->retry_pause_ms));
+    return life->wants_pause;
+}
+
+static void advance(struct supervisor *supervisor)
+{
+    struct life *life = life_of(supervisor);
+    auto_error struct error error = {0};
+    bool with_memory = !life->has_expired || !life->record->expiry_drops_memory;
+    if ((!supervisor->held && freeze_has_stalled(supervisor)) ||
+        (life->wants_pause && supervisor->phase == PHASE_FROZEN &&
+         !life_pause(supervisor, with_memory, &error)))
+        life->retry_pause_ms = monotonic_ms() + PAUSE_RETRY_MS;
+}
+
+static void note_end(struct supervisor *supervisor, const char *reason)
+{
+    struct life *life = life_of(supervisor);
+    struct record *record = life->record;
+    auto_error struct error ignored = {0};
+    record->state = reason ? SANDBOX_CRASHED : SANDBOX_REBOOTING;
+    record->reason = text_copy(reason);
+    /* A guest must not win time by a reboot. */
+    if (!reason && life->deadline_ms > 0)
+        record->remaining_ms = larger(time_left_ms(life), 1);
+    life->reboots = record_save(record, &ignored) && !reason && !supervisor->must_end;
+}
+
+static void release(struct supervisor *supervisor)
+{
+    close_fd(&life_of(supervisor)->record->lock);
+}
+
+/* Has a new supervisor boot the sandbox, and waits for that. */
+static void boot_again(const struct record *record)
+{
     auto_free char *sandboxes = link_read(AT_FDCWD, fd_path(record->sandboxes).text);
     auto_free char *store = path_parent(sandboxes ? sandboxes : "");
     auto_free char *order = text_format("{\"reboot\":\"%s\"}", record->id);
@@ -152,23 +150,27 @@ void life_reboot(struct supervisor *supervisor)
         &ignored);
 }
 
-void life_kill(struct supervisor *supervisor, const char *reason)
+static void leave(struct supervisor *supervisor)
 {
-    struct error farewell = {0};
-    if (supervisor->record->lock >= 0)
-        record_remove(supervisor->record, &farewell);
-    error_set(&farewell, ERROR_FAILURE, "the sandbox was ended: %s", reason);
-    machine_end(supervisor, &farewell);
+    const struct life *life = life_of(supervisor);
+    /* If the starter went away, what it was making goes too; a pause that it was resuming stays. */
+    if (life->record->state == SANDBOX_STARTING)
+        life_kill(supervisor, "its starter has ended");
+    if (life->reboots)
+        boot_again(life->record);
 }
 
-bool life_has_expired(struct supervisor *supervisor)
+struct life life_new(struct record *record, const struct guest_plan *plan)
 {
-    if (supervisor->listener < 0)
-        return false;
-    if (supervisor->relay.was_used)
-        supervisor->last_used_ms = monotonic_ms();
-    supervisor->relay.was_used = false;
-    uint64_t idle_ms = supervisor->record->idle_ms;
-    return loop_due(supervisor->deadline_ms) ||
-           (idle_ms > 0 && loop_due(supervisor->last_used_ms + idle_ms));
+    return (struct life){{{record->folder, record->lock, record->sandboxes},
+                          life_operations,
+                          prepare,
+                          advance,
+                          note_end,
+                          release,
+                          leave},
+                         record,
+                         plan->origin,
+                         plan->boots,
+                         .start_log = {.folder = record->folder, .name = START_LOG, .fd = -1}};
 }

@@ -1,10 +1,12 @@
 libruntime_a_SOURCES += \
 	sandboxes/describe.c sandboxes/describe.h \
+	sandboxes/generations.c sandboxes/generations.h \
 	sandboxes/lasting.c sandboxes/lasting.h \
-	sandboxes/life.c \
-	sandboxes/live_disk.c sandboxes/live_disk.h \
+	sandboxes/life.c sandboxes/life.h \
 	sandboxes/record.c sandboxes/record.h \
-	sandboxes/record_format.c
+	sandboxes/record_format.c \
+	sandboxes/requests.c \
+	sandboxes/start.c sandboxes/start.h
 
 pkglibexec_PROGRAMS += hardtack-start
 hardtack_start_SOURCES = sandboxes/start_main.c
@@ -15,3 +17,4 @@ RUNTIME_VERBS += cli/attach.c cli/cp.c cli/create.c cli/doctor.c cli/exec.c cli/
 	cli/run.c cli/shell.c cli/target.c cli/target.h
 
 FUZZ_TARGETS += tests/fuzz/checkpoint
+TOOL_VERBS += cli/commit.c sandboxes/commit.c sandboxes/commit.h

@@ -1,12 +1,10 @@
 #include "sandboxes/record.h"
 
 #include <stdio.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 
 #include "common/base/clock.h"
 #include "common/base/hex.h"
-#include "common/base/random.h"
 #include "common/base/text.h"
 #include "common/files/fd.h"
 #include "common/files/file.h"
@@ -16,32 +14,10 @@
 #define RECORD_FILE "sandbox.json"
 #define RECORD_MAX (16 * MIB)
 #define LOCK_FILE "lock"
-#define SHORT_ID_LENGTH_MIN 6
 #define NAME_LENGTH_MAX 63
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
 /* A folder with no record is being made, until it is this old. */
 #define UNFINISHED_SECONDS 600
-
-/* Words and numbers are what people call things, so neither is ever taken for the start of an id.
- */
-static bool is_short_id(const char *text)
-{
-    size_t length = strlen(text);
-    return length >= SHORT_ID_LENGTH_MIN && strspn(text, "0123456789") < length &&
-           strspn(text, "abcdef") < length;
-}
-
-char *new_sandbox_id(void)
-{
-    unsigned char random[SANDBOX_ID_LENGTH / 2];
-    char *id = allocate(SANDBOX_ID_LENGTH + 1);
-    do {
-        random_fill(random, sizeof random);
-        hex_encode(random, SHORT_ID_LENGTH_MIN / 2, id);
-    } while (!is_short_id(id));
-    hex_encode(random, sizeof random, id);
-    return id;
-}
 
 static bool is_name(const char *name)
 {
@@ -200,11 +176,6 @@ bool record_names_generation(const struct record *record, uint64_t generation)
     auto_error struct error ignored = {0};
     stored.folder = fcntl(record->folder, F_DUPFD_CLOEXEC, 0);
     return load(&stored, &ignored) && stored.generation == generation;
-}
-
-struct sockaddr_un record_socket_address(const struct record *record)
-{
-    return socket_address_in(record->folder, RECORD_SOCKET);
 }
 
 bool record_remove(const struct record *record, struct error *error)

@@ -5,23 +5,16 @@
  *     lock            locked by its supervisor, or by whoever is changing it while it has none
  *     socket          its supervisor's
  *     console.log     with start.log, and their older halves as NAME.old
- *     pause-N/        see checkpoint.h
- *     live-N, base    see live_disk.h
+ *     pause-N/        with live-N; see generations.h
  *     samples         what a server has measured of it
  *
  * sandboxes/names/NAME is a link to the id. Only the holder of the lock writes the others.
  */
 #pragma once
 
-#include <sys/un.h>
-
 #include "bundle/store/store.h"
-#include "common/settings/settings.h"
-
-#define SANDBOX_ID_LENGTH 12
-#define RECORD_SOCKET "socket"
-#define CONSOLE_LOG "console.log"
-#define START_LOG "start.log"
+#include "machine/id.h"
+#include "machine/launch.h"
 
 enum sandbox_state {
     SANDBOX_STARTING,
@@ -45,6 +38,7 @@ struct record {
 
     char *reference; /* as the user gave it */
     char *bundle;
+    char *engine;
     /* Both are of its last pause, or else of its start. */
     char *snapshot;      /* whose memory that rests on; NULL after a boot */
     struct list profile; /* empty if that kept no memory */
@@ -52,8 +46,7 @@ struct record {
     char *user;
     char *workdir;
     struct network_setting network;
-    bool network_own;     /* it holds in place of the bundle's */
-    bool network_trusted; /* so too, and it may open the host and private addresses */
+    enum network_source network_source;
     char *group;
     struct list ports; /* HOSTPORT:PORT */
 
@@ -75,11 +68,6 @@ struct record {
 
 void record_clear(struct record *record);
 #define auto_record CLEANUP(record_clear)
-
-static inline bool record_has_own_network(const struct record *record)
-{
-    return record->network_own || record->network_trusted;
-}
 
 const char *sandbox_state_name(enum sandbox_state state);
 json_t *record_to_json(const struct record *record);
@@ -106,8 +94,6 @@ bool record_change_network(struct record *record, json_t *change, struct error *
 
 /* Whether what is stored now has this generation, whatever `record` holds. */
 bool record_names_generation(const struct record *record, uint64_t generation);
-struct sockaddr_un record_socket_address(const struct record *record);
 
-char *new_sandbox_id(void);
 /* For the names of sandboxes and groups, which are also host names. */
 bool check_sandbox_name(const char *name, const char *what, struct error *error);

@@ -7,6 +7,7 @@
 #define RECORD_FORMAT 2
 
 static const char *const state_names[] = {"starting", "running", "paused", "rebooting", "crashed"};
+static const char *const source_names[] = {"bundle", "own", "trusted"};
 
 enum kind {
     TEXT,
@@ -33,13 +34,12 @@ static const struct member {
     MEMBER(reason, TEXT),
     MEMBER(reference, TEXT),
     MEMBER(bundle, TEXT),
+    MEMBER(engine, TEXT),
     MEMBER(snapshot, TEXT),
     MEMBER(profile, PAIRS),
     MEMBER(env, PAIRS),
     MEMBER(user, TEXT),
     MEMBER(workdir, TEXT),
-    MEMBER(network_own, FLAG),
-    MEMBER(network_trusted, FLAG),
     MEMBER(group, TEXT),
     MEMBER(ports, LIST),
     MEMBER(timeout_ms, NUMBER),
@@ -76,8 +76,9 @@ static json_t *member_to_json(const void *place, enum kind kind)
 json_t *record_to_json(const struct record *record)
 {
     json_t *json =
-        json_pack("{si ss so}", "format", RECORD_FORMAT, "state", state_names[record->state],
-                  "network", network_setting_to_json(&record->network));
+        json_pack("{si ss ss so}", "format", RECORD_FORMAT, "state", state_names[record->state],
+                  "network_source", source_names[record->network_source], "network",
+                  network_setting_to_json(&record->network));
     for (const struct member *member = members; member < members + COUNT_OF(members); member++) {
         json_object_set_new(json, member->key,
                             member_to_json((const char *)record + member->offset, member->kind));
@@ -118,9 +119,15 @@ static void clear_members(struct record *record)
     *record = (struct record){record->sandboxes, record->folder, record->lock};
 }
 
-/* Format 1 had this wish only in the server's label, and stored the memory all the same. */
-static void migrate_format_1(struct record *record)
+static void migrate_format_1(const json_t *json, struct record *record)
 {
+    free(record->engine);
+    record->engine = text_copy("qemu");
+    if (json_is_true(json_object_get(json, "network_own")))
+        record->network_source = NETWORK_OWN;
+    if (json_is_true(json_object_get(json, "network_trusted")))
+        record->network_source = NETWORK_TRUSTED;
+    /* This wish was only in the server's label, and the memory was stored all the same. */
     const char *label = pairs_get(&record->labels, "e2b");
     json_auto_t *details = label ? json_loads(label, 0, NULL) : NULL;
     record->expiry_drops_memory = json_is_false(json_object_get(details, "autoPauseMemory"));
@@ -150,8 +157,13 @@ bool record_from_json(json_t *json, struct record *record, struct error *error)
     }
     if (!record->id || !record->bundle || !record->reference)
         return fail(error, "a sandbox's record lacks its id or its bundle");
+    const char *source = json_string_value(json_object_get(json, "network_source"));
+    for (enum network_source i = 0; i < COUNT_OF(source_names); i++) {
+        if (text_equal(source, source_names[i]))
+            record->network_source = i;
+    }
     if (format == 1)
-        migrate_format_1(record);
+        migrate_format_1(json, record);
     return network_setting_from_json(json_object_get(json, "network"), &record->network, error);
 }
 
@@ -167,8 +179,8 @@ bool record_change_network(struct record *record, json_t *change, struct error *
     struct record changed = *record;
     changed.network = network;
     changed.labels = labels;
-    changed.network_own = true;
-    changed.network_trusted = json_is_true(json_object_get(change, "trusted"));
+    changed.network_source =
+        json_is_true(json_object_get(change, "trusted")) ? NETWORK_TRUSTED : NETWORK_OWN;
     if (!record_save(&changed, error))
         return false;
     network = record->network;

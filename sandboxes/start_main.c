@@ -15,6 +15,7 @@
 #include "common/base/text.h"
 #include "common/files/io.h"
 #include "common/process/program.h"
+#include "runtime-min/sandbox.h"
 #include "sandboxes/lasting.h"
 
 #define ORDER_MAX (64 * MIB)
@@ -30,7 +31,7 @@ static bool has_bundles_network(const struct record *record, const struct bundle
 static bool create(struct store *store, json_t *order, struct record *record, struct error *error)
 {
     auto_origin struct origin origin = {.store = store};
-    auto_sandbox struct sandbox sandbox = SANDBOX_INIT;
+    const struct snapshot *snapshot = NULL;
     if (!record_from_json(json_object_get(order, "create"), record, error))
         return false;
     auto_free char *digest = take_pointer(record->bundle);
@@ -38,15 +39,10 @@ static bool create(struct store *store, json_t *order, struct record *record, st
         !bundle_open(store, digest, &origin.bundle, error) ||
         !trust_check(store, record->reference, &(struct list){0}, &origin.bundle, error))
         return false;
-    bool cold =
-        !has_bundles_network(record, &origin.bundle) && sandbox_must_not_bake(&origin, record);
-    if (!sandbox_choose_snapshot(&origin, cold, record, error) ||
-        !lasting_begin(&origin, record, cold ? START_COLD : START_NEW, -1, &sandbox, error))
-        return false;
-    if (lasting_detach(record, &sandbox, error))
-        return true;
-    lasting_abandon(record, &sandbox);
-    return false;
+    bool overruled =
+        record->network_source != NETWORK_OF_BUNDLE && !has_bundles_network(record, &origin.bundle);
+    return sandbox_choose_snapshot(&origin, false, overruled, &snapshot, error) &&
+           lasting_create(&origin, snapshot, record, NULL, NULL, error);
 }
 
 static bool resume(struct store *store, json_t *order, struct record *record, struct error *error)

@@ -2,10 +2,10 @@ libruntime_a_SOURCES += \
 	snapshotter/agent.S \
 	snapshotter/bake.c snapshotter/bake.h \
 	snapshotter/boot_files.c \
-	snapshotter/capture.c snapshotter/capture.h \
-	snapshotter/free_pages.c snapshotter/free_pages.h \
+	snapshotter/commit.c snapshotter/commit.h \
 	snapshotter/kernel.c snapshotter/kernel.h \
 	snapshotter/narrower.c snapshotter/narrower.h \
+	snapshotter/rehearsal.c snapshotter/rehearsal.h \
 	snapshotter/service.c snapshotter/service.h \
 	snapshotter/snapshot.c \
 	snapshotter/snapshotter.h \
@@ -14,6 +14,6 @@ libruntime_a_SOURCES += \
 
 snapshotter/agent.$(OBJEXT): hardtack-agent
 
-TOOL_VERBS += cli/commit.c cli/snapshot.c
+TOOL_VERBS += cli/snapshot.c
 UNIT_TESTS += tests/unit/narrower
 FUZZ_TARGETS += tests/fuzz/kernel

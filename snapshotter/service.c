@@ -9,6 +9,7 @@
 
 /* With no `ready`, the start command has to live this long. */
 #define SURVIVAL_MS 1000
+#define ON_RESTORE_TIMEOUT_MS 300000
 #define FIRST_PAUSE_MS 20
 #define LONGEST_PAUSE_MS 250
 #define PEEK_TIMEOUT_MS 60000
@@ -182,4 +183,17 @@ bool service_start(const struct sandbox *sandbox, const struct settings *setting
     if (settings->start.count > 0)
         sleep_ms(SURVIVAL_MS);
     return service_check(sandbox, settings, error);
+}
+
+bool service_on_restore(const struct sandbox *sandbox, const struct settings *settings,
+                        const struct list *env, struct error *error)
+{
+    struct command command = {.argv = &settings->on_restore,
+                              .env = env,
+                              .user = settings->user,
+                              .workdir = settings->workdir,
+                              .timeout_ms = ON_RESTORE_TIMEOUT_MS,
+                              .flags = PROCESS_NO_DEFAULTS};
+    return settings->on_restore.count == 0 ||
+           command_must_succeed(sandbox, &command, "on_restore", NULL, error);
 }

@@ -1,14 +1,13 @@
-/* Bakes a bundle, trims the memory, stores the snapshot, and tests a restored copy. */
+/* Bakes a bundle, stores the snapshot, and tests a restored copy. */
 #include <string.h>
 
 #include "common/base/text.h"
-#include "engine/qemu/prime.h"
 #include "machine/client/command.h"
-#include "runtime-min/sandbox.h"
+#include "machine/id.h"
 #include "snapshotter/bake.h"
-#include "snapshotter/free_pages.h"
+#include "snapshotter/rehearsal.h"
+#include "snapshotter/service.h"
 #include "snapshotter/snapshotter.h"
-#include "snapshotter/survey.h"
 
 #define OUTPUT_SHOWN_MAX 2000
 
@@ -23,18 +22,13 @@ bool snapshot_fits_host(struct store *store, const struct bundle *bundle, const 
     return true;
 }
 
-static bool store_snapshot(struct origin *origin, struct baked *baked, struct error *error)
+static bool store_snapshot(struct origin *origin, struct error *error)
 {
-    uint64_t cleared = 0;
-    if (!free_pages_clear(baked->files.memory, origin->bundle.portable.settings.machine.memory,
-                          baked->kernel_note, &cleared, error))
+    auto_parts struct snapshot_files parts = PARTS_INIT;
+    if (!bake(origin, &parts, error))
         return false;
-    if (cleared == 0)
-        progress_note("this kernel does not say which pages are free (CONFIG_VMCORE_INFO), so the "
-                      "snapshot keeps them");
-    survey_working_set(origin->store, &origin->bundle, &origin->host, baked);
     auto_task struct task *task = task_begin("storing the snapshot");
-    if (!bundle_add_snapshot(origin->store, &origin->bundle, &baked->files, error))
+    if (!bundle_add_snapshot(origin->store, &origin->bundle, &parts, error))
         return false;
     task_succeed(task);
     return true;
@@ -74,24 +68,35 @@ static bool run_test(const struct sandbox *sandbox, const struct template_test *
     return false;
 }
 
+bool snapshot_try(struct origin *origin, enum network_source network, struct sandbox *sandbox,
+                  struct error *error)
+{
+    struct choices choices = {.network_source = network};
+    if (!snapshot_find_or_bake(origin, &choices.snapshot, error))
+        return false;
+    auto_free char *name = new_sandbox_id();
+    auto_launch struct launch launch = launch_new(origin);
+    launch_choose(&launch, &choices, name);
+    launch.plan.rehearse = rehearse;
+    return launch_start(&launch, sandbox, error) &&
+           service_on_restore(sandbox, &origin->bundle.portable.settings, &launch.env, error) &&
+           sandbox_control(sandbox, OPERATION_STATUS, NULL, NULL, error);
+}
+
 /* With no tests this still shows that the snapshot restores, and leaves it unpacked for the next.
  */
 static bool run_tests(struct origin *origin, const struct snapshot_request *request,
                       struct error *error)
 {
     auto_task struct task *task = task_begin("testing a restored copy");
-    auto_record struct record record = RECORD_INIT;
     auto_sandbox struct sandbox sandbox = SANDBOX_INIT;
     json_auto_t *status = NULL;
-    record.id = new_sandbox_id();
-    if (!sandbox_choose_snapshot(origin, false, &record, error))
-        return false;
-    const struct settings *settings =
-        request->settings ? request->settings : &origin->bundle.portable.settings;
-    if (!sandbox_start(origin, &record, START_NEW, &sandbox, error) ||
+    if (!snapshot_try(origin, NETWORK_OF_BUNDLE, &sandbox, error) ||
         !sandbox_control(&sandbox, OPERATION_STATUS, NULL, &status, error))
         return false;
-    prime_note_absence(status);
+    status_show_remark(status);
+    const struct settings *settings =
+        request->settings ? request->settings : &origin->bundle.portable.settings;
     for (size_t i = 0; i < settings->test_count; i++) {
         const struct template_test *test = &settings->tests[i];
         if (!run_test(&sandbox, test, error))
@@ -106,12 +111,8 @@ bool snapshot_make(struct store *store, struct bundle *bundle,
                    const struct snapshot_request *request, struct error *error)
 {
     struct origin origin = {.store = store, .bundle = *bundle};
-    struct baked baked = BAKED_INIT;
     bool made = host_probe(store, request->accelerator, &origin.host, error) &&
-                bake(store, &origin.bundle, &origin.host, &baked, error) &&
-                store_snapshot(&origin, &baked, error);
-    baked_close(&baked);
-    made = made && run_tests(&origin, request, error);
+                store_snapshot(&origin, error) && run_tests(&origin, request, error);
     *bundle = origin.bundle;
     host_clear(&origin.host);
     return made;

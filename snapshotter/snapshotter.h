@@ -1,7 +1,7 @@
 /* From a bundle that has only its portable part to one that restores. */
 #pragma once
 
-#include "bundle/writer/writer.h"
+#include "machine/launch.h"
 
 /*
  * Makes a kernel that the engine boots, and an initramfs that holds the agent and the modules it
@@ -28,3 +28,6 @@ struct snapshot_request {
  */
 bool snapshot_make(struct store *store, struct bundle *bundle,
                    const struct snapshot_request *request, struct error *error);
+/* Restores the bundle's snapshot for this host. Unless the network is the bundle's, it has none. */
+bool snapshot_try(struct origin *origin, enum network_source network, struct sandbox *sandbox,
+                  struct error *error);

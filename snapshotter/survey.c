@@ -1,14 +1,10 @@
 #include "snapshotter/survey.h"
 
-#include <fcntl.h>
 #include <string.h>
 
 #include "bundle/format/working_set.h"
-#include "common/files/fd.h"
 #include "common/files/io.h"
-#include "engine/qemu/pages.h"
 #include "machine/client/command.h"
-#include "machine/launch.h"
 
 /* A command has met most of its pages by then, and may be waiting for the network it lacks. */
 #define COMMAND_TIMEOUT_MS 30000
@@ -16,7 +12,6 @@
 struct survey {
     struct launch launch;
     struct sandbox sandbox;
-    struct engine monitor; /* only its process and its user */
     size_t piece_count;
     bool *noted;
     struct buffer set;
@@ -30,27 +25,15 @@ static void survey_clear(struct survey *survey)
     buffer_clear(&survey->set);
 }
 
-static bool restore(struct store *store, const struct bundle *bundle,
-                    const struct snapshot_files *files, struct survey *survey, struct error *error)
+static bool restore(struct survey *survey, struct error *error)
 {
-    const struct settings *settings = &bundle->portable.settings;
-    struct launch *launch = &survey->launch;
-    struct engine_plan *plan = &launch->engine;
-    launch_as_template(launch, settings);
-    if (!launch_add_disk(store, bundle, launch, error))
-        return false;
-    int *changes = &plan->disks[plan->disk_count++];
-    if ((*changes = reopen(files->disk_changes, O_RDONLY)) < 0 ||
-        (plan->devices = reopen(files->devices, O_RDONLY)) < 0 ||
-        (plan->memory = reopen(files->memory, O_RDONLY)) < 0)
-        return fail_errno(error, "cannot open the new snapshot");
-
     json_auto_t *status = NULL;
-    if (!launch_start(store, launch, &survey->sandbox, error) ||
+    if (!launch_start(&survey->launch, &survey->sandbox, error) ||
         !sandbox_control(&survey->sandbox, OPERATION_STATUS, NULL, &status, error))
         return false;
-    survey->monitor.pid = (pid_t)json_integer_value(json_object_get(status, "monitor_pid"));
-    survey->monitor.uid = (uid_t)json_integer_value(json_object_get(status, "monitor_uid"));
+    struct guest *guest = survey->launch.guest;
+    guest->pid = (pid_t)json_integer_value(json_object_get(status, "monitor_pid"));
+    guest->uid = (uid_t)json_integer_value(json_object_get(status, "monitor_uid"));
     return true;
 }
 
@@ -78,12 +61,13 @@ static bool holds_data(int memory, size_t piece)
 
 static bool note_new_pieces(struct survey *survey, struct error *error)
 {
-    const struct engine_plan *plan = &survey->launch.engine;
+    const struct guest *guest = survey->launch.guest;
     auto_free bool *wanted = allocate_array(survey->piece_count, sizeof *wanted);
-    if (!pages_find_touched(&survey->monitor, plan, WORKING_SET_PIECE, wanted, error))
+    if (!guest->engine->note_use(guest, WORKING_SET_PIECE, wanted, error))
         return false;
     for (size_t i = 0; i < survey->piece_count; i++) {
-        wanted[i] = wanted[i] && !survey->noted[i] && holds_data(plan->memory, i);
+        wanted[i] =
+            wanted[i] && !survey->noted[i] && holds_data(survey->launch.plan.parts->memory, i);
         survey->noted[i] |= wanted[i];
     }
     working_set_add(&survey->set, wanted, survey->piece_count);
@@ -99,22 +83,22 @@ static bool watch(const struct settings *settings, struct survey *survey, struct
            note_new_pieces(survey, error);
 }
 
-void survey_working_set(struct store *store, const struct bundle *bundle, const struct host *host,
-                        struct baked *baked)
+void survey_working_set(const struct origin *origin, struct snapshot_files *parts)
 {
-    const struct settings *settings = &bundle->portable.settings;
+    const struct settings *settings = &origin->bundle.portable.settings;
     auto_task struct task *task = task_begin("noting the memory that a restore needs");
     size_t piece_count = round_up(settings->machine.memory, WORKING_SET_PIECE) / WORKING_SET_PIECE;
     CLEANUP(survey_clear)
-    struct survey survey = {.launch = launch_new(host, &settings->machine),
+    struct survey survey = {.launch = launch_new(origin),
                             .sandbox = SANDBOX_INIT,
                             .piece_count = piece_count,
                             .noted = allocate_array(piece_count, sizeof(bool))};
     auto_error struct error error = {0};
-    if (!restore(store, bundle, &baked->files, &survey, &error) ||
-        !watch(settings, &survey, &error))
+    survey.launch.plan.parts = parts;
+    survey.launch.plan.boots = false;
+    if (!restore(&survey, &error) || !watch(settings, &survey, &error))
         progress_note("less of the snapshot will be read ahead: %s", error.message);
     if (survey.set.size > 0)
-        baked->files.working_set = buffer_take_text(&survey.set);
+        parts->working_set = buffer_take_text(&survey.set);
     task_succeed(task);
 }

@@ -5,8 +5,7 @@
 
 /*
  * Restores the copy with no network, and runs `on_restore`, the usual commands, and then the `warm`
- * ones, however they end. Gives `baked` the memory that these touched. A snapshot works without
+ * ones, however they end. Gives `parts` the memory that these touched. A snapshot works without
  * that, so a failure costs only a notice.
  */
-void survey_working_set(struct store *store, const struct bundle *bundle, const struct host *host,
-                        struct baked *baked);
+void survey_working_set(const struct origin *origin, struct snapshot_files *parts);

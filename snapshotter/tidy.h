@@ -8,13 +8,7 @@
  */
 #pragma once
 
-#include "runtime-min/sandbox.h"
+#include "machine/launch.h"
 
-/* `memory` and the raw `disk` are changed in place, and `*devices` is replaced. */
-bool machine_tidy(const struct origin *origin, int memory, int disk, int *devices,
-                  struct error *error);
-
-/* Freezes a sandbox's root, until the call is closed or released. */
-bool disk_hold(const struct sandbox *sandbox, struct call *hold, struct error *error);
-/* Returns once the root can be written again. */
-bool disk_release(struct call *hold, struct error *error);
+/* Starts a launch whose plan has the saved machine, and leaves its guest ready to be sealed. */
+bool machine_tidy(struct launch *launch, struct error *error);

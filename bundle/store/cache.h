@@ -6,8 +6,10 @@
 
 #include "bundle/store/store.h"
 
-/* The runtime's primed monitors, sealed, by their snapshots' digests. They go when those go. */
-#define AREA_PRIMED "primed"
+/* What an engine has prepared for a snapshot, sealed, by that one's digest. It goes when that goes.
+ */
+#define AREA_PREPARED "primed"
+#define PREPARED_NAME "primed monitor"
 
 /* Gives a read-only descriptor, which is also the lease, or -1 if there is no such file. */
 bool cache_open(struct store *store, const char *area, const struct digest *key, int *fd,

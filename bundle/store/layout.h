@@ -20,7 +20,7 @@
 
 #define AREA_FLAT "flat" /* the cache's area for unpacked contents */
 #define FOLDER_FLAT "cache/flat"
-#define FOLDER_PRIMED "cache/" AREA_PRIMED
+#define FOLDER_PREPARED "cache/" AREA_PREPARED
 
 #define HINT_REPAIR "run `hardtack verify --repair`, then pull, load or build the bundle again"
 

@@ -22,7 +22,7 @@ bool store_temporary_file(struct store *store, int *fd, struct error *error);
 /* A working folder, removed by its cleanup, or by `gc` once its owner has died. */
 struct scratch {
     char *path;
-    int lease;
+    int lease; /* the folder itself, open and locked */
 };
 
 bool store_scratch(struct store *store, struct scratch *scratch, struct error *error);

@@ -71,7 +71,7 @@ static bool sweep_bundles(struct store *store, struct gc_result *result, struct 
     return sweep_parts(store, &reachable, error) &&
            sweep(store, FOLDER_BLOBS, &reachable.blobs, &result->blobs, error) &&
            evict_unreachable(store, FOLDER_FLAT, &reachable.flats, result, error) &&
-           evict_unreachable(store, FOLDER_PRIMED, &reachable.parts, result, error);
+           evict_unreachable(store, FOLDER_PREPARED, &reachable.parts, result, error);
 }
 
 static bool sweep_scratch(struct store *store, uint64_t *count, struct error *error)

@@ -194,17 +194,17 @@ static bool check_bundle(struct checking *checking, const struct digest *digest,
     return remove_if_repairing(checking, entry_path(FOLDER_BUNDLES, digest).text, error);
 }
 
-static bool check_primed(struct checking *checking, struct error *error)
+static bool check_prepared(struct checking *checking, struct error *error)
 {
     auto_digests struct digests keys = {0};
-    if (!entries_list(checking->store, FOLDER_PRIMED, &keys, error))
+    if (!entries_list(checking->store, FOLDER_PREPARED, &keys, error))
         return false;
     for (size_t i = 0; i < keys.count; i++) {
-        struct entry_path path = entry_path(FOLDER_PRIMED, &keys.items[i]);
+        struct entry_path path = entry_path(FOLDER_PREPARED, &keys.items[i]);
         auto_close int fd = openat(store_fd(checking->store), path.text, O_RDONLY | O_CLOEXEC);
         if (fd < 0 || cache_seal_holds(fd))
             continue;
-        list_add_format(&checking->verdict->problems, "the primed monitor %s has been changed",
+        list_add_format(&checking->verdict->problems, "the " PREPARED_NAME " %s has been changed",
                         path.text);
         if (!remove_if_repairing(checking, path.text, error))
             return false;
@@ -252,7 +252,7 @@ bool store_verify(struct store *store, bool repair, struct verdict *verdict, str
             return false;
     }
     verdict->flat_files = checking.flats_seen.count;
-    return check_primed(&checking, error) && check_names(&checking, error);
+    return check_prepared(&checking, error) && check_names(&checking, error);
 }
 
 void verdict_clear(struct verdict *verdict)

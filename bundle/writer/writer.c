@@ -182,7 +182,7 @@ static void add_flat_keys(const struct bundle *bundle, struct digests *keys)
         flat_keys(&bundle->portable, &bundle->snapshots[i], keys);
 }
 
-/* Else every edit and rebuild would leave an unpacked disk and a primed monitor until `gc`. */
+/* Else every edit and rebuild would leave an unpacked disk and an engine's cache until `gc`. */
 static void evict_if_unnamed(struct store *store, const struct bundle *former,
                              const struct bundle *successor)
 {
@@ -199,7 +199,7 @@ static void evict_if_unnamed(struct store *store, const struct bundle *former,
     for (size_t i = 0; i < former->snapshot_count; i++) {
         const struct digest *snapshot = &former->snapshots[i].digest;
         if (!bundle_find_snapshot(successor, snapshot))
-            cache_evict(store, entry_path(FOLDER_PRIMED, snapshot).text);
+            cache_evict(store, entry_path(FOLDER_PREPARED, snapshot).text);
     }
 }
 

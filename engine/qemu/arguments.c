@@ -11,10 +11,10 @@
 
 #define add_option(argv, name, ...) (list_add(argv, name), list_add_format(argv, __VA_ARGS__))
 
-static void add_machine(const struct engine_plan *plan, struct list *argv)
+static void add_machine(const struct monitor_plan *plan, struct list *argv)
 {
     const struct host *host = plan->host;
-    list_add_each(argv, host->monitor, "-nodefaults", "-no-user-config", "-display", "none",
+    list_add_each(argv, host->program, "-nodefaults", "-no-user-config", "-display", "none",
                   "-no-reboot", NULL);
     /* Debian's kernels find virtio-mmio devices only through ACPI. */
     add_option(argv, "-machine",
@@ -34,7 +34,7 @@ static void add_machine(const struct engine_plan *plan, struct list *argv)
                plan->machine.memory, plan->memory_shared ? "on" : "off");
 }
 
-static void add_disk(const struct engine_plan *plan, struct list *argv)
+static void add_disk(const struct monitor_plan *plan, struct list *argv)
 {
     for (size_t i = 0; i < plan->disk_count; i++) {
         size_t fd = MONITOR_FIRST_DISK_FD + i;
@@ -71,15 +71,13 @@ static void add_links(struct list *argv)
                "virtio-net-device,netdev=network,mac=" GUEST_MAC ",guest_announce=off");
 }
 
-void qemu_arguments(const struct engine_plan *plan, bool controlled, struct list *argv)
+void qemu_arguments(const struct monitor_plan *plan, struct list *argv)
 {
     add_machine(plan, argv);
     add_disk(plan, argv);
     add_links(argv);
-    if (controlled) {
-        add_option(argv, "-chardev", "socket,id=control,fd=%d", MONITOR_CONTROL_FD);
-        add_option(argv, "-mon", "chardev=control,mode=control");
-    }
+    add_option(argv, "-chardev", "socket,id=control,fd=%d", MONITOR_CONTROL_FD);
+    add_option(argv, "-mon", "chardev=control,mode=control");
     if (plan->devices >= 0) {
         /* The state is that of the devices alone, with no header for the machine. */
         add_option(argv, "-global", "migration.send-configuration=off");

@@ -1,7 +1,7 @@
 /* QEMU's command line. Only numbers come from the bundle. */
 #pragma once
 
-#include "engine/engine.h"
+#include "engine/qemu/monitor.h"
 
 /* The numbers that the monitor's descriptors have. */
 enum {
@@ -17,4 +17,4 @@ enum {
     MONITOR_FD_COUNT = MONITOR_FIRST_DISK_FD + DISK_LAYERS_MAX,
 };
 
-void qemu_arguments(const struct engine_plan *plan, bool controlled, struct list *argv);
+void qemu_arguments(const struct monitor_plan *plan, struct list *argv);

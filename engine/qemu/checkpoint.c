@@ -1,6 +1,5 @@
 #include "engine/qemu/checkpoint.h"
 
-#include <inttypes.h>
 #include <sys/stat.h>
 
 #include "common/base/text.h"
@@ -17,11 +16,6 @@
 #define LAYERS_KEPT_MAX (DISK_LAYERS_MAX - 3)
 /* Every run rewrites some of the journal and the superblock. */
 #define HIDDEN_TOLERATED (4 * MIB)
-
-char *checkpoint_name(uint64_t generation)
-{
-    return text_format("pause-%" PRIu64, generation);
-}
 
 static bool create(int folder, const char *name, int *fd, struct error *error)
 {
@@ -59,7 +53,7 @@ static size_t layers_to_keep(const struct overlay_use *uses, size_t count)
     return kept;
 }
 
-static bool write_disk(const struct engine_plan *plan, bool is_last, int folder,
+static bool write_disk(const struct monitor_plan *plan, bool is_last, int folder,
                        struct error *error)
 {
     const int *layers = plan->disks + 1;
@@ -85,24 +79,6 @@ static bool write_disk(const struct engine_plan *plan, bool is_last, int folder,
                              overlay_merge(layers + kept, count - kept, disk_size, merged, error));
 }
 
-bool checkpoint_write(struct engine *engine, const struct engine_plan *plan, unsigned flags,
-                      int folder, struct error *error)
-{
-    auto_buffer struct buffer state = {0};
-    if (!engine_save(engine, &state, error) ||
-        !write_disk(plan, flags & CHECKPOINT_LAST, folder, error))
-        return false;
-    if (!(flags & CHECKPOINT_MEMORY))
-        return true;
-    auto_close int devices = -1;
-    auto_close int pages = -1;
-    return create(folder, DEVICES, &devices, error) &&
-           (write_all(devices, state.data, state.size) ||
-            fail_errno(error, "cannot write the device state")) &&
-           create(folder, PAGES, &pages, error) &&
-           pages_save(engine, plan, flags & CHECKPOINT_LAST, pages, error);
-}
-
 typedef bool file_action(int fd, int folder, const char *name, struct error *error);
 
 static bool for_each_file(int from, file_action *act, int to, struct error *error)
@@ -126,10 +102,26 @@ static bool sync_file(int fd, int folder, const char *name, struct error *error)
     return fsync(fd) == 0 || fail_errno(error, "cannot write the sandbox's %s", name);
 }
 
-bool checkpoint_sync(int folder, struct error *error)
+static bool write_memory(struct qemu *qemu, const struct buffer *state, bool will_sync, int folder,
+                         struct error *error)
 {
-    return for_each_file(folder, sync_file, -1, error) && folder_sync(folder, ".", error) &&
-           folder_sync(folder, "..", error);
+    auto_close int devices = -1;
+    auto_close int pages = -1;
+    return create(folder, DEVICES, &devices, error) &&
+           (write_all(devices, state->data, state->size) ||
+            fail_errno(error, "cannot write the device state")) &&
+           create(folder, PAGES, &pages, error) &&
+           pages_save(&qemu->guest, &qemu->plan, will_sync, pages, error);
+}
+
+bool checkpoint_write(struct qemu *qemu, int folder, unsigned flags, struct error *error)
+{
+    bool for_good = flags & SAVE_FOR_GOOD;
+    auto_buffer struct buffer state = {0};
+    return monitor_stop(qemu, &state, error) && write_disk(&qemu->plan, for_good, folder, error) &&
+           (!(flags & SAVE_MEMORY) || write_memory(qemu, &state, for_good, folder, error)) &&
+           (!for_good ||
+            (for_each_file(folder, sync_file, -1, error) && folder_sync(folder, ".", error)));
 }
 
 bool checkpoint_share(int from, int to, struct error *error)
@@ -137,7 +129,7 @@ bool checkpoint_share(int from, int to, struct error *error)
     return for_each_file(from, checkpoint_link, to, error);
 }
 
-bool checkpoint_open(int folder, bool with_memory, struct engine_plan *plan, struct error *error)
+bool checkpoint_open(int folder, bool with_memory, struct monitor_plan *plan, struct error *error)
 {
     for (size_t i = 0; plan->disk_count < DISK_LAYERS_MAX - 1; i++) {
         auto_free char *name = text_format(LAYER, i);

@@ -8,23 +8,12 @@
  */
 #pragma once
 
-#include "engine/engine.h"
+#include "engine/qemu/monitor.h"
 
-/* The name of a sandbox's folder for its checkpoint of this generation. */
-char *checkpoint_name(uint64_t generation);
-
-enum checkpoint_flag {
-    CHECKPOINT_MEMORY = 1 << 0,
-    CHECKPOINT_LAST = 1 << 1, /* the machine will not run on, so its overlay need not be copied */
-};
-
-/* Stops the machine, and writes into the empty `folder`. */
-bool checkpoint_write(struct engine *engine, const struct engine_plan *plan, unsigned flags,
-                      int folder, struct error *error);
-bool checkpoint_sync(int folder, struct error *error);
+bool checkpoint_write(struct qemu *qemu, int folder, unsigned flags, struct error *error);
 bool checkpoint_share(int from, int to, struct error *error);
 /* Gives a file that never changes one more name, or else copies it. */
 bool checkpoint_link(int fd, int folder, const char *name, struct error *error);
 
 /* Adds the overlays to a plan that has its raw disk, and if asked sets its devices and pages. */
-bool checkpoint_open(int folder, bool with_memory, struct engine_plan *plan, struct error *error);
+bool checkpoint_open(int folder, bool with_memory, struct monitor_plan *plan, struct error *error);

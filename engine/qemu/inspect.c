@@ -16,15 +16,15 @@
 #define PAGEMAP_SWAPPED (UINT64_C(1) << 62)
 #define PAGEMAP_FILE (UINT64_C(1) << 61)
 
-bool monitor_open(const struct engine *engine, const char *name, int flags, int *fd,
+bool monitor_open(const struct guest *guest, const char *name, int flags, int *fd,
                   struct error *error)
 {
-    auto_free char *path = text_format("/proc/%d/%s", engine->pid, name);
+    auto_free char *path = text_format("/proc/%d/%s", guest->pid, name);
     *fd = open(path, flags | O_CLOEXEC);
-    if (*fd < 0 && engine->uid != geteuid()) {
+    if (*fd < 0 && guest->uid != geteuid()) {
         /* Root in a container may lack CAP_SYS_PTRACE, and can still act as the monitor's user. */
-        gid_t group = (gid_t)setfsgid(engine->uid);
-        uid_t user = (uid_t)setfsuid(engine->uid);
+        gid_t group = (gid_t)setfsgid(guest->uid);
+        uid_t user = (uid_t)setfsuid(guest->uid);
         *fd = open(path, flags | O_CLOEXEC);
         setfsuid(user);
         setfsgid(group);
@@ -35,11 +35,11 @@ bool monitor_open(const struct engine *engine, const char *name, int flags, int 
     return fail_hint(error, "pause and fork need kernel.yama.ptrace_scope to be 0 or 1");
 }
 
-bool monitor_read(const struct engine *engine, const char *name, struct buffer *text,
+bool monitor_read(const struct guest *guest, const char *name, struct buffer *text,
                   struct error *error)
 {
     auto_close int fd = -1;
-    return monitor_open(engine, name, O_RDONLY, &fd, error) &&
+    return monitor_open(guest, name, O_RDONLY, &fd, error) &&
            (read_to_end(fd, TEXT_MAX, text) ||
             fail_errno(error, "cannot read the monitor's %s", name));
 }
@@ -81,7 +81,7 @@ static uint64_t inode_of(int fd)
 }
 
 /* In a primed monitor, pieces of its own file lie over the memory file. */
-static bool find_memory(const struct engine_plan *plan, struct mappings *mappings)
+static bool find_memory(const struct monitor_plan *plan, struct mappings *mappings)
 {
     uint64_t memory = inode_of(plan->memory);
     uint64_t primed = inode_of(plan->primed);
@@ -102,10 +102,10 @@ static bool find_memory(const struct engine_plan *plan, struct mappings *mapping
     return false;
 }
 
-bool monitor_mappings(const struct engine *engine, const struct engine_plan *plan,
+bool monitor_mappings(const struct guest *guest, const struct monitor_plan *plan,
                       struct mappings *mappings, struct error *error)
 {
-    if (!monitor_read(engine, "maps", &mappings->text, error))
+    if (!monitor_read(guest, "maps", &mappings->text, error))
         return false;
     for (char *rest = mappings->text.data, *line; (line = strsep(&rest, "\n")) && *line;)
         *ARRAY_APPEND(mappings->items, mappings->count) = parse_mapping(line);

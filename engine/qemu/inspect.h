@@ -1,13 +1,13 @@
 /* Looks into the monitor's process through /proc. What it finds there is the monitor's word. */
 #pragma once
 
-#include "engine/engine.h"
+#include "engine/qemu/monitor.h"
 
 #define PAGE UINT64_C(4096)
 
-bool monitor_open(const struct engine *engine, const char *name, int flags, int *fd,
+bool monitor_open(const struct guest *guest, const char *name, int flags, int *fd,
                   struct error *error);
-bool monitor_read(const struct engine *engine, const char *name, struct buffer *text,
+bool monitor_read(const struct guest *guest, const char *name, struct buffer *text,
                   struct error *error);
 /* The number after `label` in such a text, or 0. */
 uint64_t monitor_figure(const struct buffer *text, const char *label, int base);
@@ -29,7 +29,7 @@ struct mappings {
     uint64_t memory; /* the address of the machine's memory, which may be several of them */
 };
 
-bool monitor_mappings(const struct engine *engine, const struct engine_plan *plan,
+bool monitor_mappings(const struct guest *guest, const struct monitor_plan *plan,
                       struct mappings *mappings, struct error *error);
 void mappings_clear(struct mappings *mappings);
 #define auto_mappings CLEANUP(mappings_clear)

@@ -126,15 +126,15 @@ static bool save_all(struct saver *saver, int page_map, const struct mappings *m
     return flush(saver) || fail_errno(error, "cannot save the machine's memory");
 }
 
-bool pages_save(const struct engine *engine, const struct engine_plan *plan, bool will_sync, int to,
+bool pages_save(const struct guest *guest, const struct monitor_plan *plan, bool will_sync, int to,
                 struct error *error)
 {
     auto_close int page_map = -1;
     auto_close int monitor_memory = -1;
     auto_mappings struct mappings mappings = {0};
-    if (!monitor_mappings(engine, plan, &mappings, error) ||
-        !monitor_open(engine, "pagemap", O_RDONLY, &page_map, error) ||
-        !monitor_open(engine, "mem", O_RDONLY, &monitor_memory, error))
+    if (!monitor_mappings(guest, plan, &mappings, error) ||
+        !monitor_open(guest, "pagemap", O_RDONLY, &page_map, error) ||
+        !monitor_open(guest, "mem", O_RDONLY, &monitor_memory, error))
         return false;
     auto_free char *piece = allocate(RUN_MAX);
     char *before = mmap(NULL, plan->machine.memory, PROT_READ, MAP_PRIVATE, plan->memory, 0);
@@ -142,7 +142,7 @@ bool pages_save(const struct engine *engine, const struct engine_plan *plan, boo
         return fail_errno(error, "cannot save the machine's memory");
     struct saver saver = {monitor_memory, mappings.memory, plan->memory, to,
                           piece,          before,          will_sync};
-    bool saved = find_free(&saver, page_map, plan->machine.memory, engine->kernel_note, error) &&
+    bool saved = find_free(&saver, page_map, plan->machine.memory, guest->kernel_note, error) &&
                  save_all(&saver, page_map, &mappings, error);
     munmap(before, plan->machine.memory);
     free(saver.is_free);
@@ -165,13 +165,13 @@ static bool note_touches(void *context, uint64_t start, uint64_t end, struct err
     return true;
 }
 
-bool pages_find_touched(const struct engine *engine, const struct engine_plan *plan,
+bool pages_find_touched(const struct guest *guest, const struct monitor_plan *plan,
                         uint64_t piece_size, bool *touched, struct error *error)
 {
     auto_close int page_map = -1;
     auto_mappings struct mappings mappings = {0};
-    if (!monitor_mappings(engine, plan, &mappings, error) ||
-        !monitor_open(engine, "pagemap", O_RDONLY, &page_map, error))
+    if (!monitor_mappings(guest, plan, &mappings, error) ||
+        !monitor_open(guest, "pagemap", O_RDONLY, &page_map, error))
         return false;
     struct mapping memory = {mappings.memory, mappings.memory + plan->machine.memory};
     struct touches touches = {mappings.memory, piece_size};
@@ -201,11 +201,11 @@ bool pages_apply(int pages, int to, uint64_t base, uint64_t size, struct error *
     }
 }
 
-bool pages_load(const struct engine *engine, const struct engine_plan *plan, struct error *error)
+bool pages_load(const struct guest *guest, const struct monitor_plan *plan, struct error *error)
 {
     auto_close int monitor_memory = -1;
     auto_mappings struct mappings mappings = {0};
-    return monitor_mappings(engine, plan, &mappings, error) &&
-           monitor_open(engine, "mem", O_RDWR, &monitor_memory, error) &&
+    return monitor_mappings(guest, plan, &mappings, error) &&
+           monitor_open(guest, "mem", O_RDWR, &monitor_memory, error) &&
            pages_apply(plan->pages, monitor_memory, mappings.memory, plan->machine.memory, error);
 }

@@ -7,16 +7,16 @@
  */
 #pragma once
 
-#include "engine/engine.h"
+#include "engine/qemu/monitor.h"
 
-/* Of a machine that engine_save() has stopped. Where many have changed, free ones are left out. */
-bool pages_save(const struct engine *engine, const struct engine_plan *plan, bool will_sync, int to,
+/* Of a machine that monitor_stop() has stopped. Where many have changed, free ones are left out. */
+bool pages_save(const struct guest *guest, const struct monitor_plan *plan, bool will_sync, int to,
                 struct error *error);
 /* Puts `plan->pages` into a machine that has not yet run. */
-bool pages_load(const struct engine *engine, const struct engine_plan *plan, struct error *error);
+bool pages_load(const struct guest *guest, const struct monitor_plan *plan, struct error *error);
 
 /* Marks each `piece_size` bytes of the memory in which a running machine has touched a page. */
-bool pages_find_touched(const struct engine *engine, const struct engine_plan *plan,
+bool pages_find_touched(const struct guest *guest, const struct monitor_plan *plan,
                         uint64_t piece_size, bool *touched, struct error *error);
 
 /* Writes saved pages to `to`, where a memory of `size` bytes begins at `base`. */

@@ -10,10 +10,16 @@
 #include "common/files/json.h"
 #include "common/process/subprocess.h"
 #include "config.h"
-#include "engine/engine.h"
 #include "engine/qemu/jail/jail.h"
+#include "engine/qemu/monitor.h"
 #include "engine/qemu/x86.h"
 
+/* Names the machine's devices in a profile. Any change to them needs a new name. */
+#define MACHINE "microvm-2"
+/* Its disk could not discard. Its saved state loads in the present one. */
+#define FIRST_MACHINE "microvm-1"
+/* Timers that a kernel believes to be this much faster than they are fire as much too late. */
+#define TIMER_ERROR_PERCENT_MAX 5
 #define PROBE_FILE "host.json"
 #define PROBE_FILE_MAX (64 * KIB)
 /* An emulated guest counts the host's TSC, so its clock is off by this much at the most. */
@@ -24,8 +30,8 @@ static bool find_monitor(struct host *host, struct error *error)
     const char *setting = getenv("HARDTACK_QEMU");
     const char *name = setting && *setting ? setting : X86_MONITOR;
     auto_free char *path = program_find(name);
-    host->monitor = path ? realpath(path, NULL) : NULL;
-    if (host->monitor)
+    host->program = path ? realpath(path, NULL) : NULL;
+    if (host->program)
         return true;
     error_set(error, ERROR_FAILURE, "%s is not installed", name);
     return fail_hint(error, "install QEMU (Debian: apt-get install qemu-system-x86), or name it in "
@@ -39,7 +45,7 @@ static char *probe_key(const struct host *host)
     auto_error struct error ignored = {0};
     file_read(AT_FDCWD, "/proc/sys/kernel/random/boot_id", KIB, &boot, &ignored);
     struct stat status = {0};
-    stat(host->monitor, &status);
+    stat(host->program, &status);
     return text_format("%s %.36s %ju %jd %d", PACKAGE_VERSION, buffer_text(&boot),
                        (uintmax_t)status.st_ino, (intmax_t)status.st_ctime,
                        access(KVM_DEVICE, R_OK | W_OK) == 0);
@@ -48,7 +54,7 @@ static char *probe_key(const struct host *host)
 static bool probe(const struct host *host, const char *key, json_t **found, struct error *error)
 {
     auto_free char *version = NULL;
-    if (!engine_version(host->monitor, &version, error))
+    if (!monitor_version(host->program, &version, error))
         return false;
     auto_free char *why_no_kvm = x86_why_no_kvm();
     if (!why_no_kvm && !jail_can_hide_files())
@@ -89,10 +95,9 @@ static bool choose_accelerator(const char *accelerator, struct host *host, struc
     return fail_hint(error, "leave out --accel to run under emulation");
 }
 
-bool host_probe(struct store *store, const char *accelerator, struct host *host,
+bool qemu_probe(struct store *store, const char *accelerator, struct host *host,
                 struct error *error)
 {
-    *host = (struct host){0};
     json_auto_t *found = NULL;
     const char *version = NULL;
     const char *kvm_cpu = NULL;
@@ -107,9 +112,10 @@ bool host_probe(struct store *store, const char *accelerator, struct host *host,
     if (!choose_accelerator(accelerator, host, error))
         return false;
 
+    host->timer_hz_max = host->kvm ? 0 : X86_TIMER_HZ / 100 * (100 + TIMER_ERROR_PERCENT_MAX);
     pairs_set(&host->profile, "engine", "qemu");
     pairs_set(&host->profile, "version", version);
-    pairs_set(&host->profile, "machine", ENGINE_MACHINE);
+    pairs_set(&host->profile, "machine", MACHINE);
     pairs_set(&host->profile, "accelerator", host->kvm ? "kvm" : "tcg");
     pairs_set(&host->profile, "cpu", host->kvm ? kvm_cpu : X86_EMULATED_CPU);
     if (!host->kvm)
@@ -117,20 +123,10 @@ bool host_probe(struct store *store, const char *accelerator, struct host *host,
     return true;
 }
 
-void host_clear(struct host *host)
-{
-    free(host->monitor);
-    free(host->version);
-    free(host->key);
-    free(host->why_no_kvm);
-    list_clear(&host->profile);
-    *host = (struct host){0};
-}
-
 static bool value_fits(const struct host *host, const char *name, const char *theirs)
 {
     const char *ours = pairs_get(&host->profile, name);
-    if (text_equal(name, "machine") && text_equal(theirs, ENGINE_FIRST_MACHINE))
+    if (text_equal(name, "machine") && text_equal(theirs, FIRST_MACHINE))
         return true;
     if (!ours || !theirs || !text_equal(name, "tsc_khz"))
         return text_equal(ours, theirs);
@@ -139,8 +135,13 @@ static bool value_fits(const struct host *host, const char *name, const char *th
     return difference <= host->tsc_khz * TSC_TOLERANCE_PPM / 1000000;
 }
 
-bool profile_fits(const struct host *host, const struct list *profile, char **why)
+bool qemu_fits(const struct host *host, const struct list *profile, bool is_pause, char **why)
 {
+    if (is_pause && !host->kvm && text_equal(pairs_get(profile, "accelerator"), "kvm")) {
+        *why =
+            text_format("it was paused under KVM, which does not work here: %s", host->why_no_kvm);
+        return false;
+    }
     /* A field that only one side knows is a difference too. */
     const struct list *sides[] = {&host->profile, profile};
     for (size_t side = 0; side < COUNT_OF(sides); side++) {
@@ -149,7 +150,8 @@ bool profile_fits(const struct host *host, const struct list *profile, char **wh
             auto_free char *name = text_copy_span(pair, strcspn(pair, "="));
             const char *theirs = pairs_get(profile, name);
             const char *ours = pairs_get(&host->profile, name);
-            if (value_fits(host, name, theirs))
+            /* QEMU's devices load what its other versions saved, or else refuse it. */
+            if (value_fits(host, name, theirs) || (is_pause && text_equal(name, "version")))
                 continue;
             if (why)
                 *why = text_format("its %s is %s, and this host's is %s", name,

@@ -1,10 +1,12 @@
 /* QEMU's control protocol. The monitor is not trusted, so replies are bounded in size and time. */
 #pragma once
 
-#include "engine/engine.h"
+#include "engine/qemu/monitor.h"
 
 /* Returns once the monitor's main loop runs. */
-bool qmp_begin(struct engine *engine, struct error *error);
+bool qmp_begin(struct qemu *qemu, struct error *error);
 /* `arguments` is JSON or NULL. `fd` goes with the command unless it is -1. */
-bool qmp_execute(struct engine *engine, const char *command, const char *arguments, int fd,
+bool qmp_execute(struct qemu *qemu, const char *command, const char *arguments, int fd,
                  struct error *error);
+/* Takes note of what has happened, without waiting. */
+void qmp_read_events(struct qemu *qemu);

@@ -93,11 +93,10 @@ static void read_set(const struct view *memory, const char *text)
 }
 
 /* Not a thread: jails begin with a bare clone(), which the C library cannot follow with threads. */
-pid_t read_ahead_start(const struct launch *launch)
+pid_t read_ahead_start(const struct monitor_plan *plan, const char *set)
 {
-    const char *set = launch->working_set;
-    CLEANUP(view_close) struct view primed = view_of(launch->engine.primed);
-    CLEANUP(view_close) struct view memory = view_of(set ? launch->engine.memory : -1);
+    CLEANUP(view_close) struct view primed = view_of(plan->primed);
+    CLEANUP(view_close) struct view memory = view_of(set ? plan->memory : -1);
     bool needs_primed = !whole_seems_cached(&primed);
     bool needs_set = !set_seems_cached(&memory, set);
     pid_t reader = needs_primed || needs_set ? fork() : -1;

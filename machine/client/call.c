@@ -7,6 +7,8 @@
 #include "common/base/clock.h"
 #include "common/base/units.h"
 #include "common/files/descriptors.h"
+#include "common/files/fd.h"
+#include "common/process/progress.h"
 #include "common/process/subprocess.h"
 
 /* An operation that only asks takes milliseconds, unless the guest has hung. */
@@ -36,7 +38,7 @@ static bool connect_to(const struct sandbox *sandbox, int *fd, struct error *err
         return (socket_pair(fd, &theirs) && send_with_descriptor(sandbox->door, "", 1, theirs)) ||
                fail_errno(error, "cannot reach the sandbox's supervisor");
     }
-    struct sockaddr_un address = record_socket_address(sandbox->record);
+    struct sockaddr_un address = socket_address_in(*sandbox->folder, SUPERVISOR_SOCKET);
     *fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (*fd >= 0 && connect(*fd, (struct sockaddr *)&address, sizeof address) == 0)
         return true;

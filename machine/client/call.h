@@ -1,15 +1,20 @@
 /* A client's side of one operation on a sandbox. Calls block, and any thread may make its own. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "agent/protocol/fields.h"
 #include "agent/protocol/queue.h"
-#include "sandboxes/record.h"
+#include "common/base/cleanup.h"
+#include "common/files/json.h"
+
+#define SUPERVISOR_SOCKET "socket"
 
 /* The way to a supervisor: the door of one that this process started, or else its socket. */
 struct sandbox {
     int door;
-    pid_t supervisor; /* 0 unless it is this process's to wait for */
-    const struct record *record;
+    pid_t supervisor;     /* 0 unless it is this process's to wait for */
+    const int *folder;    /* of one that lasts, which holds that socket; else NULL */
     uint64_t patience_ms; /* for sandbox_ask() and sandbox_control(); 0 is the usual */
 };
 
@@ -57,3 +62,16 @@ bool sandbox_ask(const struct sandbox *sandbox, int operation, const struct buff
 /* The same for the supervisor's own operations. It takes over `request`. Both may be NULL. */
 bool sandbox_control(const struct sandbox *sandbox, enum operation operation, json_t *request,
                      json_t **reply, struct error *error);
+
+/* Freezes a sandbox's root, until the call is closed or released. */
+bool disk_hold(const struct sandbox *sandbox, struct call *hold, struct error *error);
+/* Returns once the root can be written again. */
+bool disk_release(struct call *hold, struct error *error);
+
+/* Reads PORT or HOSTPORT:PORT, and gives the host's port that now leads there. */
+bool port_pair_parse(const char *text, uint16_t *host, uint16_t *guest, struct error *error);
+bool sandbox_forward(const struct sandbox *sandbox, const char *pair, uint16_t *host_port,
+                     struct error *error);
+
+/* Tells the user, if a supervisor's status says why its restore was slow. */
+void status_show_remark(const json_t *status);

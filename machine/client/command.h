@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/process/progress.h"
+#include "common/settings/settings.h"
 #include "machine/client/call.h"
 
 /* The agent enforces a timeout. A guest that has not reported by this much later is given up on. */

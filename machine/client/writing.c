@@ -23,7 +23,7 @@ void file_write_close(struct file_write *write)
 
 static bool make_unnamed(const struct remote_file *file, int *fd, struct error *error)
 {
-    *fd = openat(file->sandbox->record->folder, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    *fd = openat(*file->sandbox->folder, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
     return *fd >= 0 || fail_errno(error, "cannot hold %s on the host", file->path);
 }
 
@@ -57,8 +57,7 @@ bool files_write_open(const struct remote_file *file, const struct file_metadata
     error_clear(error);
     call_close(&write->call);
     /* A sandbox with no folder does not outlast a failure. */
-    const struct record *record = file->sandbox->record;
-    return record && record->folder >= 0
+    return file->sandbox->folder && *file->sandbox->folder >= 0
                ? make_unnamed(file, &write->gathered, error)
                : files_call(file, OPERATION_WRITE_FILE, more, &write->call, error);
 }
@@ -110,7 +109,7 @@ static bool finish_for_older_agent(const struct file_write *write, struct file_e
 {
     const struct remote_file *file = &write->file;
     auto_close int turn =
-        openat(file->sandbox->record->folder, TURN_LOCK, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+        openat(*file->sandbox->folder, TURN_LOCK, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     auto_close int old = -1;
     auto_error struct error unread = {0};
     auto_error struct error ignored = {0};

@@ -10,8 +10,8 @@
 /* The other streams stay free for commands, however many connections come. */
 #define FORWARDED_STREAMS_MAX (STREAM_COUNT_MAX * 3 / 4)
 
-bool forward_add(struct supervisor *supervisor, uint16_t *host_port, uint16_t guest_port,
-                 struct error *error)
+static bool forward_add(struct supervisor *supervisor, uint16_t *host_port, uint16_t guest_port,
+                        struct error *error)
 {
     for (size_t i = 0; i < supervisor->forward_count; i++) {
         const struct forward *forward = &supervisor->forwards[i];
@@ -40,12 +40,20 @@ bool forward_add(struct supervisor *supervisor, uint16_t *host_port, uint16_t gu
     return true;
 }
 
-void forwards_record(const struct supervisor *supervisor)
+/* {host, guest} gives {host}. A host port of 0 is any that is free. */
+bool answer_forward(struct supervisor *supervisor, json_t *request, json_t *reply,
+                    struct error *error)
 {
-    list_clear(&supervisor->record->ports);
-    for (size_t i = 0; i < supervisor->forward_count; i++)
-        list_add_format(&supervisor->record->ports, "%u:%u", supervisor->forwards[i].host_port,
-                        supervisor->forwards[i].guest_port);
+    int wanted = 0;
+    int guest = 0;
+    if (!json_take_apart(request, "the request", error, "{si si}", "host", &wanted, "guest",
+                         &guest))
+        return false;
+    uint16_t host = (uint16_t)wanted;
+    if (!forward_add(supervisor, &host, (uint16_t)guest, error))
+        return false;
+    json_object_set_new(reply, "host", json_integer(host));
+    return true;
 }
 
 void forwards_advance(struct supervisor *supervisor)

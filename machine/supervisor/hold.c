@@ -2,6 +2,8 @@
  * Holds a guest whose write the host has refused, mostly for a full disk. The engine has stopped it
  * with the write still to do, so it never learns of the failure, and goes on whole.
  */
+#include <string.h>
+
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/files/loop.h"
@@ -20,7 +22,7 @@ void hold_tell(const struct supervisor *supervisor, struct client *client)
 static void begin(struct supervisor *supervisor)
 {
     supervisor->held = text_format("the sandbox is held until the host's disk takes its writes: %s",
-                                   supervisor->engine.disk_fault);
+                                   supervisor->guest->disk_fault);
     log_note(&supervisor->console_log, "%s", supervisor->held);
     for (struct client *client = supervisor->relay.clients; client; client = client->next)
         hold_tell(supervisor, client);
@@ -30,8 +32,8 @@ static void begin(struct supervisor *supervisor)
 
 void hold_advance(struct supervisor *supervisor)
 {
-    struct engine *engine = &supervisor->engine;
-    if (engine->disk_fault && !supervisor->held)
+    struct guest *guest = supervisor->guest;
+    if (guest->disk_fault && !supervisor->held)
         begin(supervisor);
     if (!supervisor->held || supervisor->phase == PHASE_DOWN ||
         !loop_due(supervisor->retry_hold_ms))
@@ -41,11 +43,11 @@ void hold_advance(struct supervisor *supervisor)
         supervisor->phase_deadline_ms += RETRY_MS;
     loop_again();
     auto_error struct error error = {0};
-    if (!engine->disk_fault) {
+    if (!guest->disk_fault) {
         free(take_pointer(supervisor->held));
         log_note(&supervisor->console_log, "goes on");
         supervisor->clock_is_wrong = true;
-    } else if (!engine_continue(engine, &error)) {
+    } else if (!guest->engine->proceed(guest, &error)) {
         machine_crash(supervisor, error.message);
     }
 }

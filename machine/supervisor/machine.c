@@ -1,6 +1,5 @@
 /* Takes the machine through its phases, and watches its monitor, console and network. */
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/socket.h>
 
 #include "common/base/clock.h"
@@ -8,6 +7,7 @@
 #include "common/base/random.h"
 #include "common/base/text.h"
 #include "common/files/loop.h"
+#include "machine/client/call.h"
 #include "machine/supervisor/state.h"
 
 /* Each is far longer than a host takes with many more guests than processors. */
@@ -40,11 +40,11 @@ static bool read_console(struct supervisor *supervisor, int *fd)
 
 static void end_processes(struct supervisor *supervisor)
 {
-    engine_end(&supervisor->engine);
+    supervisor->guest->engine->end(supervisor->guest);
     network_end(&supervisor->network);
     forwards_close(supervisor);
     free(take_pointer(supervisor->held));
-    while (read_console(supervisor, &supervisor->engine.console))
+    while (read_console(supervisor, &supervisor->guest->console))
         continue;
 }
 
@@ -54,17 +54,13 @@ void machine_end(struct supervisor *supervisor, struct error *farewell)
     enter_phase(supervisor, PHASE_DOWN, 0);
     error_move(&supervisor->farewell, farewell);
     if (supervisor->listener >= 0) {
-        unlinkat(supervisor->record->folder, RECORD_SOCKET, 0);
+        unlinkat(supervisor->plan.keeper->files[0], SUPERVISOR_SOCKET, 0);
         for (int fd; (fd = accept4(supervisor->listener, NULL, NULL, SOCK_NONBLOCK)) >= 0;)
             relay_add_client(&supervisor->relay, fd);
         close_fd(&supervisor->listener);
     }
-    /* Its live disk is locked too, and whoever boots that next must not wait for us to leave. */
-    const struct engine_plan *plan = &supervisor->launch->engine;
-    if (supervisor->record) {
-        flock(plan->disks[plan->disk_count - 1], LOCK_UN);
-        close_fd(&supervisor->record->lock);
-    }
+    if (supervisor->plan.keeper)
+        supervisor->plan.keeper->release(supervisor);
     supervisor->console_log.folder = -1;
 }
 
@@ -81,11 +77,8 @@ void machine_crash(struct supervisor *supervisor, const char *reason)
         reason = "its kernel panicked";
     log_note(&supervisor->console_log, "crashed: %s", reason);
     struct error error = {0};
-    if (supervisor->listener >= 0) {
-        supervisor->record->state = SANDBOX_CRASHED;
-        supervisor->record->reason = text_copy(reason);
-        record_save(supervisor->record, &error);
-    }
+    if (supervisor->listener >= 0)
+        supervisor->plan.keeper->note_end(supervisor, reason);
     error_set(&error, ERROR_FAILURE, "the sandbox %s: %s",
               supervisor->agent_answered ? "crashed" : "did not start", reason);
     error_add_detail(&error, "its console",
@@ -95,51 +88,41 @@ void machine_crash(struct supervisor *supervisor, const char *reason)
 
 static void note_end(struct supervisor *supervisor)
 {
-    struct engine *engine = &supervisor->engine;
-    engine_read_events(engine);
+    const struct guest *guest = supervisor->guest;
     end_processes(supervisor);
-    if (engine->ending == ENGINE_RESET && supervisor->listener >= 0 && !has_panicked(supervisor)) {
+    if (guest->ending == GUEST_RESET && supervisor->listener >= 0 && !has_panicked(supervisor)) {
         struct error farewell = {0};
-        life_note_reboot(supervisor, &farewell);
+        log_note(&supervisor->console_log, "rebooting");
+        supervisor->plan.keeper->note_end(supervisor, NULL);
+        error_set(&farewell, ERROR_NOT_RUNNING, "the sandbox is rebooting");
         machine_end(supervisor, &farewell);
         return;
     }
-    static const char *const reasons[] = {[ENGINE_DIED] = "its monitor was killed, or failed",
-                                          [ENGINE_RESET] = "the machine was shut down for a reboot",
-                                          [ENGINE_POWERED_OFF] = "the machine was shut down"};
-    machine_crash(supervisor, reasons[engine->ending]);
-}
-
-static struct network_plan current_network(const struct supervisor *supervisor)
-{
-    struct network_plan plan = supervisor->launch->network;
-    plan.link = NETWORK_LINK_STREAM;
-    if (supervisor->record && record_has_own_network(supervisor->record)) {
-        plan.setting = &supervisor->record->network;
-        plan.trusted = supervisor->record->network_trusted;
-    }
-    return plan;
+    static const char *const reasons[] = {[GUEST_DIED] = "its monitor was killed, or failed",
+                                          [GUEST_RESET] = "the machine was shut down for a reboot",
+                                          [GUEST_POWERED_OFF] = "the machine was shut down"};
+    machine_crash(supervisor, reasons[guest->ending]);
 }
 
 static void start_network(struct supervisor *supervisor)
 {
     int log[2] = {-1, -1};
-    if (supervisor->record && pipe2(log, O_NONBLOCK | O_CLOEXEC) == 0)
+    if (supervisor->plan.keeper && pipe2(log, O_NONBLOCK | O_CLOEXEC) == 0)
         supervisor->network_log = log[0];
-    struct network_plan plan = current_network(supervisor);
-    plan.link_fd = supervisor->engine.network;
+    struct network_plan plan = supervisor->plan.network;
+    plan.link_fd = supervisor->guest->network;
     plan.log_fd = log[1];
     auto_error struct error error = {0};
     if (!network_begin(&plan, &supervisor->network, &error))
         machine_crash(supervisor, error.message);
     close_fd(&log[1]);
-    close_fd(&supervisor->engine.network);
+    close_fd(&supervisor->guest->network);
 }
 
 bool machine_change_network(struct supervisor *supervisor, struct error *error)
 {
-    struct network_plan plan = current_network(supervisor);
-    if (supervisor->engine.network >= 0 || network_change(&plan, &supervisor->network, error))
+    if (supervisor->guest->network >= 0 ||
+        network_change(&supervisor->plan.network, &supervisor->network, error))
         return true;
     network_end(&supervisor->network);
     log_note(&supervisor->console_log, "lost its network: %s", error->message);
@@ -147,20 +130,19 @@ bool machine_change_network(struct supervisor *supervisor, struct error *error)
     return fail_hint(error, "a pause and a resume bring it back, with the new rules");
 }
 
-static void add_identity(struct buffer *hello, const struct launch *launch)
+static void add_identity(struct buffer *hello, const struct supervision *plan)
 {
     unsigned char random[2][ID_SIZE];
     char machine[2 * ID_SIZE + 1];
     char boot[2 * ID_SIZE + 1];
     random_fill(random, sizeof random);
-    /* It stays the same through the boots of one sandbox, as on a real machine. */
-    if (launch->record)
-        memcpy(random[0], digest_of(launch->record->id, SANDBOX_ID_LENGTH).bytes, ID_SIZE);
+    if (plan->lasting_id)
+        memcpy(random[0], digest_of(plan->lasting_id, strlen(plan->lasting_id)).bytes, ID_SIZE);
     hex_encode(random[0], ID_SIZE, machine);
     hex_encode(random[1], ID_SIZE, boot);
     auto_free char *uuid =
         text_format("%.8s-%.4s-4%.3s-8%.3s-%.12s", boot, boot + 8, boot + 13, boot + 17, boot + 20);
-    fields_add_text(hello, FIELD_HOSTNAME, launch->hostname);
+    fields_add_text(hello, FIELD_HOSTNAME, plan->hostname);
     fields_add_text(hello, FIELD_MACHINE_ID, machine);
     fields_add_text(hello, FIELD_BOOT_ID, uuid);
 }
@@ -168,19 +150,19 @@ static void add_identity(struct buffer *hello, const struct launch *launch)
 /* Sent only once the machine runs, so that the time in it is fresh however long the start took. */
 static void greet(struct supervisor *supervisor)
 {
-    const struct launch *launch = supervisor->launch;
+    const struct supervision *plan = &supervisor->plan;
     unsigned char entropy[ENTROPY_SIZE];
     random_fill(entropy, sizeof entropy);
     auto_buffer struct buffer hello = {0};
     fields_add_number(&hello, FIELD_VERSION, PROTOCOL_VERSION);
     clock_add_time(supervisor, &hello);
     fields_add_bytes(&hello, FIELD_ENTROPY, entropy, sizeof entropy);
-    if (launch->hostname)
-        add_identity(&hello, launch);
-    fields_add_number(&hello, FIELD_FLAGS, launch->has_new_disk ? HELLO_NEW_DISK : 0);
-    fields_add_list(&hello, FIELD_ENV, launch->env);
-    fields_add_text(&hello, FIELD_USER, launch->user);
-    fields_add_text(&hello, FIELD_PATH, launch->workdir);
+    if (plan->hostname)
+        add_identity(&hello, plan);
+    fields_add_number(&hello, FIELD_FLAGS, plan->has_new_disk ? HELLO_NEW_DISK : 0);
+    fields_add_list(&hello, FIELD_ENV, plan->env);
+    fields_add_text(&hello, FIELD_USER, plan->user);
+    fields_add_text(&hello, FIELD_PATH, plan->workdir);
     relay_send(&supervisor->relay, FRAME_HELLO, &hello);
     supervisor->machine_ran = clock_read(CLOCK_MONOTONIC);
     enter_phase(supervisor, PHASE_GREETING, START_TIMEOUT_MS);
@@ -190,13 +172,13 @@ void machine_start(struct supervisor *supervisor)
 {
     auto_error struct error error = {0};
     enter_phase(supervisor, PHASE_STARTING, START_TIMEOUT_MS);
-    if (!engine_start(&supervisor->launch->engine, &supervisor->engine, &error)) {
+    if (!supervisor->guest->engine->start(supervisor->guest, &error)) {
         machine_crash(supervisor, error.message);
         return;
     }
-    if (supervisor->engine.primed)
+    if (supervisor->guest->is_restored)
         greet(supervisor);
-    if (supervisor->launch->network.group_folder)
+    if (supervisor->plan.network.group_folder)
         start_network(supervisor);
 }
 
@@ -212,7 +194,7 @@ static bool take_announcement(struct supervisor *supervisor, const struct frame 
         supervisor->timer_hz = field_number(frame->payload, FIELD_RATE, 0);
         greet(supervisor);
     } else if (waits && supervisor->phase == PHASE_FREEZING) {
-        supervisor->engine.kernel_note = field_number(frame->payload, FIELD_ADDRESS, 0);
+        supervisor->guest->kernel_note = field_number(frame->payload, FIELD_ADDRESS, 0);
         enter_phase(supervisor, PHASE_FROZEN, 0);
     } else if (!waits && supervisor->phase == PHASE_GREETING) {
         supervisor->agent_answered = clock_read(CLOCK_MONOTONIC);
@@ -225,7 +207,7 @@ static bool take_announcement(struct supervisor *supervisor, const struct frame 
 
 static void read_channel(struct supervisor *supervisor)
 {
-    if (!queue_read(&supervisor->relay.from_guest, supervisor->engine.channel)) {
+    if (!queue_read(&supervisor->relay.from_guest, supervisor->guest->channel)) {
         note_end(supervisor);
         return;
     }
@@ -242,21 +224,18 @@ static void read_channel(struct supervisor *supervisor)
 
 void machine_advance(struct supervisor *supervisor)
 {
-    struct engine *engine = &supervisor->engine;
-    if (loop_ready(engine->console, POLLIN))
-        read_console(supervisor, &engine->console);
+    struct guest *guest = supervisor->guest;
+    if (loop_ready(guest->console, POLLIN))
+        read_console(supervisor, &guest->console);
     if (loop_ready(supervisor->network_log, POLLIN))
         read_console(supervisor, &supervisor->network_log);
-    if (loop_ready(engine->control, POLLIN))
-        engine_read_events(engine);
-    if (loop_ready(engine->loading, POLLHUP)) {
-        close_fd(&engine->loading);
+    guest->engine->advance(guest);
+    if (guest->is_restored && supervisor->phase == PHASE_STARTING)
         greet(supervisor);
-    }
-    if (loop_ready(engine->channel, POLLIN))
+    if (loop_ready(guest->channel, POLLIN))
         read_channel(supervisor);
     /* Most sandboxes never send a frame, and so never pay for the network's process. */
-    if (loop_ready(engine->network, POLLIN))
+    if (loop_ready(guest->network, POLLIN))
         start_network(supervisor);
 
     if (supervisor->phase == PHASE_FREEZING || !loop_due(supervisor->phase_deadline_ms))
@@ -276,7 +255,7 @@ void machine_thaw(struct supervisor *supervisor)
     auto_error struct error error = {0};
     if (supervisor->phase == PHASE_FREEZING) {
         supervisor->freezes_given_up++;
-    } else if (!engine_continue(&supervisor->engine, &error)) {
+    } else if (!supervisor->guest->engine->proceed(supervisor->guest, &error)) {
         machine_crash(supervisor, error.message);
         return;
     }

@@ -23,9 +23,8 @@ struct forward {
 };
 
 struct supervisor {
-    const struct launch *launch;
-    struct record *record; /* NULL unless the sandbox lasts */
-    struct engine engine;
+    struct supervision plan;
+    struct guest *guest;
     struct relay relay;
     enum phase phase;
     uint64_t phase_deadline_ms;
@@ -41,14 +40,9 @@ struct supervisor {
 
     struct buffer console_tail;
     struct log console_log;
-    struct log start_log;
 
-    uint64_t deadline_ms; /* monotonic, like the next two */
-    uint64_t last_used_ms;
-    uint64_t retry_pause_ms;
     int end_requests; /* a signalfd */
-    bool reboots;
-    bool must_end; /* one has come, as when the host shuts down */
+    bool must_end;    /* one has come, as when the host shuts down */
 
     char *held;             /* why the machine is stopped for the host's disk, or NULL */
     uint64_t retry_hold_ms; /* when it is next let run */
@@ -62,6 +56,30 @@ struct supervisor {
     uint64_t agent_answered;
 };
 
+/* An operation that the supervisor answers itself. Each takes a JSON object and gives one. */
+typedef bool control(struct supervisor *supervisor, json_t *request, json_t *reply,
+                     struct error *error);
+
+struct control_operation {
+    enum operation operation;
+    control *answer;
+    enum phase phase; /* PHASE_STARTING is any */
+};
+
+/* What a supervisor does besides for a sandbox that lasts. */
+struct keeper {
+    int files[3];                               /* kept open; the first is the folder for logs */
+    const struct control_operation *operations; /* these come first; the last has no `answer` */
+    /* Before and after each round's requests are answered. True asks for a frozen machine. */
+    bool (*prepare)(struct supervisor *supervisor);
+    void (*advance)(struct supervisor *supervisor);
+    /* A detached machine has ended by itself. With no reason, it wants to reboot. */
+    void (*note_end)(struct supervisor *supervisor, const char *reason);
+    /* The machine is down, for whatever cause; and then, the last client has left. */
+    void (*release)(struct supervisor *supervisor);
+    void (*leave)(struct supervisor *supervisor);
+};
+
 /* machine.c */
 void machine_start(struct supervisor *supervisor);
 void machine_advance(struct supervisor *supervisor);
@@ -71,7 +89,7 @@ void machine_thaw(struct supervisor *supervisor);
 /* Ends the machine, and fails every operation from now on with the error, which it takes over. */
 void machine_end(struct supervisor *supervisor, struct error *farewell);
 void machine_crash(struct supervisor *supervisor, const char *reason);
-/* Makes the record's network the one that holds. After a failure the guest has none. */
+/* Puts the plan's network in force. After a failure the guest has none. */
 bool machine_change_network(struct supervisor *supervisor, struct error *error);
 
 /* hold.c */
@@ -87,24 +105,9 @@ void clock_advance(struct supervisor *supervisor);
 
 /* control.c */
 void control_advance(struct supervisor *supervisor);
-
-/* life.c: what only a sandbox that lasts can do. */
-bool life_detach(struct supervisor *supervisor, struct error *error);
-bool life_set_timeout(struct supervisor *supervisor, uint64_t timeout_ms, struct error *error);
-/* Of a frozen machine. After a failure it is still frozen. */
-bool life_pause(struct supervisor *supervisor, bool with_memory, struct error *error);
-/* The record as it goes with a checkpoint of this machine. It borrows all that it points to. */
-struct record life_record_of_checkpoint(const struct supervisor *supervisor, bool with_memory);
-void life_note_reboot(struct supervisor *supervisor, struct error *farewell);
-/* Has a new supervisor boot the sandbox, and waits for that. */
-void life_reboot(struct supervisor *supervisor);
-void life_kill(struct supervisor *supervisor, const char *reason);
-bool life_has_expired(struct supervisor *supervisor);
+bool freeze_has_stalled(const struct supervisor *supervisor);
 
 /* forward.c */
-bool forward_add(struct supervisor *supervisor, uint16_t *host_port, uint16_t guest_port,
-                 struct error *error);
-/* Makes the record name the ports that are really forwarded. */
-void forwards_record(const struct supervisor *supervisor);
+control answer_forward;
 void forwards_advance(struct supervisor *supervisor);
 void forwards_close(struct supervisor *supervisor);

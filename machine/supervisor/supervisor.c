@@ -6,11 +6,10 @@
 
 #include "common/base/clock.h"
 #include "common/files/descriptors.h"
+#include "common/files/fd.h"
 #include "common/files/io.h"
 #include "common/files/loop.h"
 #include "common/process/self.h"
-#include "common/process/subprocess.h"
-#include "engine/qemu/read_ahead.h"
 #include "machine/supervisor/state.h"
 
 /* How long clients get to read their last results once a detached sandbox is down. */
@@ -18,26 +17,21 @@
 /* Well above the streams, so that a kill gets in even while a hung guest holds all of those. */
 #define CLIENT_COUNT_MAX (3 * STREAM_COUNT_MAX)
 
-static void keep_only_own_descriptors(const struct launch *launch, int door)
+static void keep_only_own_descriptors(const struct keeper *keeper, const struct guest *guest,
+                                      int lease, int door)
 {
-    const struct engine_plan *plan = &launch->engine;
-    const struct record *record = launch->record ? launch->record : &(struct record)RECORD_INIT;
-    int kept[DISK_LAYERS_MAX + 12];
-    const int fixed[] = {door,           plan->memory, plan->kernel,      plan->initramfs,
-                         plan->devices,  plan->pages,  launch->saved,     launch->lease,
-                         record->folder, record->lock, record->sandboxes, plan->primed};
-    size_t count = 0;
-    for (size_t i = 0; i < COUNT_OF(fixed); i++)
-        kept[count++] = fixed[i];
-    for (size_t i = 0; i < plan->disk_count; i++)
-        kept[count++] = plan->disks[i];
+    int kept[GUEST_FILES_MAX + COUNT_OF(keeper->files) + 2] = {door, lease};
+    size_t count = 2;
+    for (size_t i = 0; keeper && i < COUNT_OF(keeper->files); i++)
+        kept[count++] = keeper->files[i];
+    for (size_t i = 0; i < guest->file_count; i++)
+        kept[count++] = guest->files[i];
     close_all_but(kept, count);
 }
 
 /* Nothing of the starter's may be held open or reach us: its pipes, its terminal, its signals. */
-static void leave_starter(const struct launch *launch, int door)
+static void leave_starter(void)
 {
-    keep_only_own_descriptors(launch, door);
     auto_close int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         dup2(nothing, fd);
@@ -110,12 +104,12 @@ static bool is_done(struct supervisor *supervisor, uint64_t *farewell_deadline)
     return supervisor->relay.client_count == 0 || loop_due(*farewell_deadline);
 }
 
-static void supervise(const struct launch *launch, int door)
+static void supervise(const struct supervision *plan, struct guest *guest, int door)
 {
-    int folder = launch->record ? launch->record->folder : -1;
+    int folder = plan->keeper ? plan->keeper->files[0] : -1;
     struct supervisor supervisor = {
-        .launch = launch,
-        .record = launch->record,
+        .plan = *plan,
+        .guest = guest,
         .relay.holding = true,
         .door = door,
         .listener = -1,
@@ -123,13 +117,11 @@ static void supervise(const struct launch *launch, int door)
         .network_log = -1,
         .end_requests = watch_end_requests(),
         .console_log = {.folder = folder, .name = CONSOLE_LOG, .fd = -1},
-        .start_log = {.folder = folder, .name = START_LOG, .fd = -1},
     };
-    auto_child pid_t reader = read_ahead_start(launch);
+    supervisor.plan.network.link = NETWORK_LINK_STREAM;
     machine_start(&supervisor);
     clock_start(&supervisor);
     for (uint64_t farewell_deadline = 0;; loop_wait()) {
-        read_ahead_reap(&reader);
         admit_clients(&supervisor);
         forwards_advance(&supervisor);
         machine_advance(&supervisor);
@@ -138,26 +130,25 @@ static void supervise(const struct launch *launch, int door)
         take_end_request(&supervisor);
         relay_advance(&supervisor.relay);
         control_advance(&supervisor);
-        relay_flush(&supervisor.relay, supervisor.engine.channel);
+        relay_flush(&supervisor.relay, guest->channel);
         if (is_done(&supervisor, &farewell_deadline))
             break;
     }
-    /* The starter went away. What it was making goes too; a pause that it was resuming stays. */
-    if (supervisor.record && supervisor.record->state == SANDBOX_STARTING)
-        life_kill(&supervisor, "its starter has ended");
+    if (plan->keeper)
+        plan->keeper->leave(&supervisor);
     machine_end(&supervisor, &(struct error){0});
-    if (supervisor.reboots)
-        life_reboot(&supervisor);
 }
 
-bool supervisor_start(const struct launch *launch, int *door, pid_t *pid, struct error *error)
+bool supervisor_start(const struct supervision *plan, struct guest *guest, int lease, int *door,
+                      pid_t *pid, struct error *error)
 {
     auto_close int inner = -1;
     if (!socket_pair(door, &inner) || (*pid = fork()) < 0)
         return fail_errno(error, "cannot start the sandbox's supervisor");
     if (*pid > 0)
         return true;
-    leave_starter(launch, inner);
-    supervise(launch, inner);
+    keep_only_own_descriptors(plan->keeper, guest, lease, inner);
+    leave_starter();
+    supervise(plan, guest, inner);
     _exit(EXIT_SUCCESS);
 }

@@ -1,32 +1,32 @@
 /*
- * A sandbox's supervisor: one small process that owns its monitor, channel, network and deadline,
- * and that every client goes through. It ends with the process that started it, unless that process
- * detaches it.
+ * A sandbox's supervisor: one small process that owns its guest, channel and network, and that
+ * every client goes through. It ends with the process that started it, unless its keeper detaches
+ * it.
  */
 #pragma once
 
 #include "engine/engine.h"
 #include "network/network.h"
-#include "sandboxes/record.h"
 
-struct launch {
-    struct engine_plan engine; /* the launch owns its descriptors */
-    int saved;                 /* the file that OPERATION_STOP writes, or -1; also owned */
-    int lease;                 /* borrowed, and kept open for as long as the machine runs; or -1 */
+#define CONSOLE_LOG "console.log"
 
-    const char *working_set; /* of the memory; may be NULL */
-    const char *hostname;    /* NULL keeps the machine's identity, as a resume does */
+/* All is borrowed. */
+struct supervision {
+    const char *hostname;   /* NULL keeps the machine's identity, as a resume does */
+    const char *lasting_id; /* gives a machine id that stays the same through boots; may be NULL */
+    bool has_new_disk;      /* no sandbox has had it yet */
     /* The defaults of its commands. */
     const struct list *env;
     const char *user;
     const char *workdir;
 
     struct network_plan network; /* without the link and the log */
-    struct record *record;       /* locked, for a sandbox that lasts; else NULL */
-    bool has_start;
-    bool has_new_disk;  /* no sandbox has had it yet */
-    char *why_unprimed; /* for `--timings`; owned, and may be NULL */
+    struct keeper *keeper;       /* of a sandbox that lasts, or NULL; see state.h */
 };
 
-/* Gives the socket on which new connections are handed to the supervisor. */
-bool supervisor_start(const struct launch *launch, int *door, pid_t *pid, struct error *error);
+/*
+ * Gives the socket on which new connections are handed to the supervisor. `lease` is kept open for
+ * as long as it runs.
+ */
+bool supervisor_start(const struct supervision *plan, struct guest *guest, int lease, int *door,
+                      pid_t *pid, struct error *error);

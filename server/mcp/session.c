@@ -112,21 +112,18 @@ static bool start(const struct session *session, const char *template, struct re
                   struct error *error)
 {
     auto_origin struct origin origin = {.store = session->store};
-    auto_sandbox struct sandbox sandbox = SANDBOX_INIT;
+    auto_choices struct choices choices = {0};
     pairs_set(&record->labels, SESSION_LABEL, session->name);
     record->timeout_ms = session->timeout_ms;
     if (!choose_template(session, &template, error) || !session_reserve(session, 1, error))
         return false;
     struct start_options options = options_for(session, template);
-    if (!origin_from_options(template, &options, &session->defaults, NULL, &origin, record,
-                             error) ||
-        !lasting_begin(&origin, record, record->snapshot ? START_NEW : START_COLD, -1, &sandbox,
-                       error))
+    if (!origin_from_options(template, &options, &session->defaults, NULL, &origin, &choices,
+                             error))
         return false;
-    if (lasting_detach(record, &sandbox, error))
-        return true;
-    lasting_abandon(record, &sandbox);
-    return false;
+    record->reference = text_copy(template);
+    record_take_choices(record, &choices);
+    return lasting_create(&origin, choices.snapshot, record, NULL, NULL, error);
 }
 
 bool session_create(const struct session *session, const char *template, struct record *record,

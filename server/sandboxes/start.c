@@ -69,10 +69,11 @@ bool hosted_create(const struct server *server, const struct bundle *bundle, str
 static bool check_reach(const struct server *server, const struct record *record,
                         struct error *error)
 {
-    enum reach needed = record->network.mode == NETWORK_NONE ? REACH_NONE
-                        : record->network.mode == NETWORK_ALLOW && record->network_trusted
-                            ? REACH_PRIVATE
-                            : REACH_INTERNET;
+    enum reach needed =
+        record->network.mode == NETWORK_NONE ? REACH_NONE
+        : record->network.mode == NETWORK_ALLOW && record->network_source == NETWORK_TRUSTED
+            ? REACH_PRIVATE
+            : REACH_INTERNET;
     if (server->reach >= needed)
         return true;
     error_set(error, ERROR_FAILURE, "the sandbox's network is wider than this server's --network");

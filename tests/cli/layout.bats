@@ -85,5 +85,6 @@ circles() {
     cd "$SOURCE_ROOT"
     run grep -rlP --include='*.[ch]' --exclude-dir=qemu '"engine/\w+/|(?i:qcow|\bqmp|\bprim(ed?|ing)\b)' \
         "${FOLDERS[@]}"
-    assert_output engine/engines.c
+    # The first has the name of a folder that stores of format 1 have.
+    assert_equal "$(sort <<<"$output" | xargs)" 'bundle/store/cache.h engine/engines.c'
 }

@@ -152,12 +152,14 @@ has_kept_chunks() {
 
 @test "a full disk at a write, a sync or a rename leaves no tag, and the retry succeeds" {
     need strace
-    for call in write fdatasync renameat; do
+    # strace counts each thread's calls apart, and a thread may make only one sync.
+    for fault in write:3 fdatasync:1 renameat:1; do
+        call=${fault%:*}
         rm -rf "$HARDTACK_HOME"
         hardtack ls
         # LeakSanitizer cannot work under a tracer.
         ASAN_OPTIONS=detect_leaks=0 run strace -f -o trace -e "trace=$call" \
-            -e "inject=$call:error=ENOSPC:when=3" hardtack pull "$REGISTRY/small"
+            -e "inject=$call:error=ENOSPC:when=${fault#*:}" hardtack pull "$REGISTRY/small"
         assert_status 1
         assert_output_contains 'No space left'
         assert_no_tag "$REGISTRY/small"

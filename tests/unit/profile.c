@@ -25,10 +25,10 @@ static void a_snapshot_fits_only_where_every_field_agrees(void **state)
         auto_free char *why = NULL;
         list_extend(&theirs, &host.profile);
         pairs_put(&theirs, cases[i][0]);
-        assert_int_equal(profile_fits(&host, &theirs, &why), !cases[i][1]);
+        assert_int_equal(qemu_fits(&host, &theirs, false, &why), !cases[i][1]);
         assert_true(text_equal(why, cases[i][1]));
     }
-    assert_false(profile_fits(&host, &(struct list){0}, NULL));
+    assert_false(qemu_fits(&host, &(struct list){0}, false, NULL));
 }
 
 int main(void)

@@ -89,11 +89,11 @@ static bool add_own(struct script *script, const char *kind, const struct buffer
 static bool add_descriptor(struct script *script, uint64_t fd, uint64_t lowest_free,
                            struct error *error)
 {
-    auto_free char *path = text_format("/proc/%d/fd/%d", script->engine->pid, (int)fd);
+    auto_free char *path = text_format("/proc/%d/fd/%d", script->guest->pid, (int)fd);
     auto_free char *name = text_format("fdinfo/%d", (int)fd);
     auto_free char *kind = link_read(AT_FDCWD, path);
     auto_buffer struct buffer details = {0};
-    if (!monitor_read(script->engine, name, &details, error))
+    if (!monitor_read(script->guest, name, &details, error))
         return false;
     bool stays = fd == MONITOR_MEMORY_FD ||
                  (fd <= MONITOR_CONTROL_FD && kind && text_starts_with(kind, "socket:"));
@@ -108,7 +108,7 @@ static bool add_descriptor(struct script *script, uint64_t fd, uint64_t lowest_f
 
 bool script_add_descriptors(struct script *script, struct error *error)
 {
-    auto_free char *folder = text_format("/proc/%d/fd", script->engine->pid);
+    auto_free char *folder = text_format("/proc/%d/fd", script->guest->pid);
     auto_list struct list names = {0};
     if (!folder_list(AT_FDCWD, folder, &names, error) || !add_overlay(script, error))
         return false;

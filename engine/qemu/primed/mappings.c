@@ -148,8 +148,8 @@ bool script_add_mappings(struct script *script, struct error *error)
 {
     auto_mappings struct mappings mappings = {0};
     auto_close int page_map = -1;
-    if (!monitor_mappings(script->engine, script->plan, &mappings, error) ||
-        !monitor_open(script->engine, "pagemap", O_RDONLY, &page_map, error))
+    if (!monitor_mappings(script->guest, script->plan, &mappings, error) ||
+        !monitor_open(script->guest, "pagemap", O_RDONLY, &page_map, error))
         return false;
     move_vdso(script, &mappings);
 

@@ -27,13 +27,13 @@ static size_t loader_size(void)
 }
 
 /* Covers all that the saved process depends on, besides its snapshot. */
-static struct digest stamp_of(const struct engine_plan *plan, const struct primed_header *header)
+static struct digest stamp_of(const struct monitor_plan *plan, const struct primed_header *header)
 {
     auto_hasher struct hasher *hasher = hasher_new();
     auto_list struct list argv = {0};
     auto_list struct list paths = {0};
     /* The plan may not have its last overlay yet. */
-    qemu_arguments(&(struct engine_plan){plan->host, plan->machine, .disk_count = 2}, true, &argv);
+    qemu_arguments(&(struct monitor_plan){plan->host, plan->machine, .disk_count = 2}, &argv);
     hasher_add_number(hasher, PRIMED_VERSION);
     hasher_add_text(hasher, plan->host->key);
     hasher_add(hasher, loader_start, loader_size());
@@ -51,7 +51,7 @@ static struct digest stamp_of(const struct engine_plan *plan, const struct prime
     return hasher_finish(hasher);
 }
 
-static bool write_header(const struct engine_plan *plan, struct primed_header *header,
+static bool write_header(const struct monitor_plan *plan, struct primed_header *header,
                          const char *text, int to, struct error *error)
 {
     if (snprintf(header->text, sizeof header->text, "%s", text) >= (int)sizeof header->text)
@@ -80,25 +80,25 @@ static void script_clear(struct script *script)
     buffer_clear(&script->mapped_files);
 }
 
-bool primed_write(const struct engine *engine, const struct engine_plan *plan, int to,
+bool primed_write(const struct guest *guest, const struct monitor_plan *plan, int to,
                   struct error *error)
 {
     CLEANUP(threads_end) struct threads threads = {0};
     CLEANUP(script_clear)
-    struct script script = {engine, plan, -1, to, sizeof(struct primed_header)};
-    return threads_stop(engine, &threads, error) &&
-           monitor_open(engine, "mem", O_RDONLY, &script.monitor_memory, error) &&
+    struct script script = {guest, plan, -1, to, sizeof(struct primed_header)};
+    return threads_stop(guest, &threads, error) &&
+           monitor_open(guest, "mem", O_RDONLY, &script.monitor_memory, error) &&
            script_add_mappings(&script, error) && script_add_descriptors(&script, error) &&
            script_add_threads(&script, &threads, error) && write_script(&script, error);
 }
 
-bool primed_write_refusal(const struct engine_plan *plan, const char *why, int to,
+bool primed_write_refusal(const struct monitor_plan *plan, const char *why, int to,
                           struct error *error)
 {
     return write_header(plan, &(struct primed_header){0}, why, to, error);
 }
 
-bool primed_is_current(const struct engine_plan *plan, int fd, struct error *refusal)
+bool primed_is_current(const struct monitor_plan *plan, int fd, struct error *refusal)
 {
     struct primed_header header;
     if (!read_exactly_at(fd, &header, sizeof header, 0))

@@ -4,12 +4,12 @@
 #include <sys/syscall.h>
 #include <sys/user.h>
 
-#include "engine/engine.h"
+#include "engine/qemu/monitor.h"
 #include "engine/qemu/primed/format.h"
 
 struct script {
-    const struct engine *engine;
-    const struct engine_plan *plan;
+    const struct guest *guest;
+    const struct monitor_plan *plan;
     int monitor_memory;
     int file;
     uint64_t file_size;
@@ -46,7 +46,7 @@ struct threads {
 };
 
 /* threads.c: holds every thread in a system call. The monitor never runs again. */
-bool threads_stop(const struct engine *engine, struct threads *threads, struct error *error);
+bool threads_stop(const struct guest *guest, struct threads *threads, struct error *error);
 /* Kills the monitor, and leaves only its main thread to be waited for. */
 void threads_end(struct threads *threads);
 

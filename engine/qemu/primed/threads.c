@@ -86,11 +86,11 @@ static bool stop_one(struct threads *threads, pid_t id, uint64_t deadline_ms, st
     return stop_in_system_call(thread, deadline_ms) || fail_errno(error, "cannot stop the monitor");
 }
 
-bool threads_stop(const struct engine *engine, struct threads *threads, struct error *error)
+bool threads_stop(const struct guest *guest, struct threads *threads, struct error *error)
 {
     uint64_t deadline_ms = monotonic_ms() + STOP_TIMEOUT_MS;
-    auto_free char *folder = text_format("/proc/%d/task", engine->pid);
-    if (!stop_one(threads, engine->pid, deadline_ms, error))
+    auto_free char *folder = text_format("/proc/%d/task", guest->pid);
+    if (!stop_one(threads, guest->pid, deadline_ms, error))
         return false;
     /* One that still ran may have started another. */
     for (size_t known = 0; known < threads->count;) {
@@ -180,7 +180,7 @@ static bool check_id(struct script *script, const struct thread *thread, struct 
     auto_free char *name = text_format("task/%d/status", thread->id);
     auto_buffer struct buffer status = {0};
     uint32_t kept = 0;
-    if (!monitor_read(script->engine, name, &status, error))
+    if (!monitor_read(script->guest, name, &status, error))
         return false;
     read_exactly_at(script->monitor_memory, &kept, sizeof kept,
                     thread->registers.fs_base + THREAD_ID_OFFSET);
@@ -211,7 +211,7 @@ static bool describe_thread(struct script *script, const struct thread *thread, 
 
 bool script_add_threads(struct script *script, const struct threads *threads, struct error *error)
 {
-    const char *name = path_name(script->plan->host->monitor);
+    const char *name = path_name(script->plan->host->program);
     script_add(script, SYS_prctl, 0, PR_SET_NAME, script_add_data(script, name, strlen(name) + 1));
     /* As QEMU does when it starts. */
     script_add(script, SYS_prctl, 0, PR_SET_TIMERSLACK, 1);

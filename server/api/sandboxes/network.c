@@ -193,8 +193,8 @@ static bool read_egress(const struct server *server, json_t *body, json_t *netwo
     if (!read_denied(network, &setting->deny, &inherits, error) ||
         !read_allowed(server, network, inherits && has_internet(template), setting, error))
         return false;
-    record->network_own = true;
-    record->network_trusted = server->reach == REACH_PRIVATE && setting->allow.count > 0;
+    bool trusted = server->reach == REACH_PRIVATE && setting->allow.count > 0;
+    record->network_source = trusted ? NETWORK_TRUSTED : NETWORK_OWN;
     if (inherits)
         inherit(template, setting);
     if (setting->allow.count > 0)

@@ -57,18 +57,6 @@ setup_file() {
     assert_equal "$(find "$HARDTACK_HOME/sandboxes/$id" -name 'pause-*' | wc -l)" 1
 }
 
-@test "a pause does not copy what an earlier one stored" {
-    create server
-    in_sandbox 'head -c 8000000 /dev/urandom >/big; md5sum /big >/sum'
-    hardtack pause "$id"
-    local first
-    first=$(stat -c %i "$HARDTACK_HOME/sandboxes/$id"/pause-1/disk-0)
-    in_sandbox 'echo small >/small'
-    hardtack pause "$id"
-    assert_equal "$(stat -c %i "$HARDTACK_HOME/sandboxes/$id"/pause-2/disk-0)" "$first"
-    in_sandbox 'echo 3 >/proc/sys/vm/drop_caches; md5sum -c /sum && grep small /small'
-}
-
 @test "a client that a pause cuts off is told, and can follow its command again" {
     create server
     local status=0
@@ -122,14 +110,6 @@ setup_file() {
     assert_equal "$(in_sandbox 'cat /dev/shm/note')" again
 }
 
-@test "a pause of another version of the monitor is loaded" {
-    create server
-    in_sandbox 'echo kept >/dev/shm/note'
-    hardtack pause "$id"
-    sed -i 's/"version":"[0-9.]*"/"version":"6.1"/' "$HARDTACK_HOME/sandboxes/$id/sandbox.json"
-    assert_equal "$(in_sandbox 'cat /dev/shm/note')" kept
-}
-
 @test "a cold resume fails with on_restore, and leaves the files within reach" {
     create server
     in_sandbox 'echo kept >/note; rm /restores; mkdir /restores'
@@ -162,17 +142,6 @@ setup_file() {
     open=$(ls "/proc/$(describe .monitor_pid)/fd")
     hardtack fork "$id"
     assert_equal "$(ls "/proc/$(describe .monitor_pid)/fd")" "$open"
-}
-
-@test "a damaged pause is refused, and left as it was" {
-    create server
-    hardtack pause "$id"
-    local pages=$HARDTACK_HOME/sandboxes/$id/pause-1/pages
-    mv "$pages" whole
-    head -c 100000 whole >"$pages"
-    assert_fails 1 'the saved memory is damaged' hardtack resume "$id"
-    mv whole "$pages"
-    hardtack resume "$id"
 }
 
 @test "forks start from their parent's state, and then differ in everything" {

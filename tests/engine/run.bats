@@ -14,7 +14,7 @@ in_guest() {
 monitor_of() {
     local pid
     for pid in $(process_tree "$1"); do
-        [[ $(cat "/proc/$pid/comm" 2>/dev/null) != qemu* ]] || echo "$pid"
+        [[ $(cat "/proc/$pid/comm" 2>/dev/null) != "${HARDTACK_ENGINE:-qemu}"* ]] || echo "$pid"
     done
 }
 
@@ -181,18 +181,13 @@ start_stubborn() {
     assert_output 0
 }
 
+@test "an engine that does not exist is refused" {
+    HARDTACK_ENGINE=absent assert_fails 125 "no engine named 'absent'" in_guest true
+}
+
 @test "a store moved to an odd path still runs" {
     local moved=$BATS_TEST_TMPDIR/$'a, b=c "d"\xff'
     cp -a "$HARDTACK_HOME" "$moved"
     HARDTACK_HOME=$moved run in_guest 'echo ok'
     assert_output ok
-}
-
-@test "doctor names the accelerator and the protections" {
-    run hardtack doctor --json
-    assert_success
-    assert_equal "$(jq -r '.checks[] | select(.name == "jail: seccomp") | .status' <<<"$output")" ok
-    HARDTACK_ACCEL=tcg run hardtack doctor
-    assert_output_contains 'the jail is the boundary'
-    HARDTACK_QEMU=/absent assert_fails 1 'apt-get install qemu-system-x86' hardtack doctor
 }

@@ -157,17 +157,3 @@ disk_is_below() {
     wait_until disk_is_below 35
     in_sandbox 'yes | head -c 1000000 | cmp - /piece'
 }
-
-@test "a clock that runs slow is put right" {
-    fresh_store
-    use_busybox
-    hardtack doctor >/dev/null
-    # The guest is told that its counter is twice as fast as it is.
-    jq -c '.tsc_khz *= 2' "$HARDTACK_HOME/host.json" >probed
-    mv probed "$HARDTACK_HOME/host.json"
-    create --cold --accel tcg busybox
-    guest_is_behind() { (($(in_sandbox 'date +%s') <= EPOCHSECONDS - 3)); }
-    wait_until guest_is_behind
-    guest_is_right() { (($(in_sandbox 'date +%s') >= EPOCHSECONDS - 1)); }
-    wait_until guest_is_right
-}

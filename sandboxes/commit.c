@@ -1,0 +1,162 @@
+#include "sandboxes/commit.h"
+
+#include <fcntl.h>
+
+#include "builder/image/ext4.h"
+#include "builder/packages/provenance.h"
+#include "common/base/text.h"
+#include "common/process/progress.h"
+#include "sandboxes/lasting.h"
+#include "snapshotter/commit.h"
+#include "snapshotter/narrower.h"
+#include "snapshotter/snapshotter.h"
+
+/* The packages are read from the files again. Only the old bundle knows its kernel. */
+static bool describe(const struct origin *origin, struct tree *tree, json_t **provenance,
+                     struct error *error)
+{
+    json_auto_t *old = NULL;
+    if (!bundle_provenance(origin->store, &origin->bundle, &old, error))
+        return false;
+    auto_free char *base = text_format("a sandbox of %s", digest_name(&origin->bundle.digest).text);
+    *provenance = provenance_make(tree, NULL, base);
+    size_t index = 0;
+    json_t *package = NULL;
+    json_array_foreach(json_object_get(old, "packages"), index, package) {
+        if (text_equal(json_string_value(json_object_get(package, "type")), "kernel"))
+            json_array_append(json_object_get(*provenance, "packages"), package);
+    }
+    return true;
+}
+
+/*
+ * A new disk is written from the files, so that nothing that was deleted is published, and the
+ * free space is whole again. Memory, though, knows where every block is, so its disk was
+ * cleared in place.
+ */
+static bool write_portable(const struct captured *captured, bool keep_blocks, struct bundle *bundle,
+                           struct error *error)
+{
+    const struct origin *origin = captured->launch.plan.origin;
+    struct store *store = origin->store;
+    const struct portable *old = &origin->bundle.portable;
+    auto_task struct task *task = task_begin("storing the disk");
+    auto_tree struct tree *tree = tree_new();
+    auto_close int layer = -1;
+    auto_close int disk = -1;
+    auto_close int kernel = -1;
+    auto_close int initramfs = -1;
+    json_auto_t *provenance = NULL;
+    if (!store_temporary_file(store, &layer, error) ||
+        !ext4_to_layer(captured->disk, layer, error) || !tree_add_layer(tree, layer, error) ||
+        !describe(origin, tree, &provenance, error) ||
+        !content_open(store, &old->kernel, &kernel, error) ||
+        !content_open(store, &old->initramfs, &initramfs, error))
+        return false;
+    if (!keep_blocks && (!store_temporary_file(store, &disk, error) ||
+                         !ext4_write(tree, old->settings.machine.disk, disk, error)))
+        return false;
+    const struct portable_files files = {.disk = keep_blocks ? captured->disk : disk,
+                                         .kernel = kernel,
+                                         .initramfs = initramfs,
+                                         .protocol = old->protocol,
+                                         .settings = &old->settings,
+                                         .provenance = provenance};
+    if (!bundle_write(store, &files, bundle, error))
+        return false;
+    task_succeed(task);
+    return true;
+}
+
+/* Holding only saves a recovery. A paused sandbox cannot be held, and neither can a held one. */
+static bool save(struct record *record, bool with_memory, const char *folder, struct record *saved,
+                 struct error *error)
+{
+    struct sandbox sandbox = lasting_sandbox(record);
+    auto_call struct call hold = CALL_INIT;
+    bool held = !with_memory && disk_hold(&sandbox, &hold, error);
+    if (!held && error->code == ETIMEDOUT)
+        return false;
+    error_clear(error);
+    if (!lasting_checkpoint(record, with_memory, folder, saved, error))
+        return false;
+    auto_error struct error ignored = {0};
+    if (held)
+        disk_release(&hold, &ignored);
+    return true;
+}
+
+/* The bundle comes with no more network than the sandbox has. */
+static bool open_origin(const struct record *saved, bool with_memory, struct origin *origin,
+                        const struct snapshot **snapshot, struct error *error)
+{
+    if (!(!with_memory || saved->profile.count > 0 ||
+          fail(error, "the sandbox's memory is no longer there")) ||
+        !lasting_open_origin(saved, with_memory, origin, snapshot, error))
+        return with_memory && fail_hint(error, "commit it without --memory");
+    if (saved->network_source == NETWORK_OF_BUNDLE)
+        return true;
+    struct network_setting *network = &origin->bundle.portable.settings.network;
+    auto_network_setting struct network_setting wider = *network;
+    *network = (struct network_setting){0};
+    return network_narrower(&saved->network, &wider, network, error);
+}
+
+static bool take(struct record *record, bool with_memory, struct origin *origin,
+                 struct captured *captured, struct error *error)
+{
+    auto_task struct task *task = task_begin("reading the sandbox %s", record->id);
+    auto_scratch struct scratch scratch = {.lease = -1};
+    auto_record struct record saved = RECORD_INIT;
+    const struct snapshot *snapshot = NULL;
+    if (!store_scratch(origin->store, &scratch, error) ||
+        !save(record, with_memory, scratch.path, &saved, error) ||
+        !open_origin(&saved, with_memory, origin, &snapshot, error))
+        return false;
+    captured->launch = launch_new(origin);
+    captured->launch.plan.saved = scratch.lease;
+    captured->launch.plan.snapshot = snapshot;
+    captured->launch.plan.boots = !with_memory;
+    if (!captured_read(captured, error) ||
+        (with_memory && (!ext4_clear_unused(captured->disk, error) ||
+                         !ext4_clear_unused(captured->used_disk, error))))
+        return false;
+    task_succeed(task);
+    return true;
+}
+
+static bool keep_memory(const struct captured *captured, struct bundle *bundle, struct error *error)
+{
+    auto_task struct task *task = task_begin("storing the memory, and testing a restored copy");
+    if (!captured_add_snapshot(captured, bundle, error))
+        return false;
+    task_succeed(task);
+    return true;
+}
+
+static bool boot_afresh(struct store *store, struct bundle *bundle, struct error *error)
+{
+    /* The template's tests are about the state that it built, which the sandbox has left. */
+    static const struct settings without_tests;
+    struct snapshot_request request = {.settings = &without_tests};
+    if (snapshot_make(store, bundle, &request, error))
+        return true;
+    if (!error->hint)
+        error_set_hint(error, "--no-snapshot commits the files without booting them");
+    return false;
+}
+
+bool sandbox_commit(struct store *store, struct record *record, enum commit_kind kind,
+                    const char *name, struct digest *made, struct error *error)
+{
+    auto_origin struct origin origin = {.store = store};
+    auto_captured struct captured captured = {.disk = -1, .used_disk = -1};
+    auto_bundle struct bundle bundle = {0};
+    if (!take(record, kind == COMMIT_MEMORY, &origin, &captured, error) ||
+        !write_portable(&captured, kind == COMMIT_MEMORY, &bundle, error) ||
+        (kind == COMMIT_MEMORY && !keep_memory(&captured, &bundle, error)) ||
+        (kind == COMMIT_BOOTED && !boot_afresh(store, &bundle, error)))
+        return false;
+    *made = bundle.digest;
+    return bundle_tag(store, &bundle, name, error);
+}

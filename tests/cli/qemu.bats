@@ -1,0 +1,64 @@
+# What only the QEMU engine does. tests/engine/ has what every engine must.
+# shellcheck disable=SC2016,SC2154 # commands for the guest's shell; `create` sets $id
+
+load ../support/common
+load ../support/sandboxes
+
+setup_file() {
+    export HARDTACK_ENGINE=qemu
+    use_server
+}
+
+@test "a pause does not copy what an earlier one stored" {
+    create server
+    in_sandbox 'head -c 8000000 /dev/urandom >/big; md5sum /big >/sum'
+    hardtack pause "$id"
+    local first
+    first=$(stat -c %i "$HARDTACK_HOME/sandboxes/$id"/pause-1/disk-0)
+    in_sandbox 'echo small >/small'
+    hardtack pause "$id"
+    assert_equal "$(stat -c %i "$HARDTACK_HOME/sandboxes/$id"/pause-2/disk-0)" "$first"
+    in_sandbox 'echo 3 >/proc/sys/vm/drop_caches; md5sum -c /sum && grep small /small'
+}
+
+@test "a pause of another version of the monitor is loaded" {
+    create server
+    in_sandbox 'echo kept >/dev/shm/note'
+    hardtack pause "$id"
+    sed -i 's/"version":"[0-9.]*"/"version":"6.1"/' "$HARDTACK_HOME/sandboxes/$id/sandbox.json"
+    assert_equal "$(in_sandbox 'cat /dev/shm/note')" kept
+}
+
+@test "a damaged pause is refused, and left as it was" {
+    create server
+    hardtack pause "$id"
+    local pages=$HARDTACK_HOME/sandboxes/$id/pause-1/pages
+    mv "$pages" whole
+    head -c 100000 whole >"$pages"
+    assert_fails 1 'the saved memory is damaged' hardtack resume "$id"
+    mv whole "$pages"
+    hardtack resume "$id"
+}
+
+@test "a clock that runs slow is put right" {
+    fresh_store
+    use_busybox
+    hardtack doctor >/dev/null
+    # The guest is told that its counter is twice as fast as it is.
+    jq -c '.tsc_khz *= 2' "$HARDTACK_HOME/host.json" >probed
+    mv probed "$HARDTACK_HOME/host.json"
+    create --cold --accel tcg busybox
+    guest_is_behind() { (($(in_sandbox 'date +%s') <= EPOCHSECONDS - 3)); }
+    wait_until guest_is_behind
+    guest_is_right() { (($(in_sandbox 'date +%s') >= EPOCHSECONDS - 1)); }
+    wait_until guest_is_right
+}
+
+@test "doctor names the accelerator and the protections" {
+    run hardtack doctor --json
+    assert_success
+    assert_equal "$(jq -r '.checks[] | select(.name == "jail: seccomp") | .status' <<<"$output")" ok
+    HARDTACK_ACCEL=tcg run hardtack doctor
+    assert_output_contains 'the jail is the boundary'
+    HARDTACK_QEMU=/absent assert_fails 1 'apt-get install qemu-system-x86' hardtack doctor
+}
