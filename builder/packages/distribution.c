@@ -43,7 +43,8 @@ void distribution_sources(const struct lock_entry *base, bool for_host, struct l
     size_t count = text_equal(suite, "sid") || text_equal(suite, "unstable") ? 1 : 3;
     for (size_t i = 0; i < count; i++)
         list_add_format(sources, "%s %s%s %s",
-                        for_host ? mirror_of(parts[i].archive) : archive_home(parts[i].archive),
+                        for_host ? upstream()->mirrors[parts[i].archive]
+                                 : upstream()->homes[parts[i].archive],
                         suite, parts[i].ending, components);
 }
 

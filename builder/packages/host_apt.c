@@ -57,7 +57,7 @@ static bool write_settings(int folder, struct error *error)
     auto_free char *root = quotable_path(folder);
     auto_buffer struct buffer text = {0};
     /* The host's way to the archive is kept, and its hooks, pins and lenience are not. */
-    buffer_add_text(&text, apt_settings_for_host());
+    buffer_add_text(&text, upstream()->apt_for_host);
     for (size_t i = 0; i < COUNT_OF(places); i++)
         buffer_add_format(&text, "%s \"%s/%s\";\n", places[i][0], root, places[i][1]);
     /* apt's own download account could not enter the store. */

@@ -45,7 +45,7 @@ static bool resolve_from(struct store *store, const struct origin *origin, struc
                          struct error *error)
 {
     auto_list struct list sources = {0};
-    list_add_format(&sources, "%s %s main", mirror_of(origin->archive), origin->suite);
+    list_add_format(&sources, "%s %s main", upstream()->mirrors[origin->archive], origin->suite);
     auto_host_apt struct host_apt apt = {0};
     if (!host_apt_open(store, "debian", &sources, &apt, error))
         return false;
@@ -65,7 +65,8 @@ static bool resolve(const struct packages *packages, struct lock_entry *entry, s
 {
     auto_task struct task *task = task_begin("look up the kernel");
     /* A host's mirror is surest to carry the host's own release. */
-    size_t first = text_equal(host_codename("debian"), "trixie") ? 1 : 0;
+    size_t first =
+        text_equal(pairs_get(&upstream()->release, "VERSION_CODENAME"), "trixie") ? 1 : 0;
     for (size_t i = 0; i < COUNT_OF(origins); i++) {
         auto_error struct error later = {0};
         if (resolve_from(packages->store, &origins[(first + i) % COUNT_OF(origins)], entry,

@@ -6,7 +6,6 @@
 #include "bundle/store/cache.h"
 #include "common/base/clock.h"
 #include "common/base/memory.h"
-#include "common/files/io.h"
 
 /*
  * A second write within one tick of the file system's clock would leave the times as they were, so
@@ -49,14 +48,11 @@ bool file_digests_load(struct file_digests *digests, struct store *store, const 
                        struct error *error)
 {
     *digests = (struct file_digests){.store = store, .key = digest_of(owner, strlen(owner))};
-    auto_close int fd = -1;
-    if (!cache_open(store, AREA_DIGESTS, &digests->key, &fd, error))
-        return false;
     auto_buffer struct buffer bytes = {0};
-    if (fd >= 0 && read_to_end(fd, GIB, &bytes)) {
-        digests->earlier_count = bytes.size / sizeof *digests->earlier;
-        digests->earlier = (struct known_file *)buffer_take_text(&bytes);
-    }
+    if (!cache_read(store, AREA_DIGESTS, &digests->key, GIB, &bytes, error))
+        return false;
+    digests->earlier_count = bytes.size / sizeof *digests->earlier;
+    digests->earlier = (struct known_file *)buffer_take_text(&bytes);
     return true;
 }
 

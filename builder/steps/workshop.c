@@ -33,6 +33,7 @@ bool workshop_prepare(struct workshop *workshop, struct error *error)
     struct host_network *network = &workshop->network;
     if (workshop->prepared)
         return true;
+    network->store = workshop->store;
     workshop_choose_executor(workshop);
     if (!workshop->executor->check(workshop->executor, error) || !host_network_read(network, error))
         return false;

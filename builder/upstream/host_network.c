@@ -136,49 +136,56 @@ static bool add_npm(struct host_network *network, const char *key, const char *v
 
 static bool add_apt(struct host_network *network, struct error *error)
 {
-    buffer_add_text(&network->apt_settings, apt_settings_for_steps());
+    buffer_add_text(&network->apt_settings, upstream()->apt_for_steps);
     if (network->certificates.size > 0)
         buffer_add_text(&network->apt_settings,
                         "Acquire::https::CaInfo \"" STEP_CERTIFICATES_PATH "\";\n");
     pairs_set(&network->env, "APT_CONFIG", STEP_APT_SETTINGS_PATH);
     for (enum archive archive = 0; archive < ARCHIVE_COUNT; archive++)
-        if (!text_equal(mirror_of(archive), archive_home(archive)) &&
-            !note_urls(network, archives[archive].variable, mirror_of(archive), error))
+        if (!text_equal(upstream()->mirrors[archive], upstream()->homes[archive]) &&
+            !note_urls(network, archives[archive].variable, upstream()->mirrors[archive], error))
             return false;
-    return note_urls(network, "proxy for apt", apt_settings_for_steps(), error);
+    return note_urls(network, "proxy for apt", upstream()->apt_for_steps, error);
 }
 
-static bool ask_tool(void *tools, size_t index, struct error *error)
+struct answers {
+    struct store *store;
+    struct list pip;
+    struct list npm;
+};
+
+static bool ask_tool(void *context, size_t index, struct error *error)
 {
-    return (index == 0 ? pip_settings_read : npm_settings_read)((struct list *)tools + index,
-                                                                error);
+    struct answers *answers = context;
+    return index == 0 ? pip_settings_read(answers->store, &answers->pip, error)
+                      : npm_settings_read(answers->store, &answers->npm, error);
 }
 
-static bool add_tools(struct host_network *network, struct list tools[2], struct error *error)
+static bool add_each(struct host_network *network, const struct list *settings,
+                     typeof(add_pip) *add, struct error *error)
 {
-    if (!parallel_for(2, 2, ask_tool, tools, error) ||
-        !certificates_gather(pairs_get(&tools[0], "cert"), pairs_get(&tools[1], "cafile"),
-                             &network->certificates, error))
-        return false;
-    for (size_t tool = 0; tool < 2; tool++) {
-        for (size_t i = 0; i < tools[tool].count; i++) {
-            const char *pair = tools[tool].items[i];
-            auto_free char *key = text_copy_span(pair, strcspn(pair, "="));
-            if (!text_equal(key, "cert") && !text_equal(key, "cafile") &&
-                !(tool == 0 ? add_pip : add_npm)(network, key, pair + strlen(key) + 1, error))
-                return false;
-        }
+    for (size_t i = 0; i < settings->count; i++) {
+        const char *pair = settings->items[i];
+        auto_free char *key = text_copy_span(pair, strcspn(pair, "="));
+        if (!text_equal(key, "cert") && !text_equal(key, "cafile") &&
+            !add(network, key, pair + strlen(key) + 1, error))
+            return false;
     }
     return true;
 }
 
 bool host_network_read(struct host_network *network, struct error *error)
 {
-    struct list tools[2] = {0};
+    struct answers answers = {network->store};
     bool known =
-        add_tools(network, tools, error) && add_proxies(network, error) && add_apt(network, error);
-    list_clear(&tools[0]);
-    list_clear(&tools[1]);
+        parallel_for(2, 2, ask_tool, &answers, error) &&
+        certificates_gather(pairs_get(&answers.pip, "cert"), pairs_get(&answers.npm, "cafile"),
+                            &network->certificates, error) &&
+        add_each(network, &answers.pip, add_pip, error) &&
+        add_each(network, &answers.npm, add_npm, error) && add_proxies(network, error) &&
+        add_apt(network, error);
+    list_clear(&answers.pip);
+    list_clear(&answers.npm);
     static const char *const readers[] = {"SSL_CERT_FILE",      "CURL_CA_BUNDLE",
                                           "GIT_SSL_CAINFO",     "PIP_CERT",
                                           "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"};

@@ -1,8 +1,8 @@
 /* How the host reaches the outside: its proxies, certificate authorities and mirrors. */
 #pragma once
 
+#include "bundle/store/store.h"
 #include "common/base/buffer.h"
-#include "common/base/error.h"
 #include "common/base/list.h"
 #include "common/base/memory.h"
 
@@ -13,6 +13,7 @@
 
 /* None of this may reach a layer, a cache key or a log. */
 struct host_network {
+    struct store *store;        /* set by the caller, to keep what pip and npm say; may be NULL */
     struct list env;            /* proxies, mirrors, and variables that name the paths above */
     struct buffer certificates; /* PEM; empty if the host has none */
     struct buffer apt_settings; /* in the format of apt.conf */

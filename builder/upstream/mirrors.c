@@ -27,14 +27,7 @@ const struct archive_facts archives[ARCHIVE_COUNT] = {
      "https://dl-cdn.alpinelinux.org/alpine"},
 };
 
-static struct {
-    char *homes[ARCHIVE_COUNT];
-    char *mirrors[ARCHIVE_COUNT];
-    char *for_host;
-    char *for_steps;
-    struct list options; /* `for_host` as NAME=VALUE */
-    struct list release; /* /etc/os-release */
-} host;
+static struct upstream host;
 static pthread_once_t host_is_read = PTHREAD_ONCE_INIT;
 
 /* A host without apt simply has no such settings. */
@@ -125,9 +118,9 @@ static void read_host(void)
     file_read(AT_FDCWD, "/etc/os-release", SETTINGS_SIZE_MAX, &release, &ignored);
     os_release_parse(buffer_text(&release), &host.release);
 
-    host.for_steps = ask_apt(APT_DUMP "Acquire::http::Proxy Acquire::https::Proxy");
-    host.for_host = ask_apt(APT_DUMP "Acquire::http Acquire::https");
-    auto_free char *pairs = text_replace(host.for_host, " \"", "=");
+    host.apt_for_steps = ask_apt(APT_DUMP "Acquire::http::Proxy Acquire::https::Proxy");
+    host.apt_for_host = ask_apt(APT_DUMP "Acquire::http Acquire::https");
+    auto_free char *pairs = text_replace(host.apt_for_host, " \"", "=");
     list_add_split(&host.options, pairs, "\"\n");
 
     /* With no lists and no status to load, apt answers at once. */
@@ -145,44 +138,19 @@ static void read_host(void)
     }
 }
 
-const char *archive_home(enum archive archive)
+const struct upstream *upstream(void)
 {
     pthread_once(&host_is_read, read_host);
-    return host.homes[archive];
-}
-
-const char *mirror_of(enum archive archive)
-{
-    pthread_once(&host_is_read, read_host);
-    return host.mirrors[archive];
-}
-
-const char *host_codename(const char *distribution)
-{
-    pthread_once(&host_is_read, read_host);
-    bool matches = text_equal(pairs_get(&host.release, "ID"), distribution);
-    return matches ? pairs_get(&host.release, "VERSION_CODENAME") : NULL;
-}
-
-const char *apt_settings_for_host(void)
-{
-    pthread_once(&host_is_read, read_host);
-    return host.for_host;
-}
-
-const char *apt_settings_for_steps(void)
-{
-    pthread_once(&host_is_read, read_host);
-    return host.for_steps;
+    return &host;
 }
 
 const char *apt_setting(const char *name)
 {
-    pthread_once(&host_is_read, read_host);
+    const struct list *options = &upstream()->options;
     auto_free char *start = text_format("%s=", name);
-    for (size_t i = 0; i < host.options.count; i++)
-        if (strncasecmp(host.options.items[i], start, strlen(start)) == 0)
-            return host.options.items[i] + strlen(start);
+    for (size_t i = 0; i < options->count; i++)
+        if (strncasecmp(options->items[i], start, strlen(start)) == 0)
+            return options->items[i] + strlen(start);
     return NULL;
 }
 
@@ -202,7 +170,7 @@ char *mirror_source_of(const char *url)
 {
     char *source = userinfo_remove(url);
     for (enum archive archive = 0; archive < ARCHIVE_COUNT; archive++) {
-        auto_free char *mirror = userinfo_remove(mirror_of(archive));
+        auto_free char *mirror = userinfo_remove(upstream()->mirrors[archive]);
         const char *rest = text_after(source, mirror);
         if (rest && text_starts_with(rest, "/pool/")) {
             char *short_source = text_format("%s:%s", archives[archive].name, rest + 1);
@@ -218,7 +186,7 @@ char *mirror_url_of(const char *source, enum archive *archive)
     for (*archive = 0; *archive < ARCHIVE_COUNT; ++*archive) {
         const char *rest = text_after(source, archives[*archive].name);
         if (rest && *rest == ':')
-            return text_format("%s/%s", mirror_of(*archive), rest + 1);
+            return text_format("%s/%s", upstream()->mirrors[*archive], rest + 1);
     }
     return NULL;
 }
@@ -230,7 +198,7 @@ char *mirror_rewrite(const char *text)
         size_t length = 0;
         for (enum archive archive = 0; archive < ARCHIVE_COUNT && length == 0; archive++)
             if ((length = home_length(text, archive)) > 0)
-                buffer_add_text(&result, mirror_of(archive));
+                buffer_add_text(&result, upstream()->mirrors[archive]);
         if (length == 0)
             buffer_add(&result, text, ++length);
         text += length;

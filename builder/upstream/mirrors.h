@@ -23,23 +23,24 @@ struct archive_facts {
 
 extern const struct archive_facts archives[ARCHIVE_COUNT];
 
-/* These read the host's settings on first use, which any thread may cause. */
+struct upstream {
+    /* The public addresses: what images hold, and what a host with no mirror of its own uses. */
+    char *homes[ARCHIVE_COUNT];
+    char *mirrors[ARCHIVE_COUNT]; /* with no slash at the end */
+    char *apt_for_host;           /* as apt.conf: the host's way to an archive */
+    char *apt_for_steps;          /* the part of it that names no file or program */
+    struct list options;          /* `apt_for_host` as NAME=VALUE */
+    struct list release;          /* /etc/os-release */
+};
 
-/* The public address: what images hold, and what a host with no mirror of its own uses. */
-const char *archive_home(enum archive archive);
-/* The URL, with no slash at its end. */
-const char *mirror_of(enum archive archive);
-/* As apt.conf: the host's way to an archive; and the part of it that names no file or program. */
-const char *apt_settings_for_host(void);
-const char *apt_settings_for_steps(void);
-/* One value of the former, or NULL. */
+/* Reads the host's settings on first use, which any thread may cause. */
+const struct upstream *upstream(void);
+/* One of its options, or NULL. */
 const char *apt_setting(const char *name);
 /* apt's proxy for a URL: "" is none, and NULL leaves it to the environment. */
 const char *apt_proxy_for(const char *url);
 /* Adds the NAME=VALUE pairs of an os-release file. */
 void os_release_parse(const char *text, struct list *pairs);
-/* The host's codename, if it runs this distribution; or NULL. */
-const char *host_codename(const char *distribution);
 
 /* What a lock says for a URL. */
 char *mirror_source_of(const char *url) __attribute__((returns_nonnull));

@@ -3,16 +3,22 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fnmatch.h>
+#include <glob.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <time.h>
 
+#include "bundle/store/cache.h"
 #include "common/base/cleanup.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
+#include "common/files/file.h"
 #include "common/files/text_file.h"
 #include "common/process/environment.h"
 #include "common/process/subprocess.h"
 
 #define SETTINGS_SIZE_MAX MIB
+#define AREA_ANSWERS "local-settings"
 #define PIP_KEYS "@(index-url|extra-index-url|find-links|no-index|trusted-host|proxy|cert)"
 /* npm's tokens are not among these: any step could read them. */
 #define NPM_KEYS "@(registry|@*:registry|proxy|https-proxy|noproxy|cafile)"
@@ -24,6 +30,17 @@ static const char npm_question[] =
     "const {config} = Npm.config ? Npm : new Npm();"
     "config.load().then(() => { for (const key in config.list[0])"
     "  if (config.find(key) != 'default') console.log(`${key}=${config.get(key) || ''}`) })";
+
+struct tool {
+    const char *name;
+    const char *keys;
+    const char *prefix;     /* of its variables */
+    const char *index_sign; /* a file that matches this may name an index */
+    const char *own_files;  /* beside the program, or those that a version manager's shim runs */
+    struct list question;
+    void (*parse)(const char *report, struct list *settings);
+    struct list files;
+};
 
 static void take(const char *keys, const char *pair, struct list *settings)
 {
@@ -46,35 +63,6 @@ static void take_variables(const char *keys, const char *prefix, struct list *se
     }
 }
 
-/* The folder of a project would change the answer, and so would each of these settings of pip. */
-static bool ask(const struct list *argv, struct buffer *report, struct error *error)
-{
-    auto_list struct list env = {0};
-    list_add_each(&env, "PIP_QUIET=0", "PIP_USER=0", "PIP_GLOBAL=0", "PIP_SITE=0", NULL);
-    return subprocess_run(
-        &(struct subprocess){.argv = argv, .env = &env, .folder = "/", .output = report}, error);
-}
-
-/* A host needs neither program. But a file that speaks of an index must not be passed over. */
-static bool do_without(const char *tool, const struct list *files, const char *sign,
-                       struct error *error)
-{
-    for (size_t i = 0; i < files->count; i++) {
-        auto_buffer struct buffer text = {0};
-        auto_error struct error fault = {0};
-        text_file_read(AT_FDCWD, files->items[i], SETTINGS_SIZE_MAX, &text, &fault);
-        if (fault.code != EILSEQ &&
-            fnmatch(sign, buffer_text(&text), FNM_EXTMATCH | FNM_CASEFOLD) != 0)
-            continue;
-        error_add_context(error, "%s may name a private index, and the host's %s cannot read it",
-                          files->items[i], tool);
-        return fail_hint(error, "mend the file, put a working %s on PATH, or move the file away",
-                         tool);
-    }
-    error_clear(error);
-    return true;
-}
-
 /* Lines read SECTION.KEY='VALUE', with \n between the parts of a list. */
 void pip_report_parse(const char *report, struct list *settings)
 {
@@ -95,47 +83,158 @@ void pip_report_parse(const char *report, struct list *settings)
     }
 }
 
-bool pip_settings_read(struct list *settings, struct error *error)
+static void npm_report_parse(const char *report, struct list *settings)
 {
+    auto_list struct list lines = {0};
+    list_add_split(&lines, report, "\n");
+    for (size_t i = 0; i < lines.count; i++)
+        take(NPM_KEYS, lines.items[i], settings);
+}
+
+/* What the program's answer rests on, as far as that shows without running it. */
+struct basis {
+    struct digest key;
+    bool is_whole;          /* false if a variable, a further file or a shim may have a say */
+    const char *index_file; /* one that may name an index, or NULL */
+};
+
+static struct basis find_basis(struct tool *tool)
+{
+    auto_free char *program = program_find(tool->question.items[0]);
+    auto_free char *folder = path_parent(program ?: "");
+    auto_free char *pattern = text_format("%s/../%s", folder, tool->own_files);
+    CLEANUP(globfree) glob_t own = {0};
+    if (program && glob(pattern, GLOB_BRACE, NULL, &own) == 0)
+        list_extend(&tool->files, &(struct list){own.gl_pathv, own.gl_pathc});
+
+    auto_hasher struct hasher *hasher = hasher_new();
+    hasher_add_text(hasher, program);
+    auto_list struct list variables = {0};
+    take_variables(tool->keys, tool->prefix, &variables);
+    for (size_t i = 0; i < variables.count; i++)
+        hasher_add(hasher, variables.items[i], strcspn(variables.items[i], "=") + 1);
+
+    struct basis basis = {.is_whole = own.gl_pathc == 0};
+    for (size_t i = 0; i < tool->files.count; i++) {
+        const char *file = tool->files.items[i];
+        struct stat status = {0};
+        stat(file, &status);
+        hasher_add_text(hasher, file);
+        hasher_add_number(hasher, status.st_ino);
+        hasher_add(hasher, &status.st_ctim, sizeof status.st_ctim);
+        auto_buffer struct buffer text = {0};
+        auto_error struct error fault = {0};
+        text_file_read(AT_FDCWD, file, SETTINGS_SIZE_MAX, &text, &fault);
+        if (fault.code == EILSEQ ||
+            fnmatch(tool->index_sign, buffer_text(&text), FNM_EXTMATCH | FNM_CASEFOLD) == 0)
+            basis.index_file = basis.index_file ?: file;
+        /* A second write within one tick of the clock would leave the time as it is. */
+        if (status.st_ctime + 1 >= time(NULL) ||
+            fnmatch("*@(${|prefix|globalconfig)*", buffer_text(&text), FNM_EXTMATCH) == 0)
+            basis.is_whole = false;
+    }
+    basis.key = hasher_finish(hasher);
+    return basis;
+}
+
+/* A proxy may be written with no scheme, so any @ counts. */
+static bool has_secret(const struct list *settings)
+{
+    for (size_t i = 0; i < settings->count; i++)
+        if (strchr(strchr(settings->items[i], '='), '@'))
+            return true;
+    return false;
+}
+
+/* Asking takes longer than all the rest of a small build, so an answer with no secret is kept. */
+static bool ask(struct store *store, struct tool *tool, struct list *settings, struct error *error)
+{
+    struct basis basis = find_basis(tool);
+    bool may_keep = store && basis.is_whole;
+    auto_buffer struct buffer report = {0};
+    if (may_keep && !cache_read(store, AREA_ANSWERS, &basis.key, SETTINGS_SIZE_MAX, &report, error))
+        return false;
+    list_add_split(settings, buffer_text(&report), "\n");
+    if (report.size > 0)
+        return true;
+
+    /* The folder of a project would change the answer, and so would these settings of pip. */
+    auto_list struct list env = {0};
+    list_add_each(&env, "PIP_QUIET=0", "PIP_USER=0", "PIP_GLOBAL=0", "PIP_SITE=0", NULL);
+    struct subprocess run = {
+        .argv = &tool->question, .env = &env, .folder = "/", .output = &report};
+    if (subprocess_run(&run, error)) {
+        tool->parse(buffer_text(&report), settings);
+        auto_free char *lines = list_join(settings, "\n");
+        auto_free char *answer = text_format("%s\n", lines);
+        return !may_keep || has_secret(settings) ||
+               cache_write(store, AREA_ANSWERS, &basis.key, answer, strlen(answer), error);
+    }
+    /* A host needs neither program. But a file that speaks of an index must not be passed over. */
+    if (!basis.index_file) {
+        error_clear(error);
+        return true;
+    }
+    error_add_context(error, "%s may name a private index, and the host's %s cannot read it",
+                      basis.index_file, tool->name);
+    return fail_hint(error, "mend the file, put a working %s on PATH, or move the file away",
+                     tool->name);
+}
+
+static void tool_clear(struct tool *tool)
+{
+    list_clear(&tool->files);
+}
+
+bool pip_settings_read(struct store *store, struct list *settings, struct error *error)
+{
+    CLEANUP(tool_clear)
+    struct tool pip = {
+        .name = "pip3",
+        .keys = PIP_KEYS,
+        .prefix = "PIP_",
+        .index_sign = "*@(index|links)*",
+        .own_files = "{.,versions/*,installs/*/*}/pip.conf",
+        .question = {(char *[]){"pip3", "config", "list", NULL}, 3},
+        .parse = pip_report_parse,
+    };
     const char *named = environment_value("PIP_CONFIG_FILE") ?: "";
     const char *home = environment_value("HOME") ?: "";
-    auto_list struct list files = {0};
-    list_add_each(&files, named, "/etc/pip.conf", NULL);
-    list_add_format(&files, "%s/.pip/pip.conf", home);
+    list_add_each(&pip.files, named, "/etc/pip.conf", NULL);
+    list_add_format(&pip.files, "%s/.pip/pip.conf", home);
     auto_list struct list folders = {0};
     list_add_split(&folders, environment_value("XDG_CONFIG_DIRS") ?: "/etc/xdg", ":");
     list_add(&folders, environment_value("XDG_CONFIG_HOME") ?: "");
     list_add_format(&folders, "%s/.config", home);
     for (size_t i = 0; i < folders.count; i++)
-        list_add_format(&files, "%s/pip/pip.conf", folders.items[i]);
-
-    auto_buffer struct buffer report = {0};
-    struct list argv = {(char *[]){"pip3", "config", "list", NULL}, 3};
-    if (!text_equal(named, "/dev/null") && !ask(&argv, &report, error) &&
-        !do_without("pip3", &files, "*@(index|links)*", error))
+        list_add_format(&pip.files, "%s/pip/pip.conf", folders.items[i]);
+    if (!text_equal(named, "/dev/null") && !ask(store, &pip, settings, error))
         return false;
-    pip_report_parse(buffer_text(&report), settings);
-    take_variables(PIP_KEYS, "PIP_", settings);
+    take_variables(pip.keys, pip.prefix, settings);
     return true;
 }
 
-bool npm_settings_read(struct list *settings, struct error *error)
+bool npm_settings_read(struct store *store, struct list *settings, struct error *error)
 {
-    const char *named =
-        environment_value("npm_config_userconfig") ?: environment_value("NPM_CONFIG_USERCONFIG");
-    auto_list struct list files = {0};
-    list_add_each(&files, "/etc/npmrc", named, NULL);
-    if (!named)
-        list_add_format(&files, "%s/.npmrc", environment_value("HOME") ?: "");
-
-    auto_buffer struct buffer report = {0};
-    struct list argv = {(char *[]){"node", "-e", (char *)npm_question, NULL}, 3};
-    if (!ask(&argv, &report, error) && !do_without("npm", &files, "*registry[ =]*", error))
+    CLEANUP(tool_clear)
+    struct tool npm = {
+        .name = "npm",
+        .keys = NPM_KEYS,
+        .prefix = "npm_config_",
+        .index_sign = "*registry[ =]*",
+        .own_files = "etc/npmrc",
+        .question = {(char *[]){"node", "-e", (char *)npm_question, NULL}, 3},
+        .parse = npm_report_parse,
+    };
+    auto_list struct list places = {0};
+    take_variables("@(userconfig|globalconfig|prefix)", npm.prefix, &places);
+    list_add_each(&npm.files, pairs_get(&places, "globalconfig") ?: "/etc/npmrc",
+                  pairs_get(&places, "userconfig"), NULL);
+    if (!pairs_get(&places, "userconfig"))
+        list_add_format(&npm.files, "%s/.npmrc", environment_value("HOME") ?: "");
+    list_add_format(&npm.files, "%s/etc/npmrc", pairs_get(&places, "prefix") ?: environment_value("PREFIX") ?: "");
+    if (!ask(store, &npm, settings, error))
         return false;
-    auto_list struct list lines = {0};
-    list_add_split(&lines, buffer_text(&report), "\n");
-    for (size_t i = 0; i < lines.count; i++)
-        take(NPM_KEYS, lines.items[i], settings);
-    take_variables(NPM_KEYS, "npm_config_", settings);
+    take_variables(npm.keys, npm.prefix, settings);
     return true;
 }

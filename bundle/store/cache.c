@@ -137,6 +137,26 @@ bool cache_publish(struct store *store, const char *area, const struct digest *k
     return true;
 }
 
+bool cache_read(struct store *store, const char *area, const struct digest *key, size_t limit,
+                struct buffer *contents, struct error *error)
+{
+    auto_close int fd = -1;
+    if (!cache_open(store, area, key, &fd, error))
+        return false;
+    if (fd >= 0 && !read_to_end(fd, limit, contents))
+        buffer_clear(contents);
+    return true;
+}
+
+bool cache_write(struct store *store, const char *area, const struct digest *key, const void *data,
+                 size_t size, struct error *error)
+{
+    auto_close int fd = -1;
+    return store_temporary_file(store, &fd, error) &&
+           (write_all(fd, data, size) || fail_store_write(store, error)) &&
+           cache_publish(store, area, key, &fd, error);
+}
+
 bool cache_publish_folder(struct store *store, const char *area, const struct digest *key,
                           const char *path, int *fd, struct error *error)
 {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "bundle/store/store.h"
+#include "common/base/buffer.h"
 
 /* What an engine has prepared for a snapshot, sealed, by that one's digest. It goes when that goes.
  */
@@ -22,9 +23,15 @@ bool cache_open(struct store *store, const char *area, const struct digest *key,
 bool cache_publish(struct store *store, const char *area, const struct digest *key, int *fd,
                    struct error *error);
 
+/* These two for bytes in memory. A file that is missing, unreadable or too large gives none. */
+bool cache_read(struct store *store, const char *area, const struct digest *key, size_t limit,
+                struct buffer *contents, struct error *error);
+bool cache_write(struct store *store, const char *area, const struct digest *key, const void *data,
+                 size_t size, struct error *error);
+
 /*
- * The same for a folder inside a scratch, which is moved and not made durable: its key must not
- * outlive a power cut. cache_open() opens it like a file. Observers hear nothing of this call.
+ * cache_publish() for a folder inside a scratch, which is moved and not made durable: its key must
+ * not outlive a power cut. cache_open() opens it like a file. Observers hear nothing of this call.
  */
 bool cache_publish_folder(struct store *store, const char *area, const struct digest *key,
                           const char *path, int *fd, struct error *error);

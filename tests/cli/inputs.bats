@@ -77,6 +77,31 @@ END
     assert_lacks "$output" NPM-TOKEN
 }
 
+@test "pip and npm are asked again only when their answer may have changed" {
+    need pip3 npm
+    mkdir spies
+    for tool in pip3 node; do
+        printf '#!/bin/sh\necho %s >>%s/asked\nexec %s "$@"\n' "$tool" "$PWD" "$(command -v "$tool")" >"spies/$tool"
+    done
+    chmod +x spies/*
+    printf '[global]\nindex-url = http://one.test/\n' >pip.ini
+    echo registry=http://me:CANARY@two.test/ >npmrc
+    busybox_template . <<<'steps: [{run: env}]'
+    build_again() {
+        run with_settings PATH="$PWD/spies:$PATH" PIP_CONFIG_FILE="$PWD/pip.ini" \
+            hardtack build --no-snapshot --no-cache
+        assert_output_contains "PIP_INDEX_URL=http://$1/"
+    }
+    sleep 2 # the answer about a file that was only just written is not kept
+    build_again one.test
+    build_again one.test
+    assert_equal "$(sort asked | xargs)" 'node node pip3'
+    refute grep -rq CANARY@two "$HARDTACK_HOME"
+    printf '[global]\nindex-url = http://new.test/\n' >pip.ini
+    sleep 2
+    build_again new.test
+}
+
 @test "a private index never gives way to the public one" {
     busybox_template . <<<'steps: [{run: "echo index: $PIP_INDEX_URL"}]'
     printf '[global]\nindex-url = http://one.test/\n' | save_as utf-16le pip.conf

@@ -4,7 +4,6 @@
 #include "bundle/registry/file_sink.h"
 #include "bundle/store/cache.h"
 #include "common/base/units.h"
-#include "common/files/io.h"
 #include "common/process/parallel.h"
 #include "common/settings/settings.h"
 
@@ -25,23 +24,16 @@ static bool connect_once(struct oci_source *source, struct error *error)
 static bool keep_document(struct store *store, const struct buffer *contents, struct error *error)
 {
     struct digest digest = digest_of(buffer_text(contents), contents->size);
-    auto_close int fd = -1;
-    if (!store_temporary_file(store, &fd, error))
-        return false;
-    if (!write_all(fd, contents->data, contents->size))
-        return fail_errno(error, "cannot write to %s", store_path(store));
-    return cache_publish(store, AREA_DOCUMENTS, &digest, &fd, error);
+    return cache_write(store, AREA_DOCUMENTS, &digest, contents->data, contents->size, error);
 }
 
 static bool read_kept(struct store *store, const struct digest *digest, struct buffer *contents,
                       bool *found, struct error *error)
 {
-    auto_close int fd = -1;
-    if (!cache_open(store, AREA_DOCUMENTS, digest, &fd, error))
+    if (!cache_read(store, AREA_DOCUMENTS, digest, IMAGE_CONFIG_MAX, contents, error))
         return false;
-    *found = fd >= 0 && read_to_end(fd, IMAGE_CONFIG_MAX, contents);
     struct digest actual = digest_of(buffer_text(contents), contents->size);
-    *found = *found && digest_equal(&actual, digest);
+    *found = contents->size > 0 && digest_equal(&actual, digest);
     if (!*found)
         buffer_clear(contents);
     return true;
