@@ -22,6 +22,7 @@ struct job {
     struct list requirement_files; /* those of the local files that pip reads as text */
     struct list origins; /* SCHEME://USERINFO@HOST/ of the addresses that the author gave so */
     struct list options; /* lines of pip's requirements files that say where to look */
+    bool lacks_options;  /* some of those files are remote, and have not been read yet */
     struct scratch scratch;
     struct task *task;
 };

@@ -107,6 +107,7 @@ static bool add_requirements(struct job *job, const char *path, size_t depth, st
     requirements_scan(buffer_text(&text), &found);
 
     list_extend(&job->options, &found.options);
+    job->lacks_options |= found.includes_remote;
     for (size_t i = 0; i < found.packages.count; i++)
         if (!add_package(job, found.packages.items[i], error))
             return fail_context(error, "%s", path);

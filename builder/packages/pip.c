@@ -16,8 +16,29 @@
 #define DOWNLOADED JOB_OUTPUT "/files"
 #define REPORT JOB_OUTPUT "/report.json"
 #define WANTED JOB_INPUT "/wanted.txt"
+#define OPTIONS JOB_OUTPUT "/options.txt"
 #define HOST_FOLDERS "/run/hardtack-packages/index-"
 
+/* Stands in for `pip download`, and writes where that would look. No command of pip tells this. */
+static const char tell_options[] =
+    "import shlex, sys\n"
+    "from pip._internal.commands import create_command\n"
+    "from pip._internal.req import parse_requirements\n"
+    "command = create_command('download')\n"
+    "options, _ = command.parse_args(sys.argv[1:])\n"
+    "session = command._build_session(options)\n"
+    "finder = command._build_package_finder(options, session)\n"
+    "for file in options.requirements:\n"
+    "    list(parse_requirements(file, session=session, finder=finder, options=options))\n"
+    "with open('" OPTIONS "', 'w') as out:\n"
+    "    if not finder.index_urls: print('--no-index', file=out)\n"
+    "    for name, values in (('--index-url', finder.index_urls[:1]),\n"
+    "                         ('--extra-index-url', finder.index_urls[1:]),\n"
+    "                         ('--find-links', finder.find_links),\n"
+    "                         ('--trusted-host', finder.trusted_hosts)):\n"
+    "        for value in values: print(name, shlex.quote(value), file=out)\n";
+
+/* `words` are arguments of Python. */
 static bool run_pip(struct job *job, const struct list *words, struct step_command command,
                     struct error *error)
 {
@@ -27,7 +48,7 @@ static bool run_pip(struct job *job, const struct list *words, struct step_comma
                   "PIP_DISABLE_PIP_VERSION_CHECK=1", "PIP_NO_INPUT=1", "PIP_PROGRESS_BAR=off",
                   command.keep ? "PIP_NO_CACHE_DIR=1" : "PIP_CACHE_DIR=" JOB_OUTPUT "/cache", NULL);
     auto_list struct list argv = {0};
-    list_add_each(&argv, "python3", "-m", "pip", NULL);
+    list_add(&argv, "python3");
     list_extend(&argv, words);
 
     /* The basis was found first, so the host's settings have been read. */
@@ -80,8 +101,35 @@ static char *file_name_of(const char *url)
     return text_copy(path_name(decoded));
 }
 
+static void add_requirements(const struct job *job, struct list *words)
+{
+    for (size_t i = 0; i < job->step->requirements.count; i++) {
+        auto_free char *path = path_clean(job->step->requirements.items[i]);
+        list_add_format(words, "--requirement=" JOB_LOCAL "/%s", path);
+    }
+}
+
+/* Or a name from the index of a remote requirements file would be asked of the default one. */
+static bool complete_options(struct job *job, struct error *error)
+{
+    if (!job->lacks_options || job->packages->offline || job->step->no_network)
+        return true;
+    job->lacks_options = false;
+    auto_list struct list words = {0};
+    auto_buffer struct buffer text = {0};
+    list_add_each(&words, "-c", tell_options, NULL);
+    add_requirements(job, &words);
+    if (!run_pip(job, &words, (struct step_command){0}, error) ||
+        !job_read(job, OPTIONS, &text, error))
+        return fail_context(error, "cannot tell which indexes a remote requirements file names");
+    list_add_split(&job->options, buffer_text(&text), "\n");
+    return true;
+}
+
 static bool write_wanted(struct job *job, const struct list *wanted, struct error *error)
 {
+    if (!complete_options(job, error))
+        return false;
     auto_free char *options = list_join(&job->options, "\n");
     auto_free char *bare = list_join(wanted, "\n");
     auto_free char *lines = job_with_credentials(job, bare);
@@ -92,7 +140,8 @@ static bool write_wanted(struct job *job, const struct list *wanted, struct erro
 static bool fetch(struct job *job, const struct list *wanted, struct error *error)
 {
     auto_list struct list words = {0};
-    list_add_each(&words, "download", "--no-deps", "-d", DOWNLOADED, "-r", WANTED, NULL);
+    list_add_each(&words, "-m", "pip", "download", "--no-deps", "-d", DOWNLOADED, "-r", WANTED,
+                  NULL);
     return wanted->count == 0 || (write_wanted(job, wanted, error) &&
                                   run_pip(job, &words, (struct step_command){0}, error));
 }
@@ -102,13 +151,10 @@ static bool make_plan(struct job *job, bool has_report, json_t **plan, struct er
 {
     auto_list struct list words = {0};
     if (has_report)
-        list_add_each(&words, "install", "--dry-run", "--report", REPORT, NULL);
+        list_add_each(&words, "-m", "pip", "install", "--dry-run", "--report", REPORT, NULL);
     else
-        list_add_each(&words, "download", "-d", DOWNLOADED, NULL);
-    for (size_t i = 0; i < job->step->requirements.count; i++) {
-        auto_free char *path = path_clean(job->step->requirements.items[i]);
-        list_add_format(&words, "--requirement=" JOB_LOCAL "/%s", path);
-    }
+        list_add_each(&words, "-m", "pip", "download", "-d", DOWNLOADED, NULL);
+    add_requirements(job, &words);
     list_extend(&words, &job->names);
     if (!run_pip(job, &words, (struct step_command){0}, error))
         return false;
@@ -231,7 +277,8 @@ static bool install(struct job *job, struct error *error)
 {
     auto_list struct list wheels = {0};
     auto_list struct list sources = {0};
-    list_add_each(&wheels, "install", "--no-deps", "--no-index", "--find-links", JOB_FILES, NULL);
+    list_add_each(&wheels, "-m", "pip", "install", "--no-deps", "--no-index", "--find-links",
+                  JOB_FILES, NULL);
     size_t words = wheels.count;
     if (!json_to_list(json_object_get(job->entry->details, "commits"), "the lock's commits",
                       &sources, error))
@@ -252,7 +299,7 @@ static bool install(struct job *job, struct error *error)
 
     /* Building from source may need tools from the index. They are not installed, or pinned. */
     auto_list struct list build = {0};
-    list_add_each(&build, "install", "--no-deps", "-r", WANTED, NULL);
+    list_add_each(&build, "-m", "pip", "install", "--no-deps", "-r", WANTED, NULL);
     return sources.count == 0 || (write_wanted(job, &sources, error) &&
                                   run_pip(job, &build, (struct step_command){.keep = true}, error));
 }

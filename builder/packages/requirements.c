@@ -73,6 +73,8 @@ static void scan_line(const char *line, struct requirements *found)
             list_add(options[i].list, value);
         else if (options[i].list == &found->link_folders)
             list_add(&found->options, line);
+        else if (options[i].list == &found->includes)
+            found->includes_remote = true;
         return;
     }
     auto_free char *word = text_copy_span(line, strcspn(line, BLANKS ";"));

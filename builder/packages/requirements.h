@@ -9,6 +9,7 @@ struct requirements {
     struct list link_folders; /* local --find-links */
     struct list packages;     /* local files and folders */
     struct list options;      /* the other lines of options, such as --index-url */
+    bool includes_remote;     /* a -r or -c names a URL */
 };
 
 void requirements_scan(const char *text, struct requirements *found);

@@ -56,6 +56,26 @@ END
         '["pkg:pypi/kernel@1",[{"license":{"name":"MIT"}}]]'
 }
 
+@test "a name from the index of a remote requirements file is asked of no other" {
+    serve public
+    export PIP_INDEX_URL=$SERVED
+    make_wheel private/inner inner 1
+    serve private --token CANARY
+    mkdir lists && echo '-r index.txt' >lists/main.txt && echo inner >>lists/main.txt
+    echo "--index-url ${SERVED/\/\////CANARY@}" >lists/index.txt
+    serve lists
+    debian_template app <<<'steps: [{pip: {requirements: requirements.txt}}]'
+    echo "-r $SERVED/main.txt" >app/requirements.txt
+    hardtack lock --network host app
+    assert_equal "$(pins app pip)" inner=1
+
+    forget_download private/inner/inner-1-py3-none-any.whl
+    miss_step app pip
+    hardtack lock --network host app
+    assert_lacks "$(<public.log)" inner
+    assert_lacks "$(<app/hardtack.lock)" CANARY
+}
+
 @test "a private authority and a proxy's password work, and stay out of the result" {
     make_certificate
     make_wheel index/shell shell 1
