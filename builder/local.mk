@@ -47,6 +47,7 @@ libsteps_a_SOURCES = \
 	builder/upstream/distrust.c builder/upstream/distrust.h \
 	builder/upstream/host_network.c builder/upstream/host_network.h \
 	builder/upstream/mirrors.c builder/upstream/mirrors.h \
+	builder/upstream/tool.c builder/upstream/tool.h \
 	builder/upstream/tool_settings.c builder/upstream/tool_settings.h
 
 TOOL_VERBS += cli/build.c
