@@ -34,6 +34,7 @@ libbundle_a_SOURCES = \
 	bundle/trust/trust.c bundle/trust/trust.h \
 	bundle/upkeep/gc.c bundle/upkeep/gc.h \
 	bundle/upkeep/mend.c bundle/upkeep/mend.h \
+	bundle/upkeep/names.c bundle/upkeep/names.h \
 	bundle/upkeep/reachable.c bundle/upkeep/reachable.h \
 	bundle/upkeep/usage.c bundle/upkeep/usage.h \
 	bundle/upkeep/verify.c bundle/upkeep/verify.h \

@@ -1,73 +1,14 @@
 #include <stdio.h>
 
-#include "builder/image/bundle_tree.h"
-#include "builder/image/compare.h"
-#include "builder/image/usage.h"
+#include "builder/image/report.h"
 #include "cli/show.h"
 #include "cli/verbs.h"
+#include "common/base/buffer.h"
+#include "common/base/memory.h"
 #include "common/base/text.h"
 #include "common/process/options.h"
 
-#define FORMAT_VERSION 1
 #define FILES_SHOWN 200
-
-struct side {
-    struct bundle bundle;
-    json_t *provenance;
-    json_t *settings;
-    struct tree *tree;
-    json_t *summary;
-};
-
-static void side_clear(struct side *side)
-{
-    bundle_clear(&side->bundle);
-    json_decref(side->provenance);
-    json_decref(side->settings);
-    json_decref(side->summary);
-    tree_free_pointer(&side->tree);
-}
-
-static bool side_load(struct store *store, struct side *side, struct error *error)
-{
-    const struct portable *portable = &side->bundle.portable;
-    struct content_facts disk = {0};
-    struct content_facts kernel = {0};
-    json_auto_t *usage = NULL;
-    side->tree = tree_new();
-    if (!bundle_provenance(store, &side->bundle, &side->provenance, error) ||
-        !content_describe(store, &portable->disk, &disk, error) ||
-        !content_describe(store, &portable->kernel, &kernel, error) ||
-        !tree_add_bundle(side->tree, store, &side->bundle, true, error) ||
-        !tree_usage(side->tree, &usage, error))
-        return false;
-    side->settings = settings_to_json(&portable->settings);
-    side->summary = json_pack(
-        "{ss ss ss sO sI}", "digest", digest_name(&side->bundle.digest).text, "disk",
-        digest_name(&disk.digest).text, "kernel", digest_name(&kernel.digest).text, "files_size",
-        json_object_get(usage, "size"), "stored_disk_size", (json_int_t)disk.stored_size);
-    return true;
-}
-
-/* Goes into objects, so that one variable of `env` gets a row of its own. */
-static void compare_settings(const char *name, json_t *before, json_t *after, json_t *rows)
-{
-    if (json_equal(before, after))
-        return;
-    if (!json_is_object(before) || !json_is_object(after)) {
-        json_array_append_new(
-            rows, json_pack("{ss sO? sO?}", "name", name, "before", before, "after", after));
-        return;
-    }
-    json_auto_t *both = json_copy(before);
-    json_object_update_missing(both, after);
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach(both, key, value) {
-        auto_free char *inner = text_format("%s%s%s", name, *name ? "." : "", key);
-        compare_settings(inner, json_object_get(before, key), json_object_get(after, key), rows);
-    }
-}
 
 static char mark_of(const json_t *row)
 {
@@ -177,22 +118,14 @@ bool verb_diff(int argc, char **argv, struct error *error)
     };
     auto_arguments struct arguments arguments = {0};
     auto_store struct store *store = NULL;
-    CLEANUP(side_clear) struct side before = {0};
-    CLEANUP(side_clear) struct side after = {0};
-    json_auto_t *files = NULL;
+    auto_bundle struct bundle before = {0};
+    auto_bundle struct bundle after = {0};
+    json_auto_t *report = NULL;
     if (!options_parse(&usage, argc, argv, &arguments, error) || !store_open(&store, error) ||
-        !bundle_open(store, arguments.operands.items[0], &before.bundle, error) ||
-        !bundle_open(store, arguments.operands.items[1], &after.bundle, error) ||
-        !side_load(store, &before, error) || !side_load(store, &after, error) ||
-        !trees_compare(before.tree, after.tree, &files, error))
+        !bundle_open(store, arguments.operands.items[0], &before, error) ||
+        !bundle_open(store, arguments.operands.items[1], &after, error) ||
+        !bundles_compare(store, &before, &after, &report, error))
         return false;
-
-    json_t *settings = json_array();
-    compare_settings("", before.settings, after.settings, settings);
-    json_auto_t *report =
-        json_pack("{si sO sO so so sO}", "version", FORMAT_VERSION, "before", before.summary,
-                  "after", after.summary, "settings", settings, "packages",
-                  packages_compare(before.provenance, after.provenance), "files", files);
     if (as_json)
         json_print(report);
     else

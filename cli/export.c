@@ -8,20 +8,6 @@
 #include "common/files/io.h"
 #include "common/process/options.h"
 
-#define PIECE_SIZE MIB
-
-/* For a pipe or a device, which needs the zeros too. Sets errno. */
-static bool copy_every_byte(int from, int to, uint64_t size)
-{
-    auto_free char *piece = allocate(PIECE_SIZE);
-    for (uint64_t offset = 0; offset < size; offset += PIECE_SIZE) {
-        size_t part = smaller(PIECE_SIZE, size - offset);
-        if (!read_exactly_at(from, piece, part, offset) || !write_all(to, piece, part))
-            return false;
-    }
-    return true;
-}
-
 static bool export_disk(struct store *store, const struct bundle *bundle, const char *path,
                         struct error *error)
 {
@@ -31,12 +17,9 @@ static bool export_disk(struct store *store, const struct bundle *bundle, const 
         return false;
     if (isatty(file.fd))
         return fail_as(error, ERROR_USAGE, "a disk is not for a terminal: name a file, or a pipe");
-    if (!content_open(store, &bundle->portable.disk, &disk, error))
-        return false;
-    if (!(file.is_new ? copy_sparse(disk, file.fd)
-                      : copy_every_byte(disk, file.fd, bundle->portable.disk.size)))
-        return fail_errno(error, "cannot write %s", path);
-    return destination_finish(&file, error);
+    return content_open(store, &bundle->portable.disk, &disk, error) &&
+           destination_copy(&file, disk, bundle->portable.disk.size, error) &&
+           destination_finish(&file, error);
 }
 
 static bool export_sbom(struct store *store, const struct bundle *bundle, const char *reference,

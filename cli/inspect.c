@@ -1,108 +1,13 @@
 #include <stdio.h>
-#include <string.h>
 
-#include "builder/image/bundle_tree.h"
-#include "builder/image/usage.h"
-#include "bundle/store/parts.h"
-#include "bundle/trust/trust.h"
+#include "builder/image/report.h"
 #include "cli/show.h"
 #include "cli/verbs.h"
-#include "common/base/text.h"
+#include "common/base/memory.h"
 #include "common/base/units.h"
 #include "common/process/options.h"
 
-#define FORMAT_VERSION 1
 #define PACKAGES_SHOWN 10
-
-/* Adds a stored file's sizes and digest to `object`, and its compressed size to `*total`. */
-static bool describe_content(struct store *store, const struct content *content, json_t *object,
-                             const char *key, uint64_t *total, struct error *error)
-{
-    struct content_facts facts = {0};
-    if (!content_describe(store, content, &facts, error))
-        return false;
-    *total += facts.stored_size;
-    json_object_set_new(object, key,
-                        json_pack("{ss sI sI sI}", "digest", digest_name(&facts.digest).text,
-                                  "size", (json_int_t)content->size, "data_size",
-                                  (json_int_t)facts.data_size, "stored_size",
-                                  (json_int_t)facts.stored_size));
-    return true;
-}
-
-static bool describe_snapshot(struct store *store, const struct snapshot *snapshot, json_t *rows,
-                              uint64_t *total, struct error *error)
-{
-    json_auto_t *row =
-        json_pack("{ss so sb}", "digest", digest_name(&snapshot->digest).text, "profile",
-                  json_from_pairs(&snapshot->profile), "local", snapshot->is_local);
-    uint64_t size = 0;
-    if (!describe_content(store, &snapshot->memory, row, "memory", &size, error) ||
-        !describe_content(store, &snapshot->memory_map, row, "memory_map", &size, error) ||
-        !describe_content(store, &snapshot->devices, row, "devices", &size, error) ||
-        !describe_content(store, &snapshot->disk_changes, row, "disk_changes", &size, error))
-        return false;
-    json_object_set_new(row, "stored_size", json_integer((json_int_t)size));
-    json_array_append(rows, row);
-    *total += size;
-    return true;
-}
-
-static bool describe_parts(struct store *store, const struct bundle *bundle, json_t *report,
-                           struct error *error)
-{
-    const struct portable *portable = &bundle->portable;
-    uint64_t total = 0;
-    if (!describe_content(store, &portable->disk, report, "disk", &total, error) ||
-        !describe_content(store, &portable->kernel, report, "kernel", &total, error) ||
-        !describe_content(store, &portable->initramfs, report, "initramfs", &total, error))
-        return false;
-    json_t *snapshots = json_array();
-    json_object_set_new(report, "snapshots", snapshots);
-    for (size_t i = 0; i < bundle->snapshot_count; i++) {
-        if (!describe_snapshot(store, &bundle->snapshots[i], snapshots, &total, error))
-            return false;
-    }
-    json_object_set_new(report, "stored_size", json_integer((json_int_t)total));
-    return true;
-}
-
-/* The keys that vouch for the portable part, and for each snapshot. */
-static bool describe_signers(struct store *store, const struct bundle *bundle, json_t *report,
-                             struct error *error)
-{
-    auto_index struct index index = {0};
-    if (!index_load(store, NULL, &bundle->digest, &index, error))
-        return false;
-    for (size_t i = 0; i <= bundle->snapshot_count; i++) {
-        const struct digest *digest =
-            i == 0 ? &bundle->portable.digest : &bundle->snapshots[i - 1].digest;
-        auto_list struct list keys = {0};
-        for (size_t j = 0; j < index.part_count; j++) {
-            if (digest_equal(&index.parts[j].manifest.digest, digest))
-                part_signers(&index.parts[j], &keys);
-        }
-        json_t *row = i == 0 ? report : json_array_get(json_object_get(report, "snapshots"), i - 1);
-        json_object_set_new(row, "signed_by", json_from_list(&keys));
-    }
-    return true;
-}
-
-static bool describe_files(struct store *store, const struct bundle *bundle, json_t *report,
-                           struct error *error)
-{
-    json_auto_t *provenance = NULL;
-    json_auto_t *usage = NULL;
-    auto_tree struct tree *tree = tree_new();
-    if (!bundle_provenance(store, bundle, &provenance, error) ||
-        !tree_add_bundle(tree, store, bundle, false, error) || !tree_usage(tree, &usage, error))
-        return false;
-    const char *base = json_string_value(json_object_get(provenance, "base"));
-    json_object_set_new(report, "base", json_from_text(base));
-    json_object_set(report, "files", usage);
-    json_object_set_new(report, "packages", packages_by_size(provenance));
-    return true;
-}
 
 static void print_field(const char *label, const char *text)
 {
@@ -240,17 +145,10 @@ bool verb_inspect(int argc, char **argv, struct error *error)
     auto_arguments struct arguments arguments = {0};
     auto_store struct store *store = NULL;
     auto_bundle struct bundle bundle = {0};
+    json_auto_t *report = NULL;
     if (!options_parse(&usage, argc, argv, &arguments, error) || !store_open(&store, error) ||
-        !bundle_open(store, arguments.operands.items[0], &bundle, error))
-        return false;
-
-    json_auto_t *report = json_pack("{si ss ss so}", "version", FORMAT_VERSION, "digest",
-                                    digest_name(&bundle.digest).text, "portable",
-                                    digest_name(&bundle.portable.digest).text, "settings",
-                                    settings_to_json(&bundle.portable.settings));
-    if (!describe_parts(store, &bundle, report, error) ||
-        !describe_signers(store, &bundle, report, error) ||
-        !describe_files(store, &bundle, report, error))
+        !bundle_open(store, arguments.operands.items[0], &bundle, error) ||
+        !bundle_describe(store, &bundle, &report, error))
         return false;
     if (as_json)
         json_print(report);

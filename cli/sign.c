@@ -1,32 +1,11 @@
 /* hardtack sign */
 #include <stdio.h>
 
-#include "bundle/store/tags.h"
 #include "bundle/trust/signing.h"
-#include "bundle/writer/writer.h"
+#include "bundle/upkeep/names.h"
 #include "cli/verbs.h"
 #include "common/process/options.h"
 #include "common/process/progress.h"
-
-/* A name that spells out the old digest has to stay with it. */
-static bool move_names(struct store *store, const struct digest *from, const struct bundle *to,
-                       struct list *moved, struct error *error)
-{
-    auto_list struct list names = {0};
-    if (!tags_of(store, from, &names, error))
-        return false;
-    for (size_t i = 0; i < names.count; i++) {
-        auto_reference struct reference parsed = {0};
-        if (!reference_parse(names.items[i], &parsed, error))
-            return false;
-        if (parsed.has_digest)
-            continue;
-        if (!bundle_tag(store, to, names.items[i], error))
-            return false;
-        list_add(moved, names.items[i]);
-    }
-    return true;
-}
 
 bool verb_sign(int argc, char **argv, struct error *error)
 {
@@ -58,7 +37,7 @@ bool verb_sign(int argc, char **argv, struct error *error)
     const struct digest before = bundle.digest;
     auto_list struct list names = {0};
     if (!bundle_sign(store, &key, &bundle, error) ||
-        !move_names(store, &before, &bundle, &names, error))
+        !names_move(store, &before, &bundle, &names, error))
         return false;
 
     if (names.count == 0)

@@ -2,8 +2,8 @@ noinst_LIBRARIES += libimage.a
 libimage_a_SOURCES = \
 	builder/image/acl.c \
 	builder/image/acl.h \
-	builder/image/bundle_tree.c \
-	builder/image/bundle_tree.h \
+	builder/image/report.c \
+	builder/image/report.h \
 	builder/image/compare.c \
 	builder/image/compare.h \
 	builder/image/decompress.c \

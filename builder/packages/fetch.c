@@ -40,8 +40,7 @@ static bool fetch_url(struct fetch *fetch, const struct pin *pin, const char *ur
         .task = fetch->task,
     };
     auto_close int fd = -1;
-    return store_temporary_file(fetch->store, &fd, error) &&
-           download_to_fd(&download, fd, NULL, error) &&
+    return store_temporary_file(fetch->store, &fd, error) && download_to_fd(&download, fd, error) &&
            downloads_publish(fetch->store, &pin->sha256, &fd, error);
 }
 

@@ -2,12 +2,14 @@
 
 #include "bundle/registry/file_sink.h"
 
+/* Far above any package or kernel, and still short of filling a disk. */
+#define DOWNLOAD_SIZE_MAX (UINT64_C(16) << 30)
+
 static bool fetch(const struct download *download, struct http_sink sink,
                   struct http_response *response, struct error *error)
 {
     struct http_request request = {
         .url = download->url,
-        .accept = download->accept,
         .route = {download->proxy, download->ca_file, .to_mirror = true},
         .sink = sink,
         .may_change = !download->digest,
@@ -24,24 +26,16 @@ bool download_to_buffer(const struct download *download, struct buffer *contents
     auto_response struct http_response response = {0};
     if (!fetch(download, (struct http_sink){0}, &response, error))
         return false;
-    if (download->digest) {
-        struct digest found = digest_of(buffer_text(&response.body), response.body.size);
-        if (!digest_check(&found, download->digest, response.url.shown, error))
-            return false;
-    }
     buffer_add(contents, buffer_text(&response.body), response.body.size);
     return true;
 }
 
-bool download_to_fd(const struct download *download, int fd, struct digest *digest,
-                    struct error *error)
+bool download_to_fd(const struct download *download, int fd, struct error *error)
 {
     auto_response struct http_response response = {0};
     auto_file_sink struct file_sink file = {0};
     if (!fetch(download, file_sink_begin(&file, fd), &response, error))
         return false;
     struct digest found = hasher_finish(file.hasher);
-    if (digest)
-        *digest = found;
-    return !download->digest || digest_check(&found, download->digest, response.url.shown, error);
+    return digest_check(&found, download->digest, response.url.shown, error);
 }

@@ -5,8 +5,6 @@
 #include "bundle/store/store.h"
 #include "common/settings/settings.h"
 
-#define PAGE_SIZE_GUEST 4096
-
 /* A file stored as chunks. */
 struct content {
     struct digest recipe; /* names its list of chunks */

@@ -3,9 +3,11 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "common/base/memory.h"
 #include "common/base/text.h"
 #include "common/files/fd.h"
 #include "common/files/file.h"
+#include "common/files/io.h"
 
 static int open_through(const char *path)
 {
@@ -37,6 +39,18 @@ bool destination_open(const char *path, struct destination *destination, struct 
     destination->is_new = S_ISREG(status.st_mode) && status.st_size == 0 &&
                           !(fcntl(destination->fd, F_GETFL) & O_APPEND);
     return true;
+}
+
+bool destination_copy(struct destination *destination, int from, uint64_t size, struct error *error)
+{
+    auto_free char *piece = allocate(MIB);
+    bool copied = !destination->is_new || copy_sparse(from, destination->fd);
+    for (uint64_t offset = 0; copied && !destination->is_new && offset < size; offset += MIB) {
+        size_t part = smaller(MIB, size - offset);
+        copied =
+            read_exactly_at(from, piece, part, offset) && write_all(destination->fd, piece, part);
+    }
+    return copied || fail_errno(error, "cannot write %s", destination->path);
 }
 
 bool destination_finish(struct destination *destination, struct error *error)

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <stdint.h>
+
 #include "common/base/cleanup.h"
 #include "common/base/error.h"
 
@@ -15,6 +17,9 @@ struct destination {
 };
 
 bool destination_open(const char *path, struct destination *destination, struct error *error);
+/* Writes a regular file of this size. A pipe or a device gets the zeros of its holes too. */
+bool destination_copy(struct destination *destination, int from, uint64_t size,
+                      struct error *error);
 bool destination_finish(struct destination *destination, struct error *error);
 /* A zeroed destination may be cleared too. */
 void destination_clear(struct destination *destination);
