@@ -131,8 +131,12 @@ bool stage_plan(const struct template *template, size_t index, const struct inhe
 {
     struct planner planner;
     planner_begin(&planner, &template->stages[index], base, plan);
-    return plan_stage(&planner, error) ||
-           fail_as(error, ERROR_TEMPLATE, "%s: %s", planner.position, error->message);
+    if (plan_stage(&planner, error))
+        return true;
+    error_set(error, ERROR_FAILURE, "%s", error->message);
+    error_add_position(error, planner.position);
+    error->kind = ERROR_TEMPLATE;
+    return false;
 }
 
 void stage_plan_trial(const struct stage *stage, const struct inheritance *base, struct plan *plan)

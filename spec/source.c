@@ -148,6 +148,7 @@ static void add_excerpt(struct buffer *report, const char *start, struct place p
 bool source_verdict(struct source *source, struct error *error)
 {
     auto_buffer struct buffer report = {0};
+    auto_buffer struct buffer problems = {0};
     const char *line = source->text;
     size_t number = 1;
     for (size_t i = 0; i < source->problem_count; i++) {
@@ -158,6 +159,7 @@ bool source_verdict(struct source *source, struct error *error)
         }
         auto_free char *position = source_position(source, problem->place);
         buffer_add_format(&report, "%s%s: %s", i > 0 ? "\n" : "", position, problem->message);
+        buffer_add_format(&problems, "%s%s", i > 0 ? "\n" : "", problem->message);
         if (*line)
             add_excerpt(&report, line, problem->place);
     }
@@ -171,7 +173,12 @@ bool source_verdict(struct source *source, struct error *error)
     if (source->has_more_problems)
         buffer_add_format(&report, "\n%s has more problems than these %d", source->name,
                           PROBLEMS_MAX);
-    return report.size == 0 || fail_as(error, ERROR_TEMPLATE, "%s", report.data);
+    if (source->problem_count == 0)
+        return true;
+    error_set(error, ERROR_TEMPLATE, "%s", report.data);
+    error->position = source_position(source, source->problems[0].place);
+    error->problem = buffer_take_text(&problems);
+    return false;
 }
 
 char *suggest(const char *word, const char *const *choices)
