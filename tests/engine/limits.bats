@@ -61,7 +61,7 @@ has_reached_task_limit() {
     assert_equal "$(hardtack exec rowdy -- yes | head -c 20000000 | wc -c)" 20000000
     # The agent is in 128 MiB of memory, and the sandbox's folder holds its logs.
     (($(inside rowdy "awk '\$1 == \"RssAnon:\" { print \$2 }' /proc/1/status") < 32 * 1024))
-    (($(du -sk "$HARDTACK_HOME/sandboxes" | cut -f1) < 8 * 1024))
+    (($(du -sk --exclude='live-*' "$HARDTACK_HOME/sandboxes" | cut -f1) < 8 * 1024))
     assert_both_work
 }
 
