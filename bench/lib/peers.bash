@@ -14,11 +14,13 @@ unpack_root() {
 }
 
 # start_gvisor ID: runs a container on $WORK/root that only sleeps, and sets RUNSC to the words that
-# control it. gVisor saves and restores only for root, so it fails for others.
+# control it. gVisor saves and restores only for root, so it fails for others. $BENCH_RUNSC names a
+# runsc in place of Debian's, which is old and slow.
 start_gvisor() {
     ((EUID == 0)) || { figure gVisor 'not run' 'it needs root' && return 1; }
-    local program
-    program=$("$SOURCE_ROOT/scripts/backport" runsc)/usr/bin/runsc || die "cannot fetch runsc"
+    local program=${BENCH_RUNSC-}
+    [[ $program ]] || program=$("$SOURCE_ROOT/scripts/backport" runsc)/usr/bin/runsc ||
+        die "cannot fetch runsc"
     figure gVisor "$("$program" --version | sed -n 's/^runsc version //p')"
     RUNSC="$program --root $WORK/runsc --network none --ignore-cgroups"
     $RUNSC spec -- /bin/sleep 3600

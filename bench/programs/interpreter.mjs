@@ -9,9 +9,14 @@ const [runs, program, ...options] = process.argv.slice(2)
 const WARMUP_RUNS = 2
 const IMPORT = 'import pandas as pd\n'
 const TABLE = 'pd.DataFrame({"a": [1, 2, 3], "b": [4, 5, 6]})'
+// The template rehearses cells like the first two, and nothing like the third.
 const CELLS = {
   sum: { code: `${TABLE}["b"].sum()`, answer: /^15$/m },
   table: { code: TABLE, answer: /^2 +3 +6$/m },
+  grouping: {
+    code: 'pd.read_csv(__import__("io").StringIO("k,v\\na,1\\nb,2\\na,4")).groupby("k").v.mean().to_json()',
+    answer: /"a":2\.5/,
+  },
 }
 const CHART = 'import matplotlib.pyplot as plt\nplt.plot([1, 4, 9])\n'
 

@@ -15,7 +15,7 @@ hashlib.sha256(bytes(16 << 20)).digest()
 numbers = numpy.random.default_rng(0).random(1000000)
 numpy.sort(numpy.sqrt(numbers) * numbers).sum()'
     ;;
-compile) exec gcc -O2 -D_GNU_SOURCE -I/source -c -o text.o /source/common/text.c ;;
+compile) exec gcc -O2 -D_GNU_SOURCE -I/source -c -o text.o /source/common/base/text.c ;;
 files)
     cp -r /usr/lib/python3/dist-packages/numpy copy
     rm -r copy
