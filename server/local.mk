@@ -48,8 +48,7 @@ libserver_a_SOURCES += \
 	server/proxy/tunnel.c server/proxy/tunnel.h
 
 libserver_a_SOURCES += \
-	server/envd/user.c server/envd/user.h \
-	server/envd/variables.c server/envd/variables.h
+	server/envd/user.c server/envd/user.h
 
 libserver_a_SOURCES += \
 	server/envd/files/download.c \

@@ -4,6 +4,7 @@
 
 #include "common/base/loopback.h"
 #include "common/base/text.h"
+#include "common/files/url.h"
 #include "server/access.h"
 #include "server/front/routes.h"
 #include "server/http/addressee.h"
@@ -37,7 +38,8 @@ static bool check_not_from_page(const struct request *request, struct error *err
     if (!server->on_loopback || !header || request->sandbox_id)
         return true;
     auto_free char *host = host_without_port(header);
-    auto_free char *own = host_without_port(strstr(server->url, "://") + strlen("://"));
+    auto_free char *named = url_host(server->url);
+    auto_free char *own = named ? host_without_port(named) : NULL;
     if (host_is_loopback(host) || text_ends_with(host, ".localhost") || text_equal(host, own))
         return true;
     error_set(error, ERROR_FAILURE, "this server is not %s", host);

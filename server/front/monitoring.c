@@ -115,28 +115,11 @@ static void add_series(struct buffer *text, const struct series *series)
     buffer_add_format(text, "%s_count{%s} %" PRIu64 "\n", name, labels, series->count);
 }
 
-struct census {
-    uint64_t running;
-    uint64_t paused;
-    uint64_t memory;
-};
-
-static bool count_sandbox(void *context, struct hosted *hosted, struct error *error)
-{
-    (void)error;
-    struct census *census = context;
-    bool runs = hosted->record.state == SANDBOX_RUNNING;
-    census->running += runs;
-    census->paused += !runs;
-    census->memory += runs ? hosted_number(hosted, "memory") : 0;
-    return true;
-}
-
 bool monitoring_show(struct request *request, struct error *error)
 {
     const struct limits *limits = &request->server->limits;
     struct census census = {0};
-    if (!hosted_each(request->server, count_sandbox, &census, error))
+    if (!hosted_count(request->server, &census, error))
         return false;
     auto_buffer struct buffer text = {0};
     add_heading(&text, "sandboxes", "gauge", "Sandboxes that were made through the API.");

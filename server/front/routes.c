@@ -6,7 +6,6 @@
 #include "server/api/templates/handlers.h"
 #include "server/envd/files/files.h"
 #include "server/envd/process/service.h"
-#include "server/envd/variables.h"
 #include "server/front/monitoring.h"
 #include "server/proxy/proxy.h"
 
@@ -20,6 +19,14 @@ static bool answer_running(struct request *request, struct error *error)
 {
     (void)error;
     return reply_empty(request, 204);
+}
+
+static bool answer_variables(struct request *request, struct error *error)
+{
+    (void)error;
+    auto_list struct list env = {0};
+    hosted_variables(&request->hosted, &env);
+    return reply_json(request, 200, json_from_pairs(&env));
 }
 
 const struct route api_routes[] = {
@@ -69,7 +76,7 @@ const struct route api_routes[] = {
 };
 
 const struct route envd_routes[] = {
-    {"GET", "/envs", envd_variables},
+    {"GET", "/envs", answer_variables},
     {"POST", "/process.Process/Start", process_start, DIALECT_STREAM},
     {"POST", "/process.Process/Connect", process_connect, DIALECT_STREAM},
     {"POST", "/process.Process/List", process_list, DIALECT_UNARY},

@@ -125,8 +125,7 @@ static bool take_content(struct multipart *form, struct reader *input, struct er
         memmem(input->next, input->left - 3, form->delimiter.data, form->delimiter.size);
     size_t size = found ? (size_t)(found - input->next) : input->left - reach + 1;
     const char *content = reader_bytes(input, size);
-    bool in_part = form->state == MULTIPART_CONTENT;
-    if (in_part && !visitor->write(visitor->context, content, size, error))
+    if (form->state == MULTIPART_CONTENT && !visitor->write(visitor->context, content, size, error))
         return false;
     if (!found)
         return true;
@@ -135,7 +134,7 @@ static bool take_content(struct multipart *form, struct reader *input, struct er
     if (!is_last && memcmp(input->next, "\r\n", 2) != 0)
         return fail_form(error, "has its boundary inside a part");
     form->state = is_last ? MULTIPART_EPILOGUE : MULTIPART_HEADERS;
-    return !in_part || visitor->end(visitor->context, error);
+    return true;
 }
 
 bool multipart_add(struct multipart *form, const char *data, size_t size, struct error *error)

@@ -1,6 +1,7 @@
 /*
  * multipart/form-data, a piece at a time. libmicrohttpd's reader will not do: it tells neither
- * where a part ends nor whether it ended.
+ * where a part ends nor whether it ended. Here one is whole once the next begins, or the form has
+ * finished.
  */
 #pragma once
 
@@ -12,8 +13,6 @@ struct part_visitor {
     /* `filename` may be NULL. */
     bool (*begin)(void *context, const char *name, const char *filename, struct error *error);
     bool (*write)(void *context, const char *data, size_t size, struct error *error);
-    /* Only for a part that is whole. */
-    bool (*end)(void *context, struct error *error);
 };
 
 struct multipart {

@@ -1,32 +1,26 @@
 /* run_code: through the sandbox's code interpreter, or as a script where there is none. */
 #include <string.h>
 
-#include "common/base/base64.h"
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "server/examples.h"
 #include "server/http/addressee.h"
 #include "server/mcp/cell.h"
 #include "server/mcp/tools.h"
+#include "server/proxy/headers.h"
 #include "server/proxy/port_call.h"
 
 #define REFUSAL_SHOWN 500
 
-/* The interpreter is older than the sandbox's variables, so they go with each request. */
 static void write_request(const struct work *work, struct buffer *request)
 {
     json_auto_t *fields = json_pack("{ss ss}", "code", work_text(work, "code", ""), "language",
                                     work_text(work, "language", "python"));
     auto_free char *body = json_canonical(fields);
-    auto_buffer struct buffer pairs = {0};
-    for (size_t i = 0; i < work->record.env.count; i++)
-        buffer_add(&pairs, work->record.env.items[i], strlen(work->record.env.items[i]) + 1);
-    auto_free char *variables = base64_encode(buffer_text(&pairs), pairs.size);
-    buffer_add_format(request,
-                      "POST /execute HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n"
-                      "Content-Type: application/json\r\nContent-Length: %zu\r\n"
-                      "X-Sandbox-Variables: %s\r\n\r\n%s",
-                      strlen(body), variables, body);
+    buffer_add_text(request, "POST /execute HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n"
+                             "Content-Type: application/json\r\n");
+    head_add_variables(request, &work->record.env);
+    buffer_add_format(request, "Content-Length: %zu\r\n\r\n%s", strlen(body), body);
 }
 
 static bool read_reply(struct port_call *call, struct cell *cell, struct error *error)

@@ -3,15 +3,12 @@
 #include <string.h>
 #include <strings.h>
 
-#include "common/base/base64.h"
 #include "common/base/text.h"
 #include "server/access.h"
-#include "server/envd/variables.h"
 #include "server/http/addressee.h"
 #include "server/proxy/headers.h"
 
 #define PORT_VARIABLE "${PORT}"
-#define VARIABLES_HEADER "X-Sandbox-Variables"
 
 static void add_header(struct buffer *head, const char *name, const char *value)
 {
@@ -69,18 +66,6 @@ static void add_host(const struct request *request, const struct list *headers, 
     buffer_add_format(head, "%s\r\n", mask);
 }
 
-/* The interpreter was running before the sandbox had any variables. */
-static void add_variables(const struct request *request, struct buffer *head)
-{
-    auto_list struct list variables = {0};
-    auto_buffer struct buffer joined = {0};
-    hosted_variables(&request->hosted, &variables);
-    for (size_t i = 0; i < variables.count; i++)
-        buffer_add(&joined, variables.items[i], strlen(variables.items[i]) + 1);
-    auto_free char *encoded = base64_encode(joined.data, joined.size);
-    add_header(head, VARIABLES_HEADER, encoded);
-}
-
 static bool add_framing(const struct list *headers, struct forwarded *forwarded,
                         struct error *error)
 {
@@ -124,8 +109,11 @@ bool forwarded_begin(const struct request *request, struct forwarded *forwarded,
         if (!is_left_out(request, &headers, name, value))
             add_header(head, name, value);
     }
-    if (request->port == INTERPRETER_PORT && text_equal(request->path, "/execute"))
-        add_variables(request, head);
+    if (request->port == INTERPRETER_PORT && text_equal(request->path, "/execute")) {
+        auto_list struct list variables = {0};
+        hosted_variables(&request->hosted, &variables);
+        head_add_variables(head, &variables);
+    }
     if (!add_framing(&headers, forwarded, error))
         return false;
     buffer_add_text(head, "\r\n");

@@ -3,6 +3,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "common/base/base64.h"
+#include "common/base/cleanup.h"
 #include "common/base/memory.h"
 
 #define NAME_CHARACTERS                                                                            \
@@ -63,4 +65,13 @@ bool header_value_is_fit(const char *value)
             return false;
     }
     return true;
+}
+
+void head_add_variables(struct buffer *head, const struct list *variables)
+{
+    auto_buffer struct buffer joined = {0};
+    for (size_t i = 0; i < variables->count; i++)
+        buffer_add(&joined, variables->items[i], strlen(variables->items[i]) + 1);
+    auto_free char *encoded = base64_encode(buffer_text(&joined), joined.size);
+    buffer_add_format(head, VARIABLES_HEADER ": %s\r\n", encoded);
 }

@@ -1,6 +1,7 @@
 /* HTTP headers, as a list of NAME=VALUE in their order. Names have no case, and may repeat. */
 #pragma once
 
+#include "common/base/buffer.h"
 #include "common/base/list.h"
 
 /* The value, if `header` has this name. */
@@ -15,3 +16,7 @@ bool header_is_for_one_hop(const struct list *headers, const char *name);
 /* Whether these can be written without becoming something else. */
 bool header_name_is_fit(const char *name);
 bool header_value_is_fit(const char *value);
+
+/* The interpreter was running before the sandbox had any variables, so each request has them. */
+#define VARIABLES_HEADER "X-Sandbox-Variables"
+void head_add_variables(struct buffer *head, const struct list *variables);

@@ -34,16 +34,6 @@ static bool fits(const struct limits *limits, struct load present, struct load w
            all.memory <= limits->memory;
 }
 
-static bool count(void *context, struct hosted *hosted, struct error *error)
-{
-    (void)error;
-    struct load *load = context;
-    load->sandboxes++;
-    if (hosted->record.state == SANDBOX_RUNNING)
-        load->memory += hosted_number(hosted, "memory");
-    return true;
-}
-
 static bool fail_full(const struct limits *limits, struct load wanted, struct error *error)
 {
     if (bound.memory + wanted.memory > limits->memory) {
@@ -68,10 +58,10 @@ static bool find_room(const struct server *server, struct load wanted, struct er
         return true;
     /* One that is starting may be counted twice, so it is waited for, and never refused for. */
     for (;; pthread_cond_wait(&start_ended, &mutex)) {
-        struct load counted = {0};
-        if (!hosted_each(server, count, &counted, error))
+        struct census census = {0};
+        if (!hosted_count(server, &census, error))
             return false;
-        bound = counted;
+        bound = (struct load){census.running + census.paused, census.memory};
         counted_ms = monotonic_ms();
         if (!fits(limits, bound, wanted))
             return fail_full(limits, wanted, error);

@@ -130,21 +130,39 @@ bool hosted_each(const struct server *server, hosted_visitor *visit, void *conte
     return true;
 }
 
-static bool pass_over(void *context, struct hosted *hosted, struct error *error)
+static bool count(void *context, struct hosted *hosted, struct error *error)
 {
-    (void)context;
-    (void)hosted;
     (void)error;
+    struct census *census = context;
+    bool runs = hosted->record.state == SANDBOX_RUNNING;
+    census->running += runs;
+    census->paused += !runs;
+    census->memory += runs ? hosted_number(hosted, "memory") : 0;
     return true;
+}
+
+bool hosted_count(const struct server *server, struct census *census, struct error *error)
+{
+    return hosted_each(server, count, census, error);
 }
 
 void hosted_sweep(const struct server *server)
 {
     auto_error struct error ignored = {0};
-    hosted_each(server, pass_over, NULL, &ignored);
+    hosted_count(server, &(struct census){0}, &ignored);
 }
 
 uint64_t hosted_number(const struct hosted *hosted, const char *key)
 {
     return (uint64_t)json_integer_value(json_object_get(hosted->details, key));
+}
+
+void hosted_variables(const struct hosted *hosted, struct list *env)
+{
+    const char *template = json_string_value(json_object_get(hosted->details, "template"));
+    pairs_merge(env, &hosted->record.env);
+    /* These are not in the record, which a fork takes over. */
+    pairs_set(env, "E2B_SANDBOX", "true");
+    pairs_set(env, "E2B_SANDBOX_ID", hosted->record.id);
+    pairs_set(env, "E2B_TEMPLATE_ID", template ? template : "");
 }

@@ -49,8 +49,17 @@ typedef bool hosted_visitor(void *context, struct hosted *hosted, struct error *
 bool hosted_each(const struct server *server, hosted_visitor *visit, void *context,
                  struct error *error);
 
+struct census {
+    uint64_t running;
+    uint64_t paused;
+    uint64_t memory; /* of those that run */
+};
+
+bool hosted_count(const struct server *server, struct census *census, struct error *error);
 /* Removes the crashed ones whose time has run out, as opening each of them does. */
 void hosted_sweep(const struct server *server);
 
 /* One of the details that is a number. */
 uint64_t hosted_number(const struct hosted *hosted, const char *key);
+/* Lays its variables over a list of NAME=VALUE: those that it was made with, and E2B's own. */
+void hosted_variables(const struct hosted *hosted, struct list *env);

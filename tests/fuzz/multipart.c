@@ -22,18 +22,13 @@ static bool write_part(void *story, const char *data, size_t size, struct error 
     return true;
 }
 
-static bool end_part(void *story, struct error *error)
-{
-    return write_part(story, "</>", 3, error);
-}
-
 static bool parse(const char *type, const char *body, size_t size, size_t piece,
                   struct buffer *story)
 {
     auto_error struct error error = {0};
     CLEANUP(multipart_clear) struct multipart form = {0};
-    bool good = multipart_begin(
-        type, (struct part_visitor){story, begin_part, write_part, end_part}, &form, &error);
+    bool good =
+        multipart_begin(type, (struct part_visitor){story, begin_part, write_part}, &form, &error);
     for (size_t done = 0; good && done < size; done += piece) {
         good = multipart_add(&form, body + done, smaller(piece, size - done), &error);
         assert(!good || form.state == MULTIPART_EPILOGUE || form.pending.size <= 16 * KIB);

@@ -1,10 +1,10 @@
 /* GET /files. */
 #include <inttypes.h>
 #include <limits.h>
-#include <string.h>
 
 #include "common/base/text.h"
 #include "common/files/file.h"
+#include "common/files/url.h"
 #include "server/envd/files/files.h"
 #include "server/envd/files/target.h"
 #include "server/http/gzip.h"
@@ -78,16 +78,10 @@ static bool next_bytes(void *context, struct buffer *bytes, struct error *error)
 
 static void add_file_headers(struct request *request, const char *path)
 {
-    auto_buffer struct buffer disposition = {0};
-    buffer_add_text(&disposition, "attachment; filename*=UTF-8''");
-    const char *name = path_name(path);
-    for (size_t i = 0; name[i] && i < NAME_MAX; i++) {
-        unsigned char byte = (unsigned char)name[i];
-        bool plain = (byte >= '0' && byte <= '9') || ((byte | 32) >= 'a' && (byte | 32) <= 'z') ||
-                     strchr("-._", byte);
-        buffer_add_format(&disposition, plain ? "%c" : "%%%02X", byte);
-    }
-    reply_add_header(request, "Content-Disposition", disposition.data);
+    auto_free char *name = text_format("%.*s", NAME_MAX, path_name(path));
+    auto_free char *escaped = url_escape(name);
+    auto_free char *disposition = text_format("attachment; filename*=UTF-8''%s", escaped);
+    reply_add_header(request, "Content-Disposition", disposition);
     reply_add_header(request, "Content-Security-Policy", "sandbox");
     reply_add_header(request, "Accept-Ranges", "bytes");
     reply_add_header(request, "Vary", "Accept-Encoding");

@@ -71,14 +71,6 @@ static bool end_file(void *context, struct error *error)
     return true;
 }
 
-/* A form's last file waits for the end of the body, where gzip has its checksum. */
-static bool end_part(void *context, struct error *error)
-{
-    (void)context;
-    (void)error;
-    return true;
-}
-
 /* A form's other fields are passed over. */
 static bool begin_part(void *context, const char *name, const char *filename, struct error *error)
 {
@@ -118,6 +110,7 @@ static bool take_body(void *context, const char *data, size_t size, struct error
                               : take_plain(upload, data, size, error);
 }
 
+/* A form's last file waits for this, as gzip has its checksum at the end of the body. */
 static bool finish(void *context, struct error *error)
 {
     struct upload *upload = context;
@@ -162,8 +155,7 @@ static bool prepare(struct upload *upload, struct error *error)
         return false;
     upload->is_form = is_type(type, "multipart/form-data");
     if (upload->is_form)
-        return multipart_begin(type,
-                               (struct part_visitor){upload, begin_part, write_file, end_part},
+        return multipart_begin(type, (struct part_visitor){upload, begin_part, write_file},
                                &upload->form, error);
     if (!is_type(type, "application/octet-stream"))
         return fail_as(error, ERROR_USAGE,

@@ -12,7 +12,6 @@
 #include "server/envd/process/service.h"
 #include "server/envd/process/terminal.h"
 #include "server/envd/user.h"
-#include "server/envd/variables.h"
 #include "server/http/connect.h"
 
 struct order {
@@ -124,26 +123,18 @@ static bool try_to_start(struct request *request, const struct command *command,
     return followed_await(request, followed, outcome, error);
 }
 
-/*
- * After a start that failed at the user or the folder: says which, or else gives the folder's
- * whole path to try again with, as an older agent knows no ~.
- */
-static bool resolve_folder(struct request *request, struct order *order, struct error *error)
+/* After a start that failed: blames the user or the folder, if the request named a wrong one. */
+static bool find_folder(struct request *request, const struct order *order, bool *found,
+                        struct error *error)
 {
-    auto_file_entry struct file_entry entry = {0};
     const struct remote_file folder = {
         &request->hosted.sandbox, order->folder ? order->folder : ".", order->user, FILE_FOLLOW};
-    bool found = files_stat(&folder, &entry, error);
-    if (!found && error->kind == ERROR_NO_SUCH_USER)
+    *found = files_stat(&folder, NULL, error);
+    if (error->kind == ERROR_NO_SUCH_USER)
         return fail_with_status(error, 401);
-    if (!found && error->code == ENOENT && order->names_folder)
+    if (error->code == ENOENT && order->names_folder)
         return fail_as(error, ERROR_USAGE, "cwd '%s' does not exist", order->folder);
     error_clear(error);
-    /* Many accounts have a home that is not there. */
-    if (found || (order->folder && !order->names_folder)) {
-        free(order->folder);
-        order->command.workdir = order->folder = text_copy(found ? entry.path : "/");
-    }
     return true;
 }
 
@@ -175,9 +166,15 @@ bool process_start(struct request *request, struct error *error)
         !try_to_start(request, &order.command, &followed, &outcome, error))
         return false;
     bool ran_nothing = outcome.failure.message && outcome.status == EXIT_HARDTACK_FAILED;
-    if (ran_nothing && !(resolve_folder(request, &order, error) &&
-                         try_to_start(request, &order.command, &followed, &outcome, error)))
+    bool has_folder = true;
+    if (ran_nothing && !find_folder(request, &order, &has_folder, error))
         return false;
+    /* Many accounts have a home that is not there. */
+    if (!has_folder && order.folder && !order.names_folder) {
+        order.command.workdir = "/";
+        if (!try_to_start(request, &order.command, &followed, &outcome, error))
+            return false;
+    }
     return followed.pid != 0 ? reply_events(request, &followed)
                              : fail_to_start(&order, &outcome, error);
 }
