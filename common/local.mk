@@ -35,6 +35,7 @@ libcommon_a_SOURCES = \
 	common/files/url.c common/files/url.h \
 	common/process/account.c \
 	common/process/environment.c common/process/environment.h \
+	common/process/event.c common/process/event.h \
 	common/process/filters.c common/process/filters.h \
 	common/process/helper.c common/process/helper.h \
 	common/process/options.c common/process/options.h \

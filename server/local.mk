@@ -3,6 +3,7 @@ libserver_a_SOURCES = \
 	server/access.c server/access.h \
 	server/examples.c server/examples.h \
 	server/limits.h \
+	server/lines.c server/lines.h \
 	server/server.c server/server.h \
 	server/status.h
 
@@ -33,7 +34,7 @@ libserver_a_SOURCES += \
 	server/templates/job.c server/templates/job.h \
 	server/templates/names.c server/templates/names.h \
 	server/templates/tool.c server/templates/tool.h \
-	server/templates/transcript.c server/templates/transcript.h \
+	server/templates/report.c server/templates/report.h \
 	server/templates/translation.c server/templates/translation.h \
 	server/templates/translation_steps.c server/templates/translation_writer.h \
 	server/templates/uploads.c server/templates/uploads.h \
@@ -106,7 +107,7 @@ EXTRA_DIST += server/templates/prepare.sh
 server/templates/translation.$(OBJEXT): server/templates/prepare.sh
 
 UNIT_TESTS += tests/unit/port_reply
-FUZZ_TARGETS += tests/fuzz/build_request tests/fuzz/build_transcript tests/fuzz/multipart \
+FUZZ_TARGETS += tests/fuzz/build_request tests/fuzz/build_report tests/fuzz/multipart \
 	tests/fuzz/port_reply tests/fuzz/server_request tests/fuzz/transfer
 
 TOOL_VERBS += cli/serve.c

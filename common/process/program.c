@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "common/base/cleanup.h"
+#include "common/process/progress.h"
 #include "common/process/spawn.h"
 
 void program_begin(void)
@@ -17,6 +18,7 @@ void program_begin(void)
     signal(SIGCHLD, SIG_DFL);
     /* A file size limit is then reported like a full disk. */
     signal(SIGXFSZ, SIG_IGN);
+    progress_prepare();
 }
 
 int program_finish(bool succeeded, struct error *error)
@@ -26,7 +28,7 @@ int program_finish(bool succeeded, struct error *error)
             return EXIT_SUCCESS;
         error_set_errno(error, "cannot write the result");
     }
-    error_print(error);
+    progress_error(error);
     return error->kind == ERROR_USAGE || error->kind == ERROR_TEMPLATE ? 2 : EXIT_FAILURE;
 }
 

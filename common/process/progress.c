@@ -11,6 +11,7 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/base/userinfo.h"
+#include "common/process/event.h"
 
 #define REDRAW_INTERVAL_MS 80
 #define BAR_WIDTH 24
@@ -30,14 +31,29 @@ struct task {
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static bool sends_events;
+
+void progress_prepare(void)
+{
+    sends_events = getenv(EVENTS_VARIABLE);
+    /* What a child of this program writes is only output. */
+    unsetenv(EVENTS_VARIABLE);
+}
 
 static bool is_live(void)
 {
     return isatty(STDERR_FILENO) && !text_equal(getenv("TERM"), "dumb");
 }
 
-static void print_line(const char *line)
+static void report(const struct event *event)
 {
+    if (sends_events) {
+        json_auto_t *json = event_encode(event);
+        auto_free char *text = json_canonical(json);
+        fprintf(stderr, "%s\n", text);
+        return;
+    }
+    auto_free char *line = event_line(event);
     auto_free char *shown = userinfo_hide(line);
     auto_free char *safe = text_printable(shown, strlen(shown));
     fprintf(stderr, "%s%s\n", is_live() ? ERASE_LINE : "", safe);
@@ -77,7 +93,16 @@ void progress_note(const char *format, ...)
     va_start(arguments, format);
     auto_free char *line = text_vformat(format, arguments);
     va_end(arguments);
-    print_line(line);
+    report(&(struct event){EVENT_NOTE, line});
+}
+
+void progress_error(const struct error *error)
+{
+    if (sends_events && error->message)
+        report(&(struct event){EVENT_ERROR, error->position ? error->problem : error->message,
+                               .hint = error->hint, .position = error->position});
+    else
+        error_print(error);
 }
 
 struct task *task_begin(const char *format, ...)
@@ -91,7 +116,7 @@ struct task *task_begin(const char *format, ...)
     if (is_live())
         draw(task);
     else
-        progress_note("%s ...", task->title);
+        report(&(struct event){EVENT_TASK_BEGAN, task->title});
     return task;
 }
 
@@ -119,7 +144,7 @@ static void finish_line(struct task *task)
     if (is_live())
         draw(task);
     else
-        progress_note("  | %s", task->latest_line);
+        report(&(struct event){EVENT_OUTPUT, task->latest_line});
 }
 
 void task_output(struct task *task, const char *data, size_t size)
@@ -142,8 +167,8 @@ void task_succeed(struct task *task)
 void task_end(struct task *task)
 {
     finish_line(task);
-    progress_note("%s: %s %s", task->title, task->succeeded ? "done in" : "failed after",
-                  show_duration(monotonic_ms() - task->began_ms).text);
+    report(&(struct event){task->succeeded ? EVENT_TASK_DONE : EVENT_TASK_FAILED, task->title,
+                           monotonic_ms() - task->began_ms});
     free(task->title);
     free(task->latest_line);
     free(task);

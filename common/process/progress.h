@@ -1,6 +1,6 @@
 /*
  * Progress and notices, on standard error: live with bars on a terminal, plain lines elsewhere.
- * Any thread may call these.
+ * Each is an event of event.h. Any thread may call these.
  */
 #pragma once
 
@@ -9,8 +9,13 @@
 #include "common/base/cleanup.h"
 #include "common/base/error.h"
 
+/* Before the first thread or child. */
+void progress_prepare(void);
+
 /* One line that stays. */
 void progress_note(const char *format, ...) PRINTF_LIKE(1);
+/* The failure that ends the program. */
+void progress_error(const struct error *error);
 
 struct task;
 

@@ -15,7 +15,6 @@
 #include "common/files/io.h"
 
 #define MESSAGES_KEPT (16 * KIB)
-#define MESSAGE_LINES_SHOWN 20
 #define SILENCE_MS 1000
 
 char *program_find(const char *name)
@@ -128,6 +127,8 @@ bool subprocess_run(const struct subprocess *request, struct error *error)
     if (status == 0)
         return true;
     error_set(error, ERROR_FAILURE, "%s ended with status %d", name, status);
-    error_add_detail(error, "its last output", buffer_last_lines(&messages, MESSAGE_LINES_SHOWN));
+    if (!request->listen)
+        error_add_detail(error, "its last output",
+                         buffer_last_lines(&messages, MESSAGE_LINES_SHOWN));
     return false;
 }

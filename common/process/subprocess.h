@@ -8,6 +8,8 @@
 #include "common/base/list.h"
 #include "common/process/progress.h"
 
+#define MESSAGE_LINES_SHOWN 20
+
 struct subprocess {
     const struct list *argv;
     const struct list *env;     /* NAME=VALUE, over this process's environment; may be NULL */
@@ -20,7 +22,8 @@ struct subprocess {
     void *context;
 };
 
-/* Waits for the program. If it fails, the error holds its status and the end of its messages. */
+/* Waits for the program. A failure holds its status, and its last messages unless they were heard.
+ */
 bool subprocess_run(const struct subprocess *request, struct error *error);
 
 /* The path of a program on PATH or in the system's sbin folders, or NULL. */

@@ -1,7 +1,7 @@
 /* What the code interpreter says of one piece of code, a JSON object a line, as a tool's result. */
 #pragma once
 
-#include "server/mcp/lines.h"
+#include "server/lines.h"
 #include "server/mcp/result.h"
 
 struct cell {

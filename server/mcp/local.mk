@@ -2,7 +2,6 @@ libserver_a_SOURCES += \
 	server/mcp/catalogue.c \
 	server/mcp/cell.c server/mcp/cell.h \
 	server/mcp/keeper.c server/mcp/keeper.h \
-	server/mcp/lines.c server/mcp/lines.h \
 	server/mcp/protocol.c server/mcp/protocol.h \
 	server/mcp/result.c server/mcp/result.h \
 	server/mcp/serve.c \

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "server/mcp/lines.h"
+#include "server/lines.h"
 #include "server/mcp/tools.h"
 
 /* A file of tens of megabytes fits, which is far more than a model writes. */

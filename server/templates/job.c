@@ -122,7 +122,7 @@ static bool build(struct job *job, struct error *error)
     pairs_set(&tool.env, "DOCKER_AUTH_CONFIG", base.login ?: "{}");
     if (tool_run(store, &tool, &job->record.bundle, error))
         return true;
-    size_t line = tool.transcript.template_line;
+    size_t line = tool.report.template_line;
     bool is_placed = line > 0 && line <= translation.steps.count;
     return fail_in_step(job, is_placed ? translation.steps.items[line - 1] : STEP_FINALIZE);
 }

@@ -5,6 +5,7 @@
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/files/io.h"
+#include "common/process/event.h"
 #include "common/process/helper.h"
 
 struct watch {
@@ -17,7 +18,7 @@ static bool listen_to(void *context, const char *data, size_t size)
     struct watch *watch = context;
     struct tool *tool = watch->tool;
     auto_buffer struct buffer lines = {0};
-    transcript_add(&tool->transcript, data, size, unix_ms(), &lines);
+    report_add(&tool->report, data, size, unix_ms(), &lines);
     if (tool->log >= 0 && !write_all(tool->log, lines.data, lines.size))
         return fail_errno(&watch->objection, "cannot write the build's log");
     return tool->check(tool->context, &watch->objection);
@@ -33,6 +34,7 @@ bool tool_run(struct store *store, struct tool *tool, struct digest *bundle, str
     list_extend(&argv, &tool->arguments);
     /* The server's own may be relative to a folder that the child is not in. */
     pairs_set(&tool->env, "HARDTACK_HOME", store_path(store));
+    pairs_set(&tool->env, EVENTS_VARIABLE, "1");
 
     auto_buffer struct buffer output = {0};
     struct watch watch = {tool};
@@ -47,9 +49,13 @@ bool tool_run(struct store *store, struct tool *tool, struct digest *bundle, str
         error_move(error, &watch.objection);
         return false;
     }
-    auto_free char *reason = transcript_reason(&tool->transcript);
-    if (!succeeded)
-        return reason && fail(error, "%s", reason);
+    if (!succeeded && tool->report.reason)
+        return fail(error, "%s", tool->report.reason);
+    if (!succeeded) {
+        error_add_detail(error, "its last output",
+                         buffer_last_lines(&tool->report.latest, MESSAGE_LINES_SHOWN));
+        return false;
+    }
     auto_free char *digest =
         text_copy_span(buffer_text(&output), strcspn(buffer_text(&output), "\n"));
     return digest_parse(digest, bundle, error);
@@ -59,5 +65,5 @@ void tool_clear(struct tool *tool)
 {
     list_clear(&tool->arguments);
     list_clear(&tool->env);
-    transcript_clear(&tool->transcript);
+    report_clear(&tool->report);
 }

@@ -3,18 +3,18 @@
 
 #include "bundle/store/store.h"
 #include "common/process/subprocess.h"
-#include "server/templates/transcript.h"
+#include "server/templates/report.h"
 
 struct tool {
     struct list arguments; /* the verb, and what follows it */
     struct list env;
     const char *folder; /* may be NULL */
-    int log;            /* takes the transcript's lines, unless it is -1 */
+    int log;            /* takes the report's lines, unless it is -1 */
     /* Asked at least once a second. A failure ends the program, and is the result. */
     bool (*check)(void *context, struct error *error);
     void *context;
 
-    struct transcript transcript;
+    struct report report;
 };
 
 /* Gives the digest that the program prints, or fails with its words. */

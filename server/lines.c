@@ -1,4 +1,4 @@
-#include "server/mcp/lines.h"
+#include "server/lines.h"
 
 #include <string.h>
 

@@ -1,7 +1,8 @@
-/* What a build prints, which holds its steps' output, and the log that is made of it. */
+/* A build's events, which hold its steps' output, and the log that is made of them. */
 #include <assert.h>
 
-#include "server/templates/transcript.h"
+#include "common/base/cleanup.h"
+#include "server/templates/report.h"
 #include "tests/fuzz/fuzz.h"
 
 static void check_both_ways(const struct buffer *log)
@@ -18,11 +19,10 @@ static void check_both_ways(const struct buffer *log)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    auto_transcript struct transcript transcript = {0};
+    CLEANUP(report_clear) struct report report = {0};
     auto_buffer struct buffer log = {0};
-    transcript_add(&transcript, (const char *)data, size / 2, 1, &log);
-    transcript_add(&transcript, (const char *)data + size / 2, size - size / 2, 2, &log);
-    free(transcript_reason(&transcript));
+    report_add(&report, (const char *)data, size / 2, 1, &log);
+    report_add(&report, (const char *)data + size / 2, size - size / 2, 2, &log);
     check_both_ways(&log);
 
     auto_buffer struct buffer damaged = {0};
