@@ -157,6 +157,8 @@ struct answers {
 static bool ask_tool(void *context, size_t index, struct error *error)
 {
     struct answers *answers = context;
+    if (index == 2)
+        return upstream() != NULL; /* which asks apt */
     return index == 0 ? pip_settings_read(answers->store, &answers->pip, error)
                       : npm_settings_read(answers->store, &answers->npm, error);
 }
@@ -178,7 +180,7 @@ bool host_network_read(struct host_network *network, struct error *error)
 {
     struct answers answers = {network->store};
     bool known =
-        parallel_for(2, 2, ask_tool, &answers, error) &&
+        parallel_for(3, 3, ask_tool, &answers, error) &&
         certificates_gather(pairs_get(&answers.pip, "cert"), pairs_get(&answers.npm, "cafile"),
                             &network->certificates, error) &&
         add_each(network, &answers.pip, add_pip, error) &&

@@ -59,7 +59,7 @@ static struct basis find_basis(struct tool *tool)
     for (size_t i = 0; i < variables.count; i++)
         hasher_add(hasher, variables.items[i], strcspn(variables.items[i], "=") + 1);
 
-    struct basis basis = {.is_whole = own.gl_pathc == 0};
+    struct basis basis = {.is_whole = own.gl_pathc == 0 || !text_ends_with(folder, "/shims")};
     for (size_t i = 0; i < tool->files.count; i++) {
         const char *file = tool->files.items[i];
         struct stat status = {0};

@@ -87,7 +87,7 @@ bool npm_settings_read(struct store *store, struct list *settings, struct error 
         .keys = NPM_KEYS,
         .prefix = "npm_config_",
         .index_sign = "*registry[ =]*",
-        .own_files = "etc/npmrc",
+        .own_files = "{.,versions/*,installs/*/*}/etc/npmrc",
         .question = {(char *[]){"node", "-e", (char *)npm_question, NULL}, 3},
         .parse = npm_report_parse,
     };
