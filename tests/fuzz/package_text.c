@@ -5,6 +5,7 @@
 #include "builder/packages/provenance.h"
 #include "builder/packages/requirements.h"
 #include "builder/upstream/distrust.h"
+#include "builder/upstream/mirrors.h"
 #include "builder/upstream/tool_settings.h"
 #include "common/base/text.h"
 #include "common/files/url.h"
