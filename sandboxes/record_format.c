@@ -1,4 +1,4 @@
-/* sandbox.json, which docs/sandboxes.md specifies. */
+/* sandbox.json, which docs/design/formats.md specifies. */
 #include "sandboxes/record.h"
 
 #include "common/base/text.h"

@@ -1,4 +1,4 @@
-/* What differs between two images, as JSON. docs/images.md gives the shapes. */
+/* What differs between two images, as JSON. docs/reference/images.md gives the shapes. */
 #pragma once
 
 #include "builder/image/tree.h"

@@ -1,4 +1,4 @@
-/* What takes the space in an image, as JSON. docs/images.md gives the shapes. */
+/* What takes the space in an image, as JSON. docs/reference/images.md gives the shapes. */
 #pragma once
 
 #include "builder/image/tree.h"

@@ -1,6 +1,6 @@
 /*
  * Machine code names what it calls by distance, so the same target reads differently at each call.
- * Turning distances into places lets zstd see the repeats. docs/formats.md has the exact rule.
+ * Turning distances into places lets zstd see the repeats. docs/design/formats.md has the rule.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
-/* Where things lie in the store, and its locks. For this folder alone; docs/formats.md has more. */
+/* Where things lie in the store, and its locks. For this folder alone.
+ * docs/design/formats.md has more. */
 #pragma once
 
 #include "bundle/format/digests.h"

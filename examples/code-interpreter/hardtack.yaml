@@ -1,5 +1,5 @@
 # What `runCode` of E2B's code interpreter SDKs talks to: a Python that keeps its state, already
-# running with numpy, pandas and matplotlib imported. See docs/interpreter.md.
+# running with numpy, pandas and matplotlib imported. See docs/reference/interpreter.md.
 #
 #   hardtack build examples/code-interpreter
 #   hardtack run code-interpreter-v1 -- curl -s -d '{"code": "6 * 7"}' localhost:49999/execute

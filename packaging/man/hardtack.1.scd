@@ -2,44 +2,45 @@ hardtack(1)
 
 # NAME
 
-hardtack - compile a template into a sandbox that has already booted
+hardtack - build virtual machine snapshots, and run commands in copies of them
 
 # SYNOPSIS
 
-*hardtack* _VERB_ [OPTIONS] ...
+*hardtack* _SUBCOMMAND_ [OPTIONS] ...
 
 *hardtack* *--help* | *--version*
 
 # DESCRIPTION
 
-hardtack compiles a YAML template into a disk, boots it once, freezes it with its memory, and
-stores that as a _bundle_, which goes through any OCI registry. Each _sandbox_ is a fresh virtual
-machine that is restored from a bundle. It needs no daemon, no root and no KVM.
+hardtack builds a disk from a YAML _template_, boots it once, and saves it with its memory as a
+_bundle_, which you can push to an OCI registry. A _sandbox_ is a virtual machine that is restored
+from a bundle. Bundles and sandboxes are kept in a directory called the _store_. hardtack needs no
+daemon, no root and no KVM.
 
 Results go to standard output, and progress to standard error.
 
-# VERBS
+# SUBCOMMANDS
 
 @VERBS@
 
 # OPERANDS
 
 _PATH_
-	A template, a Dockerfile, or a folder that holds one. The default is the current folder.
+	A template, a Dockerfile, or a directory that holds one. The default is the current directory.
 
 _REF_
-	A bundle: _name_[:_tag_], _host_/_name_[:_tag_|@_digest_], a digest, or at least 8 of its first
+	A bundle: _name_[:_tag_], _host_/_name_[:_tag_|@_digest_], a digest, or at least its first 8
 	digits.
 
 _ID_
 	A sandbox's id, or the name that it was created with.
 
 _DURATION_, _SIZE_
-	Such as 500ms, 30s or 1h30m; and 512M or 1.5G, in powers of 1024.
+	A duration looks like 500ms, 30s or 1h30m. A size looks like 512M or 1.5G, in powers of 1024.
 
 # EXIT STATUS
 
-0 on success, 1 on failure, and 2 for bad usage or a bad template. *run*, *exec*, *shell* and
+The status is 0 on success, 1 on failure, and 2 for bad usage or a bad template. *run*, *exec*, *shell* and
 *attach* exit with the command's status: see *hardtack-run*(1).
 
 # ENVIRONMENT
@@ -48,44 +49,44 @@ _DURATION_, _SIZE_
 	The store. The default is $XDG_DATA_HOME/hardtack, or else ~/.local/share/hardtack.
 
 *HARDTACK_ACCEL*
-	*auto*, *kvm* or *tcg*: the default of *--accel*.
+	The default for *--accel*: *auto*, *kvm*, or *tcg* for emulation.
 
 *HARDTACK_QEMU*
 	The QEMU binary to use.
 
 *HARDTACK_PRIME*
-	With *no*, every emulated sandbox starts a new QEMU, and not the saved process of one that has
-	already translated the guest's code.
+	Set it to *no* to start a new QEMU for every emulated sandbox, which is slower. By default they
+	start from a checkpoint of a QEMU that has already translated common guest code.
 
 *HARDTACK_CGROUP*
-	The control group in which each monitor gets its own, or *none*.
+	The control group under which each QEMU process gets its own group, or *none*.
 
 *HARDTACK_SIGNING_KEY*
 	The PEM text of the key that *sign* uses.
 
 *HARDTACK_CA_FILE*
-	More certificate authorities, for registries and downloads.
+	A PEM file of extra CA certificates, for registries and downloads.
 
 *HARDTACK_PLAIN_HTTP*
-	Registries to speak to without TLS, separated by commas.
+	Registries to contact without TLS, separated by commas.
 
 *HARDTACK_MANIFEST_BLOBS*
 	The most blobs that a bundle's manifest may list, for registries that limit them.
 
 *HARDTACK_DOWNLOADS*
-	A folder of downloads that several stores share.
+	A directory of downloads that several stores share.
 
 *HARDTACK_DEBIAN_MIRROR*, *HARDTACK_DEBIAN_SECURITY_MIRROR*, *HARDTACK_UBUNTU_MIRROR*, *HARDTACK_ALPINE_MIRROR*
-	A mirror to use ahead of the host's apt sources.
+	A mirror to use in place of the host's apt sources.
 
 *HARDTACK_ARCHIVE_KEYRING*
-	The keys of a mirror that signs with its own.
+	The keyring of a mirror that signs with its own keys.
 
 *HARDTACK_SNAPSHOT_ARCHIVE*
-	Where pinned packages are found once the mirror has dropped them.
+	Where to find locked Debian packages that the mirror no longer has.
 
 *E2B_API_KEY*
-	The key that *serve* requires, in place of the one that it makes.
+	The API key for *serve*, in place of a generated one.
 
 *http_proxy*, *https_proxy*, *all_proxy*, *no_proxy*
 	Proxies for registries, downloads and steps.
@@ -93,10 +94,10 @@ _DURATION_, _SIZE_
 # FILES
 
 _hardtack.yaml_, _hardtack.lock_
-	A template, and the base, kernel and packages that it is pinned to.
+	A template, and the record of its exact base, kernel and packages.
 
 _/etc/hardtack/trust.json_, _~/.config/hardtack/trust.json_
-	Whose signature a bundle needs, by where it comes from.
+	The signatures to require of bundles from each registry.
 
 _~/.config/hardtack/signing.key_, _signing.pub_
 	The default key pair.
@@ -117,8 +118,8 @@ hardtack fork work -n 3
 
 # SECURITY
 
-Without KVM, guests are emulated, and QEMU promises no isolation: the jail around QEMU is then the
-only boundary. *hardtack doctor* shows which protections are in force.
+Without KVM, QEMU emulates the CPU and does not promise to contain the guest. The namespaces and
+seccomp filter around QEMU are then the only boundary. *hardtack doctor* shows which protections are in force.
 
 # SEE ALSO
 

@@ -6,63 +6,64 @@ hardtack.yaml - what is on a sandbox's disk, and what is running when it is rest
 
 # DESCRIPTION
 
-A template is a YAML file that *hardtack-build*(1) compiles and *hardtack-check*(1) validates. Only
+A template is a YAML file that describes a sandbox. *hardtack-build*(1) builds its disk, boots it
+once, and takes a snapshot from which sandboxes start. *hardtack-check*(1) validates it. Only
 *from* is required. Unknown and duplicate keys are errors.
 
-Text is taken exactly as typed. A _command_ is a string for /bin/sh -c, or a list that is run with no
-shell. A _mode_ is always octal. A _size_ is such as 512M, and a _duration_ such as 30s. Paths of the
-host are relative to the template's folder.
+Text is taken exactly as typed. A _command_ is either a string, which runs in /bin/sh -c, or a list,
+which runs without a shell. Modes are always octal. Sizes look like 512M, and durations like 30s.
+Paths on the host are relative to the template's directory.
 
 # KEYS
 
 *from*
-	The base: see *BASES*.
+	The file system to start from. See *BASES*.
 
 *name*
-	The bundle's name. The default is the folder's.
+	The bundle's name. The default is the directory's name.
 
 *packages*
 	Lists under *apt*, *apk*, *pip* and *npm*, which are installed in that order before the steps,
-	and pinned in hardtack.lock. A name that starts with ./ is a file. *pip* also takes
+	and recorded in hardtack.lock. A name that starts with ./ is a file. *pip* also takes
 	{*requirements*: _file_}.
 
 *steps*
-	A list: see *STEPS*.
+	The build steps, in order. See *STEPS*.
 
 *env*
-	Variables for steps, *start* and exec. $NAME is the base's value, and $$ is a dollar sign.
+	Environment variables for steps, *start* and commands. $NAME is the base's value, and $$ is a dollar sign.
 
 *args*
-	Defaults for *--arg*. They are variables of the steps only.
+	Defaults for *--arg*. Only steps see them.
 
 *user*
-	Who runs *start* and exec: _name_ or _uid_, with :_group_ if wanted. A name that the image lacks
-	is added. The default is the base's, or else root.
+	Who runs *start* and commands: _name_ or _uid_, with an optional :_group_. A missing account is
+	created. The default is the base's, or else root.
 
 *workdir*
-	Where *start* and exec begin. It is made if it is missing.
+	The working directory of *start* and commands. It is created if it is missing.
 
 *machine*
-	*cpus* (1), *memory* (512M), *disk* (free space; 2G) and *kernel* (Debian's cloud kernel; or
-	*lean*, or a file).
+	The virtual machine: *cpus* (default 1), *memory* (512M), *disk* (free space, 2G) and *kernel*
+	(*lean* or a file, in place of Debian's cloud kernel).
 
 *start*
-	A command that is left running in the snapshot.
+	A command that the build starts, and that is still running in every sandbox.
 
 *ready*
-	When *start* is ready: one of *port*, *url*, *file* and *run*, with *timeout* (2m). Without it,
-	*start* must live for a second.
+	How to tell that *start* is ready: one of *port*, *url*, *file* and *run*, with *timeout* (2m). Without it,
+	*start* must run for one second.
 
 *warm*
-	Commands that run before the freeze, so that what they read is in the snapshot's memory.
+	Commands that run before the snapshot, so that what they read is in the snapshot's memory.
 
 *rehearse*
-	A command that a host may run once under emulation, so that its sandboxes find that code already
-	translated. It runs apart from the sandbox, with no network, and nothing that it does is kept.
+	A command that a host without KVM runs in advance, so that QEMU has already translated its code
+	when sandboxes need it. It has no network, and its effects are discarded.
 
 *on_restore*
-	A command that runs first in each new sandbox or fork. It is the place to reseed *start*'s
-	random numbers. Its failure fails the restore.
+	A command that runs first in each new sandbox or fork. Use it to reseed the random
+	generators of *start*. If it fails, the sandbox does not start.
 
 *network*
 	*none* (the default), *internet*, or {*allow*: [_host_[:_port_], ...]}.
@@ -77,10 +78,10 @@ host are relative to the template's folder.
 # BASES
 
 python:3.12-slim, or {*image*: _name_}
-	An OCI image, as Docker spells it.
+	An OCI image, named as in Docker.
 
 {*debian*: bookworm}, {*ubuntu*: noble}
-	Bootstrapped from the distribution's archive. *mirror* replaces the host's.
+	A minimal system from the distribution's archive, or from the URL in *mirror*.
 
 {*tar*: _file_}
 	An archive of a root file system, plain or compressed.
@@ -95,34 +96,35 @@ python:3.12-slim, or {*image*: _name_}
 	A Dockerfile, with *context*, *target* and *images*.
 
 scratch
-	Nothing.
+	An empty file system.
 
 # STEPS
 
-Steps run in order, as root, in a sandbox of their own, and each is cached.
+Steps run in order, as root and isolated from the host. Each is cached.
 
 *run*: _command_
-	With *user*, *workdir*, *env*, *network*, *timeout*, *secrets* and *cache*. A secret is
-	/run/secrets/_id_, for that step alone. With *cache*: false it runs in every build.
+	Runs a command. It takes *user*, *workdir*, *env*, *network*, *timeout*, *secrets* and *cache*.
+	Only that step sees a secret, at /run/secrets/_id_. With *cache*: false it runs in every build.
 
 *copy*: _source_
-	From the template's folder, or from the tar file that *archive* names. With *to* (required),
+	Copies from the template's directory, or from the tar file in *archive*. It takes *to* (required),
 	*owner* and *mode*.
 
 *write*: _path_
-	With *content* (required), *owner* and *mode*.
+	Writes a file. It takes *content* (required), *owner* and *mode*.
 
 *mkdir*: _path_
-	With *owner* and *mode*. With *enter*: true, later steps and sandboxes begin there.
+	Creates a directory. It takes *owner* and *mode*. With *enter*: true, it becomes the working
+	directory of later steps and sandboxes.
 
 *add_user*: _name_
 	Adds an account, unless it exists.
 
 *apt*, *apk*, *pip*, *npm*
-	As under *packages*, but at this point. With *env* and *timeout*.
+	Installs packages at this point. It takes *env* and *timeout*.
 
 *env*
-	Sets variables for later steps, *start* and exec.
+	Sets variables for later steps, *start* and commands.
 
 # EXAMPLE
 
@@ -143,5 +145,5 @@ tests:
 
 # SEE ALSO
 
-*hardtack*(1), and @DOCDIR@/templates.md for every rule and limit. The JSON Schema for editors is
+*hardtack*(1), and @DOCDIR@/reference/templates.md for every rule and limit. The JSON Schema for editors is
 share/hardtack/hardtack.schema.json.

@@ -203,7 +203,7 @@ EOF
     mkdir docker
     echo 'FROM scratch AS runtime' | tee Dockerfile >docker/Dockerfile
     awk '/^```yaml/ {file = ++count ".yaml"; next} /^```/ {file = ""} file {print >file}' \
-        "$SOURCE_ROOT"/docs/{templates,dockerfiles}.md
+        "$SOURCE_ROOT"/docs/reference/{templates,dockerfiles}.md
     for example in ./*.yaml; do
         grep -q '^from:' "$example" || echo 'from: scratch' >>"$example"
         hardtack check "$example"

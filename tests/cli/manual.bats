@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
-# The installed manual pages, completions and examples agree with the programs.
+# The manual, the installed manual pages, completions and examples agree with the programs.
 
 load ../support/common
+load ../support/manual
 load ../support/store
 
 setup_file() {
@@ -141,6 +142,44 @@ screen_shows() {
             [[ ${help[$verb]} == *"$option "* ]] || fail "hardtack $verb has no $option"
             ((++count))
         done < <(grep -oP '(?<![\w-])--[a-z][a-z-]+' <<<"${rest%% -- *}")
-    done < <(cat "$SOURCE_ROOT"/{*.md,docs/*.md,packaging/man/*.scd,packaging/man/verbs/*.scd} | grep -oP 'hardtack [a-z]+ [^\x60|#;&]*--[^\x60|#;&]*')
+    done < <(cat "$SOURCE_ROOT"/{*.md,docs/*.md,docs/*/*.md,packaging/man/*.scd,packaging/man/verbs/*.scd} | grep -oP 'hardtack [a-z]+ [^\x60|#;&]*--[^\x60|#;&]*')
     ((count > 30))
+}
+
+@test "every link of the manual, and every mention of a page, leads somewhere" {
+    need python3
+    local page
+    printf '# A page\n[good](#a-page) [bad](#heading) [worse](missing.md)\n' >page.md
+    run python3 "$SOURCE_ROOT/tests/support/links.py" page.md
+    assert_output $'page.md: #heading\npage.md: missing.md'
+
+    cd "$SOURCE_ROOT"
+    run python3 tests/support/links.py ./*.md docs/*.md docs/*/*.md examples/*/*.md
+    assert_success
+    assert_output ''
+    for page in docs/*.md docs/*/*.md; do
+        assert_contains "$(<README.md)" "($page)"
+    done
+    while read -r page; do
+        [[ -f docs/$page ]] || fail "docs/$page is mentioned, and does not exist"
+    done < <(grep -rhoIP --exclude-dir={build,'build-*',.git,node_modules,corpus} \
+        '(?<![\w/])(docs|@DOCDIR@)/\K[\w/-]+\.md' . | sort -u)
+}
+
+# These two put a busybox root in place of Debian. tests/full/manual.bats runs them as written.
+replay_on_busybox() {
+    fresh_store
+    use_kernel
+    template_of "$1" 's/^from: .*/from: {tar: busybox.tar}/; s/^packages: .*//'
+    cp "$(busybox_tar)" "${TEMPLATE-}"
+    replay "$@"
+}
+
+@test "the README's commands print what it shows" {
+    replay_on_busybox README.md "s/python3 -c 'print\(6 \* 7\)'/expr 6 '*' 7/"
+}
+
+@test "the tutorial's commands print what it shows" {
+    need curl
+    replay_on_busybox docs/tutorial.md 's,^\[3/4\],[2/3],'
 }

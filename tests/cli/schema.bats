@@ -68,7 +68,7 @@ same_keys() {
             '.["$defs"].step.anyOf[] | select(.required[0] == "'$kind'")'
     done
     for key in $(jq -r '[.. | objects | .properties // {} | keys[]] | unique[]' "$SCHEMA"); do
-        grep -qE "[\`{ ]${key}[\`:]" "$SOURCE_ROOT/docs/templates.md" || fail "the manual lacks $key"
+        grep -qE "[\`{ ]${key}[\`:]" "$SOURCE_ROOT/docs/reference/templates.md" || fail "the manual lacks $key"
     done
 }
 

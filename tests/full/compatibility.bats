@@ -1,4 +1,4 @@
-# What the earliest supported commit made still opens, runs and resumes. docs/formats.md promises it.
+# What the earliest supported commit made still opens, runs and resumes. docs/design/formats.md promises it.
 # shellcheck disable=SC2016,SC2154 # commands for the guest's shell; `create` sets $id
 
 load ../support/common

@@ -2,6 +2,7 @@
 # shellcheck disable=SC2016 # for the guest's shell
 
 load ../support/common
+load ../support/manual
 load ../support/registry
 load ../support/sandboxes
 
@@ -26,28 +27,65 @@ follows() {
     commands=$(awk -v heading="$2" '
         /^#+ / && !fenced { inside = substr($0, index($0, " ") + 1) == heading }
         /^```/ { fenced = !fenced }
-        inside && (fenced || /^    /) && /^ *(id=\$\()?(hardtack|skopeo)[ -]/' "$SOURCE_ROOT/$1" |
+        inside && (fenced || /^    /) && /^ *([a-z]+=\$\()?(hardtack|skopeo)[ -]/' "$SOURCE_ROOT/$1" |
         sed -E "s,(ghcr\.io|registry\.example(\.com)?)/,$REGISTRY/,g; ${3-}")
     [[ $commands ]] || fail "$1 shows no command below '$2'"
     timeout 900 bash -exo pipefail -c "$commands" </dev/null
 }
 
+# replay_as_written PAGE
+replay_as_written() {
+    fresh_store
+    use_kernel
+    template_of "$1"
+    replay "$1"
+}
+
 @test "the README" {
-    cp "$BATS_FILE_TMPDIR/python/hardtack.lock" "$BATS_FILE_TMPDIR/python/hardtack.yaml" .
-    run follows README.md hardtack
-    assert_success
-    assert_equal "${lines[-1]}" 42
-    mkdir new && cd new
-    follows README.md 'What else it does' 's/(hardtack build) --locked/hardtack lock \&\& \1 --locked -t new/
-        s/exec work/exec -d work/'
+    replay_as_written README.md
+}
+
+@test "the tutorial" {
+    replay_as_written docs/tutorial.md
+}
+
+@test "a coding agent's repository" {
+    local page=docs/how-to/coding-agent.md
+    block $page yaml >hardtack.yaml
+    echo six >requirements.txt
+    echo __pycache__ >.gitignore
+    printf 'import six\ndef test_six(): assert six.PY3\n' >test_six.py
+    git init -q && git add . && git -c user.name=Test -c user.email=test@example.com commit -qm Begin
+    follows $page 'Build the bundle'
+    follows $page 'Run a task'
+    follows $page 'Try several approaches'
+    follows $page 'Take the result out'
+    git apply task.patch
+    assert_equal "$(cat NOTES.md requirements.txt)" $'Fixed.\nsix'
+}
+
+@test "a service with its data" {
+    local page=docs/how-to/service.md
+    block $page yaml >hardtack.yaml
+    block $page sql >seed.sql
+    follows $page 'Build the bundle'
+    replay $page
+    assert_contains "$(follows $page 'Use it')" biscuit
+    follows $page 'Keep a state that you reached'
+    assert_equal "$(hardtack run db:with-jam -- psql -Atc 'SELECT count(*) FROM products')" 3
+}
+
+@test "sharing a bundle" {
+    assert_contains "$(follows docs/how-to/share.md 'As a file')" 'Python 3'
+    assert_contains "$(follows docs/how-to/share.md 'Through a registry, with a signature' /login/d)" 'Python 3'
 }
 
 @test "sandboxes" {
     hardtack save python python.tar
-    follows docs/sandboxes.md 'One command' 's/make test/true/'
-    follows docs/sandboxes.md 'Sandboxes that last'
+    follows docs/reference/sandboxes.md 'Running one command'
+    follows docs/reference/sandboxes.md 'Persistent sandboxes'
     hardtack create --name work python
-    follows docs/sandboxes.md Fork
+    follows docs/reference/sandboxes.md Fork
     assert_equal "$(hardtack ps -q | wc -l)" 4
 }
 
@@ -57,25 +95,25 @@ follows() {
     echo figures | tee data.csv text project/file
     hardtack create --name box python
     hardtack exec box -- sh -c 'mkdir results && echo picture >results/plot.png'
-    follows docs/files.md cp
+    follows docs/reference/files.md cp
     assert_equal "$(<plot.png)" picture
-    assert_contains "$(follows docs/files.md --copy)" figures
-    follows docs/files.md commit
+    assert_contains "$(follows docs/reference/files.md 'Copying at start')" figures
+    follows docs/reference/files.md commit
     assert_equal "$(hardtack run my-state -- cat /etc/motd project/file file)" $'figures\nfigures\nfigures'
 }
 
 @test "groups" {
     hardtack tag python postgres
     hardtack tag python app
-    follows docs/network.md Groups
+    follows docs/reference/network.md Groups
     hardtack exec web -- getent hosts db
 }
 
 @test "the store, registries and signatures" {
-    follows docs/store.md 'The store'
-    follows docs/store.md Files 's/ssh worker //; s/skopeo copy/& --dest-tls-verify=false/'
-    follows docs/registries.md Registries '/login/d'
-    follows docs/registries.md 'Adding a snapshot for another kind of host'
-    follows docs/store.md Signatures "s,signing.pub,$HARDTACK_HOME/&,"
-    follows docs/images.md export 's/ REF / python /; s/FILE .*/FILE/'
+    follows docs/reference/store.md 'The store'
+    follows docs/reference/store.md 'Saving and loading' 's/ssh worker //; s/skopeo copy/& --dest-tls-verify=false/'
+    follows docs/reference/registries.md Registries '/login/d'
+    follows docs/reference/registries.md 'Adding a snapshot for another kind of host'
+    follows docs/reference/store.md Signatures "s,signing.pub,$HARDTACK_HOME/&,"
+    follows docs/reference/images.md export
 }

@@ -56,7 +56,7 @@ does_the_main_job() {
     assert_equal "$(find "$ROOT"/{etc,usr} -name '*hardtack*')" ""
 }
 
-@test "Debian 12: a clone runs the demo, and installs as the README says" {
+@test "Debian 12: a clone runs the demo, and installs as the manual says" {
     bare_root bookworm
     git clone --quiet --bare --no-hardlinks "$SOURCE_ROOT" "$ROOT/share/hardtack.git"
     root_installs git sudo
@@ -68,7 +68,7 @@ does_the_main_job() {
 
     in_root_as_user 'cd hardtack
         export MAKEFLAGS=-sj$(nproc)
-        sed -n "/^    scripts\/setup build run/,/^$/p" README.md | sed "s/^ *//; s/ && /\n/g" >../steps
+        sed -n "/^    scripts\/setup build run/,/^$/p" docs/how-to/install.md | sed "s/^ *//; s/ && /\n/g" >../steps
         grep -q "make install" ../steps && bash -e ../steps
         test -z "$(git status --porcelain)"'
     in_root 'rm -r /etc/sudoers.d/user /home/user/hardtack'

@@ -1,4 +1,4 @@
-# What every bats file loads. docs/testing.md describes it.
+# What every bats file loads. docs/CONTRIBUTING.md describes it.
 #
 # The programs come from $HARDTACK_BUILD (by default build/). Each file has a store of its own, and
 # each test starts in an empty folder.

@@ -1,18 +1,19 @@
 # FILES
 
 _hardtack.yaml_
-	The template: see *hardtack.yaml*(5).
+	The template. See *hardtack.yaml*(5).
 
 _hardtack.lock_
-	Written beside it. With it, the same template gives the same disk on any day.
+	The exact base, kernel and packages. The build writes it beside the template, so that later
+	builds give the same disk.
 
 _.hardtackignore_, _.dockerignore_
-	What *copy* steps do not see.
+	Patterns of files to hide from *copy* steps.
 
 # EXAMPLES
 
 ```
 hardtack build -t app:1.0 .
 hardtack build --locked --arg VERSION=2 --secret token=token.txt .
-hardtack build --steps-in guest unread-template/
+hardtack build --steps-in guest untrusted-template/
 ```

@@ -1,23 +1,23 @@
-# THE RUNTIME ALONE
+# THE STANDALONE RUNTIME
 
-*hardtack-run* is a program of its own, for machines that only run bundles. It takes a bundle of the
-store, or a _FILE_ that *hardtack save* wrote, and never speaks to a registry. *hardtack run* also
+*hardtack-run* is a separate program for machines that only run bundles. It takes a bundle in the
+store, or a _FILE_ that *hardtack save* wrote, and never contacts a registry. *hardtack run* also
 pulls a remote _REF_ that the store lacks.
 
-Where no snapshot fits the host, both boot the bundle once and keep the result.
+If no snapshot fits the host, both boot the bundle once and keep the new snapshot.
 
 # EXIT STATUS
 
-The command's own, or:
+The status is the command's own, or one of these:
 
 *124*
 	The command timed out.
 
 *125*
-	hardtack itself failed.
+	hardtack failed, or the sandbox crashed.
 
 *126*, *127*
-	The command is not executable; or was not found.
+	The command is not executable, or was not found.
 
 *128*+_N_
 	Signal _N_ ended the command.
@@ -28,7 +28,7 @@ The command's own, or:
 	The store. The default is $XDG_DATA_HOME/hardtack, or else ~/.local/share/hardtack.
 
 *HARDTACK_ACCEL*, *HARDTACK_QEMU*
-	The default of *--accel*, and the QEMU binary to use.
+	The default for *--accel*, and the QEMU binary to use.
 
 # EXAMPLES
 

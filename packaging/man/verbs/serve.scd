@@ -6,5 +6,5 @@ eval "$(hardtack serve --print-env)"
 node my-agent.js
 ```
 
-@DOCDIR@/api.md says what is compatible. server.md beside it has keys, TLS, limits, monitoring
-and the systemd unit, hardtack@.service.
+@DOCDIR@/how-to/server.md shows how to deploy the server with systemd and TLS.
+@DOCDIR@/reference/api.md lists the differences from E2B.
