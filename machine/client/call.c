@@ -94,9 +94,9 @@ bool call_open(const struct sandbox *sandbox, int operation, const struct buffer
 bool call_take_frame(struct call *call, struct frame *frame)
 {
     while (queue_take_frame(&call->incoming, SIZE_MAX, frame) == FRAME_TAKEN) {
-        if (frame->type != FRAME_NOTICE)
+        if (frame->type != FRAME_NOTICE || call->notices == NOTICES_PASSED)
             return true;
-        if (!call->is_quiet)
+        if (call->notices == NOTICES_SHOWN)
             progress_note("hardtack: %.*s", (int)frame->payload.left,
                           (const char *)frame->payload.next);
     }
@@ -131,7 +131,8 @@ bool sandbox_ask(const struct sandbox *sandbox, int operation, const struct buff
 {
     auto_call struct call call = CALL_INIT;
     /* The status tells of a hold itself, and is not kept waiting by one. */
-    call.is_quiet = operation == OPERATION_STATUS && sandbox->door < 0;
+    if (operation == OPERATION_STATUS && sandbox->door < 0)
+        call.notices = NOTICES_DROPPED;
     if (sandbox->patience_ms > 0)
         call.deadline_ms = monotonic_ms() + sandbox->patience_ms;
     else if (operation < OPERATION_FIRST_CONTROL)

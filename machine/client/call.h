@@ -31,7 +31,11 @@ struct call {
     int fd;
     struct queue incoming;
     uint64_t deadline_ms; /* monotonic, for call_receive(); 0 is none */
-    bool is_quiet;        /* notices are not shown */
+    enum {
+        NOTICES_SHOWN, /* on standard error */
+        NOTICES_DROPPED,
+        NOTICES_PASSED, /* as frames */
+    } notices;
 };
 
 #define CALL_INIT                                                                                  \
@@ -49,7 +53,7 @@ bool call_open(const struct sandbox *sandbox, int operation, const struct buffer
 /* DATA is cut into frames. If the operation has ended meanwhile, call_receive() says why. */
 bool call_send(struct call *call, enum frame_type type, const void *data, size_t size,
                struct error *error);
-/* The next frame that has been read into `incoming`, if any. It shows the supervisor's notices. */
+/* The next frame that has been read into `incoming`, if any. */
 bool call_take_frame(struct call *call, struct frame *frame);
 /* Any frame. Its payload is valid until the next. Past the deadline, the code is ETIMEDOUT. */
 bool call_receive(struct call *call, struct frame *frame, struct error *error);

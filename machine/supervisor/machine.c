@@ -225,8 +225,10 @@ static void read_channel(struct supervisor *supervisor)
 void machine_advance(struct supervisor *supervisor)
 {
     struct guest *guest = supervisor->guest;
-    if (loop_ready(guest->console, POLLIN))
-        read_console(supervisor, &guest->console);
+    /* A kernel that halts leaves its machine running, and says so nowhere else. */
+    if (loop_ready(guest->console, POLLIN) && read_console(supervisor, &guest->console) &&
+        text_ends_with(buffer_text(&supervisor->console_tail), "reboot: System halted\r\n"))
+        machine_crash(supervisor, "the machine was shut down");
     if (loop_ready(supervisor->network_log, POLLIN))
         read_console(supervisor, &supervisor->network_log);
     guest->engine->advance(guest);

@@ -68,7 +68,11 @@ static bool collect(struct work *work, struct exchange *exchange, struct outcome
     auto_excerpt struct excerpt output = {work->session->output_limit};
     auto_excerpt struct excerpt messages = {work->session->output_limit};
     struct frame frame = {0};
+    exchange->call.notices = NOTICES_PASSED;
     while (frame.type != FRAME_RESULT && exchange_receive(work, exchange, &frame, error)) {
+        if (frame.type == FRAME_NOTICE)
+            result_add_format(&work->result, "[%.*s]", (int)frame.payload.left,
+                              (const char *)frame.payload.next);
         if (frame.type == FRAME_DATA || frame.type == FRAME_ERROR_DATA)
             excerpt_add(frame.type == FRAME_DATA ? &output : &messages, frame.payload.next,
                         frame.payload.left);

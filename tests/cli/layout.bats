@@ -31,7 +31,7 @@ circles() {
             for (depth = 1; depth < from_count && depth < to_count && from[depth] == to[depth]; depth++)
                 prefix = prefix from[depth] "/"
             print neighbour(from, from_count, depth, prefix), neighbour(to, to_count, depth, prefix)
-        }' | tsort 2>&1 >/dev/null
+        }' | { tsort >/dev/null; } 2>&1
 }
 
 @test "folders include each other in one direction only" {
@@ -56,7 +56,7 @@ circles() {
     mkdir network
     printf '#include %s\n' '"common/io.h"' '"network/dns.h"' '<sys/stat.h>' '"config.h"' >network/good.c
     includes_only network common
-    for header in '"server/front/gate.h"' '<server/front/gate.h>' '"../server/front/gate.h"' '"common/../server/front/gate.h"' \
+    for header in '"server/gate.h"' '<server/gate.h>' '"../server/gate.h"' '"common/../server/gate.h"' \
         '"tests/support/unit.h"'; do
         echo "#include $header" >network/bad.h
         assert_equal "$(strays network common)" "network/bad.h:1:#include $header"

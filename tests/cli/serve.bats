@@ -3,6 +3,7 @@
 
 load ../support/common
 load ../support/server
+load ../support/small_disk
 
 setup_file() {
     need node npm
@@ -134,6 +135,14 @@ E2B_SANDBOX_URL=http://127.0.0.1:49980 export E2B_DOMAIN=localhost:49980"
 @test "a sandbox may pause or end in the middle of a request" {
     start_server
     sdk_test races
+    stop_server
+}
+
+@test "clients are told that a full disk holds their sandbox" {
+    use_small_store 1G
+    defer kill_sandboxes "$HARDTACK_HOME"
+    start_server
+    SMALL_DISK=$SMALL_DISK sdk_test held
     stop_server
 }
 

@@ -15,6 +15,7 @@ crash_by() {
     case $1 in
     panic) in_sandbox 'echo c >/proc/sysrq-trigger' || true ;;
     poweroff) in_sandbox poweroff || true ;;
+    halt) in_sandbox 'halt -f' || true ;;
     *) kill -KILL "$(describe ".$1_pid")" ;;
     esac
     wait_until state_is crashed
@@ -51,7 +52,7 @@ disk_is_below() {
     id=$(hardtack fork "$parent")
     hardtack kill "$parent"
     in_sandbox 'echo fork >>/note; sync'
-    crash_by supervisor
+    crash_by halt
     assert_fails 1 'has never been paused' hardtack resume --last-pause "$id"
     hardtack resume "$id"
     assert_equal "$(in_sandbox 'xargs </note')" 'parent fork'

@@ -1,5 +1,6 @@
 /* Showing sandboxes. */
 #include "common/base/text.h"
+#include "sandboxes/describe.h"
 #include "server/api/page.h"
 #include "server/api/sandboxes/filter.h"
 #include "server/api/sandboxes/handlers.h"
@@ -87,6 +88,11 @@ bool sandboxes_list_running(struct request *request, struct error *error)
 
 bool sandboxes_show(struct request *request, struct error *error)
 {
-    return sandboxes_open(request, NULL, error) &&
-           reply_json(request, 200, view_detail(request->server, &request->hosted));
+    if (!sandboxes_open(request, NULL, error))
+        return false;
+    json_t *view = view_detail(request->server, &request->hosted);
+    json_auto_t *state = sandbox_describe(&request->hosted.record);
+    if (text_equal(json_string_value(json_object_get(state, "state")), "held"))
+        json_object_set(view, "held", json_object_get(state, "reason"));
+    return reply_json(request, 200, view);
 }

@@ -177,6 +177,11 @@ static bool take_frame(struct events *events, struct error *error)
     }
     if (frame.type == FRAME_DATA || frame.type == FRAME_ERROR_DATA)
         take_output(events, &frame);
+    if (frame.type == FRAME_NOTICE) {
+        auto_free char *line = text_format("hardtack: %.*s\n", (int)frame.payload.left,
+                                           (const char *)frame.payload.next);
+        add_data(events, "stderr", line, strlen(line));
+    }
     return frame.type != FRAME_RESULT || take_result(events, frame.payload, error);
 }
 
@@ -304,6 +309,7 @@ bool reply_events(struct request *request, struct followed *followed)
                               .keepalive_ms = connect_keepalive_ms(request),
                               .ready = json_array()};
     followed->call = (struct call)CALL_INIT;
+    events->followed.call.notices = NOTICES_PASSED;
     add_event(events, "start", json_pack("{sI}", "pid", (json_int_t)followed->pid));
     take_up(events);
     return reply_messages(request, (struct message_source){events, next_event, close_events});
