@@ -93,7 +93,7 @@ bool verb_create(int argc, char **argv, struct error *error)
     };
     const struct usage usage = {
         "hardtack create [OPTIONS] REF",
-        "Starts a sandbox that lasts until it is killed, and prints its id.", rows,
+        "Starts a persistent sandbox, which stays until it is killed, and prints its id.", rows,
         .least_operands = 1, .most_operands = 1};
     auto_arguments struct arguments arguments = {0};
     auto_record struct record record = RECORD_INIT;

@@ -27,8 +27,8 @@ static const struct verb verbs[] = {VERBS(HEADING, RUNTIME, COMMAND, TOOL)};
 
 static void print_help(FILE *stream)
 {
-    fputs("Usage: hardtack VERB [OPTIONS] ...\n\n"
-          "Compiles a YAML template into a sandbox that has already booted.\n",
+    fputs("Usage: hardtack SUBCOMMAND [OPTIONS] ...\n\n"
+          "Builds virtual machine snapshots from YAML templates, and runs commands in them.\n",
           stream);
     for (size_t i = 0; i < COUNT_OF(verbs); i++) {
         if (verbs[i].name)
@@ -36,7 +36,7 @@ static void print_help(FILE *stream)
         else
             fprintf(stream, "\n%s\n", verbs[i].summary);
     }
-    fputs("\n`hardtack VERB --help` says more.\n", stream);
+    fputs("\n`hardtack SUBCOMMAND --help` says more.\n", stream);
 }
 
 static bool find_verb(const char *name, const struct verb **verb, struct error *error)
@@ -50,10 +50,10 @@ static bool find_verb(const char *name, const struct verb **verb, struct error *
             list_add(&names, verbs[i].name);
     }
     const char *nearest = text_nearest(name, (const char *const *)names.items);
-    error_set(error, ERROR_USAGE, "unknown verb '%s'", name);
+    error_set(error, ERROR_USAGE, "unknown subcommand '%s'", name);
     if (nearest)
         return fail_hint(error, "did you mean `hardtack %s`?", nearest);
-    return fail_hint(error, "`hardtack --help` lists the verbs");
+    return fail_hint(error, "`hardtack --help` lists the subcommands");
 }
 
 static bool hand_over(const char *helper, char **argv, struct error *error)

@@ -117,7 +117,7 @@ static void print_space(const json_t *report)
 static void print_report(const struct bundle *bundle, const json_t *report)
 {
     print_field("bundle", digest_name(&bundle->digest).text);
-    print_field("portable", digest_name(&bundle->portable.digest).text);
+    print_field("boot image", digest_name(&bundle->portable.digest).text);
     print_field("disk", show_text_at(json_object_get(report, "disk"), "digest").text);
     print_field("base", json_string_value(json_object_get(report, "base")));
     const json_t *keys = json_object_get(report, "signed_by");

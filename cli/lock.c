@@ -22,7 +22,7 @@ static void print_changes(const char *path, const struct lock *lock, bool as_jso
         puts(line);
     }
     if (json_array_size(changes) == 0)
-        progress_note("no pin has moved");
+        progress_note("no version has changed");
 }
 
 static bool write_lock(const struct build_request *request, bool update, bool as_json,
@@ -59,14 +59,14 @@ bool verb_lock(int argc, char **argv, struct error *error)
     bool update = false;
     bool as_json = false;
     const struct option_row options[] = {
-        {"update", .help = "pin everything afresh, to what is on offer now", .flag = &update},
+        {"update", .help = "update everything to the newest versions", .flag = &update},
         {"arg", 0, "K=V", "set one of the template's args", .list = &request.arguments},
         {"secret", 0, "ID=FILE", "offer a file to the steps that ask for it",
          .list = &request.secrets},
         {"network", 0, "host", "let steps reach this host and private addresses",
          .text = &request.network},
         {"steps-in", 0, "host|guest", "where steps run, as for build", .text = &request.steps_in},
-        {"json", .help = "print what moved as JSON", .flag = &as_json},
+        {"json", .help = "print what changed as JSON", .flag = &as_json},
         {0},
     };
     const struct usage usage = {

@@ -46,7 +46,9 @@ bool verb_mcp(int argc, char **argv, struct error *error)
     const struct option_row rows[] = {
         {"template", 0, "REF", "the default bundle (default: code-interpreter-v1, or else base)",
          .text = &session.template},
-        {"network", 0, "POLICY", "none, internet, or HOST[:PORT],... (default: the template's)",
+        {"network", 0, "POLICY",
+         "none, internet, or HOST[:PORT],... (default: the template's, but none for base and "
+         "code-interpreter-v1)",
          .text = &session.start.network},
         ENVIRONMENT_ROWS(session.defaults),
         {"timeout", 0, "DURATION", "let each sandbox run for this long", .text = &timeout},

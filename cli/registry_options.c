@@ -10,7 +10,7 @@ const struct option_row *registry_option_rows(struct registry_options *options)
 {
     struct option_row *row = options->rows;
     *row++ =
-        (struct option_row){"ca-file", 0, "FILE", "also trust the authorities in this PEM file",
+        (struct option_row){"ca-file", 0, "FILE", "also trust the CA certificates in this PEM file",
                             .text = &options->ca_file};
     *row++ = (struct option_row){"plain-http", 0, NULL, "speak to the registry without TLS",
                                  .flag = &options->plain_http};

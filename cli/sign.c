@@ -20,7 +20,7 @@ bool verb_sign(int argc, char **argv, struct error *error)
     const struct usage usage = {
         .synopsis = "hardtack sign [OPTIONS] REF",
         .description =
-            "Signs a bundle's portable part and its snapshots. Signatures are kept in the\n"
+            "Signs a bundle's boot image and its snapshots. Signatures are kept in the\n"
             "index, so the bundle gets a new digest, which is printed. Its names follow.",
         .options = options,
         .least_operands = 1,

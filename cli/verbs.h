@@ -15,7 +15,7 @@
     TOOL(build, "compile a template into a bundle")                                                \
     HEADING("Sandboxes")                                                                           \
     COMMAND(run, "restore a bundle, run a command, and destroy the sandbox")                       \
-    RUNTIME(create, "start a sandbox that lasts")                                                  \
+    RUNTIME(create, "start a persistent sandbox")                                                  \
     COMMAND(exec, "run a command in a sandbox")                                                    \
     COMMAND(shell, "open a terminal in a sandbox")                                                 \
     COMMAND(attach, "follow a command that was left running")                                      \

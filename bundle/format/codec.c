@@ -56,7 +56,7 @@ bool codec_expand(struct codec *codec, const struct recipe_chunk *chunk, struct 
         if (digest_equal(&digest, &chunk->plain))
             return true;
     }
-    return fail(error, "the chunk %s does not hold what its recipe says",
+    return fail(error, "the chunk %s does not hold what its chunk list says",
                 digest_name(&chunk->blob.digest).text);
 }
 

@@ -152,10 +152,10 @@ bool index_parse(const void *data, size_t size, struct index *index, struct erro
         if (!is_known)
             continue;
         if (part.is_snapshot != (index->part_count > 0))
-            return fail(error, "the index must list one portable part, and list it first");
+            return fail(error, "the index must list one boot image, and list it first");
         index_add(index, &part);
     }
-    return index->part_count > 0 || fail(error, "the index lists no portable part");
+    return index->part_count > 0 || fail(error, "the index lists no boot image");
 }
 
 char *index_encode(const struct index *index)

@@ -100,18 +100,18 @@ bool recipe_parse(const void *data, size_t size, struct recipe *recipe, struct e
     struct reader reader = reader_of(data, size);
     const void *magic = reader_bytes(&reader, strlen(RECIPE_MAGIC));
     if (!magic || memcmp(magic, RECIPE_MAGIC, strlen(RECIPE_MAGIC)) != 0)
-        return fail(error, "a recipe is not of format %d", BUNDLE_FORMAT);
+        return fail(error, "a chunk list is not of format %d", BUNDLE_FORMAT);
     recipe->size = reader_number(&reader, 8);
     if (recipe->size > CONTENT_SIZE_MAX)
-        return fail(error, "a recipe makes a file of more than %d GiB",
+        return fail(error, "a chunk list makes a file of more than %d GiB",
                     (int)(CONTENT_SIZE_MAX / GIB));
     if (!read_extents(&reader, recipe))
-        return fail(error, "a recipe's extents do not lie within its file");
+        return fail(error, "a chunk list's extents do not lie within its file");
     if (!read_chunks(&reader, recipe))
-        return fail(error, "a recipe's chunks are malformed, or do not fill its extents");
+        return fail(error, "a chunk list's chunks are malformed, or do not fill its extents");
     if (!read_packs(&reader, recipe))
-        return fail(error, "a recipe's packs are too large, or do not hold its chunks");
-    return (!reader.failed && reader.left == 0) || fail(error, "a recipe has the wrong length");
+        return fail(error, "a chunk list's packs are too large, or do not hold its chunks");
+    return (!reader.failed && reader.left == 0) || fail(error, "a chunk list has the wrong length");
 }
 
 static void encode_layout(const struct recipe *recipe, struct buffer *bytes)

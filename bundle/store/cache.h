@@ -10,7 +10,7 @@
 /* What an engine has prepared for a snapshot, sealed, by that one's digest. It goes when that goes.
  */
 #define AREA_PREPARED "primed"
-#define PREPARED_NAME "primed monitor"
+#define PREPARED_NAME "QEMU checkpoint"
 
 /* Gives a read-only descriptor, which is also the lease, or -1 if there is no such file. */
 bool cache_open(struct store *store, const char *area, const struct digest *key, int *fd,

@@ -29,7 +29,7 @@ static bool read_content(json_t *config, const char *name, uint64_t limit, struc
 
 bool portable_parse(const void *data, size_t size, struct portable *portable, struct error *error)
 {
-    static const char what[] = "the portable part's config";
+    static const char what[] = "the boot image's config";
     json_auto_t *json = NULL;
     json_t *settings = NULL;
     json_int_t protocol = 0;
@@ -112,7 +112,7 @@ bool snapshot_check_binding(const struct snapshot *snapshot, const struct digest
     if (digest_equal(&snapshot->portable, portable))
         return true;
     error_set(error, ERROR_FAILURE,
-              "a snapshot belongs to the portable part %s, and this bundle's is %s",
+              "a snapshot belongs to the boot image %s, and this bundle's is %s",
               digest_name(&snapshot->portable).text, digest_name(portable).text);
     return fail_hint(error, "memory and disk must come from one build; build the bundle again");
 }

@@ -37,7 +37,7 @@ bool recipe_load(struct store *store, struct transaction *transaction,
     return blob_fetch(store, transaction, &content->recipe, &bytes, error) &&
            recipe_parse(bytes.data, bytes.size, recipe, error) &&
            (recipe->size == content->size ||
-            fail(error, "a recipe makes a file of another size than its config says"));
+            fail(error, "a chunk list makes a file of another size than its config says"));
 }
 
 static bool unpack_chunk(void *context, size_t number, size_t worker, struct error *error)

@@ -119,14 +119,14 @@ static bool load_below(struct store *store, struct transaction *transaction,
     for (size_t i = 0; i < contents.count; i++) {
         auto_recipe struct recipe recipe = {0};
         if (!digests_have(&listing.others, &contents.items[i].recipe))
-            return fail(error, "the manifest does not list the recipe %s",
+            return fail(error, "the manifest does not list the chunk list %s",
                         digest_name(&contents.items[i].recipe).text);
         if (!recipe_load(store, transaction, &contents.items[i], &recipe, error) ||
             !add_packs(&recipe, i == 0 && !manifest->is_snapshot, &listing, inventory, error))
             return false;
     }
     return listing.packs_seen.count == listing.packs.count ||
-           fail(error, "the manifest lists a pack that none of its recipes has");
+           fail(error, "the manifest lists a pack that none of its chunk lists has");
 }
 
 bool part_packs(struct store *store, struct transaction *transaction,

@@ -131,7 +131,7 @@ static bool check_part(struct checking *checking, const struct digest *manifest,
         return false;
     if (!is_sound)
         list_add_format(&checking->verdict->problems, "the %s %s: %s",
-                        snapshot ? "snapshot" : "portable part", digest_name(manifest).text,
+                        snapshot ? "snapshot" : "boot image", digest_name(manifest).text,
                         error->message);
     if (!is_sound && checking->repair) {
         is_sound = part_mend(checking->store, portable, snapshot, &inventory->manifest, error) &&

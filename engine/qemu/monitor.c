@@ -179,8 +179,8 @@ static bool start_primed(const struct monitor_plan *plan, struct qemu *qemu, str
         return true;
     qemu->primed = false;
     if (qemu->priming == PRIMING_TRIAL)
-        return fail(error, "the saved monitor does not start on this host");
-    qemu->guest.remark = text_copy(UNPRIMED "its saved process did not start");
+        return fail(error, "the QEMU checkpoint does not start on this host");
+    qemu->guest.remark = text_copy(UNPRIMED "the one that was saved did not start");
     end_process(qemu);
     close_fd(&qemu->guest.console);
     int overlay = plan->disks[plan->disk_count - 1];

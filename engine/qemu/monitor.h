@@ -4,7 +4,7 @@
 #include "agent/protocol/queue.h"
 #include "engine/engine.h"
 
-#define UNPRIMED "restores are slower here, as the monitor is not primed: "
+#define UNPRIMED "restores are slower here, with no QEMU checkpoint: "
 #define DISK_LAYERS_MAX 16
 /* Far above the 100 KiB or so of a machine with the most processors. */
 #define DEVICE_STATE_MAX (4 * MIB)

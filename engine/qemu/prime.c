@@ -31,7 +31,7 @@ static bool run_once(const struct guest_plan *wanted, enum priming priming, int 
     qemu->priming = priming;
     int *place = whole ? &qemu->for_opener : &qemu->plan.primed;
     if ((*place = fcntl(*file, F_DUPFD_CLOEXEC, 0)) < 0)
-        return fail_errno(error, "cannot open the saved monitor");
+        return fail_errno(error, "cannot open the QEMU checkpoint");
     machine_files_list(qemu);
     return wanted->rehearse(wanted->origin, guest, whole, error);
 }

@@ -48,6 +48,9 @@ The status is 0 on success, 1 on failure, and 2 for bad usage or a bad template.
 *HARDTACK_HOME*
 	The store. The default is $XDG_DATA_HOME/hardtack, or else ~/.local/share/hardtack.
 
+*HARDTACK_ENGINE*
+	The engine that runs guests: _auto_ or _qemu_.
+
 *HARDTACK_ACCEL*
 	The default for *--accel*: *auto*, *kvm*, or *tcg* for emulation.
 

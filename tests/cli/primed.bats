@@ -36,7 +36,7 @@ unprimed() {
 }
 
 assert_primed() {
-    assert_lacks "$(hardtack-run --timings primed -- true 2>&1)" 'not primed'
+    assert_lacks "$(hardtack-run --timings primed -- true 2>&1)" 'no QEMU checkpoint'
 }
 
 primed_file() {
@@ -74,7 +74,7 @@ overwrite() {
 @test "HARDTACK_PRIME=no starts from the snapshot alone, and --timings says so" {
     HARDTACK_PRIME=no run hardtack-run --timings primed -- true
     assert_success
-    assert_output_contains 'not primed: HARDTACK_PRIME is no'
+    assert_output_contains 'no QEMU checkpoint: HARDTACK_PRIME is no'
 }
 
 @test "committed memory goes on from its own moment, with no second rehearsal" {
@@ -82,7 +82,7 @@ overwrite() {
     hardtack commit --memory "$id" moment
     defer hardtack rm moment
     run hardtack-run --timings moment -- true
-    assert_output_contains 'not primed: the snapshot is of a sandbox in use'
+    assert_output_contains 'no QEMU checkpoint: the snapshot is of a sandbox in use'
     assert_equal "$(hardtack-run moment -- sh -c "$SHOW")" "$(unprimed)"
 }
 
@@ -92,7 +92,7 @@ overwrite() {
     run hardtack-run --timings primed -- sh -c 'echo written >/note; sync'
     assert_success
     assert_output_contains 'its saved process did not start'
-    assert_fails 1 'the primed monitor' hardtack verify
+    assert_fails 1 'the QEMU checkpoint' hardtack verify
     hardtack verify --repair
     assert_primed
 }
@@ -133,7 +133,7 @@ rehearse: touch /rehearsed; exit 3
 END
     run hardtack build -t talkative
     assert_success
-    assert_output_contains 'not primed: the rehearse command'
+    assert_output_contains 'no QEMU checkpoint: the rehearse command'
     hardtack-run talkative -- test ! -e /rehearsed
 }
 
@@ -146,7 +146,7 @@ start: exec arping -q 10.0.2.2
 rehearse: sleep 1.5
 END
     run -0 hardtack build -t talkative
-    assert_output_contains 'not primed: the sandbox used its network'
+    assert_output_contains 'no QEMU checkpoint: the sandbox used its network'
 }
 
 @test "an ordinary user primes one too" {
@@ -155,5 +155,5 @@ END
     as_user rm -rf "$USER_STORE/cache/primed"
     run as_user hardtack-run --accel tcg --timings busybox -- true
     assert_success
-    assert_lacks "$output" 'not primed'
+    assert_lacks "$output" 'no QEMU checkpoint'
 }

@@ -13,7 +13,7 @@ restores_primed() {
     run in_root_as_user "hardtack-run --timings $1 -- true"
     assert_success
     assert_contains "$output" 'agent answered'
-    assert_lacks "$output" 'not primed'
+    assert_lacks "$output" 'no QEMU checkpoint'
 }
 
 # does_the_main_job PREFIX: builds the installed Python example, and runs it.

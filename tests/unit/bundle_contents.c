@@ -175,7 +175,7 @@ static void a_snapshot_of_another_disk_is_refused(void **state)
     auto_bundle struct bundle bundle = {0};
     assert_succeeds(transaction_begin(*state, &transaction, &error), error);
     assert_fails_with(bundle_write_index(transaction, &mixed, &bundle, &error), error,
-                      "belongs to the portable part");
+                      "belongs to the boot image");
 }
 
 static void more_than_the_disk_holds_is_refused_at_once(void **state)
