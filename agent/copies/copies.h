@@ -5,7 +5,7 @@
  * held from the freeze until the kernel has been reseeded (hold.c), the pages by which libraries
  * notice a fork are wiped (wipe.c), and OpenSSL is configured to keep no generator (openssl.c).
  *
- * Only some copies start from a primed monitor, so what primes it must leave no trace (apart.c).
+ * Only some copies start after a rehearsal, so that must leave no trace (apart.c).
  */
 #pragma once
 
