@@ -25,6 +25,7 @@ libruntime_a_SOURCES += \
 	engine/qemu/qemu.c engine/qemu/qemu.h \
 	engine/qemu/qmp.c engine/qemu/qmp.h \
 	engine/qemu/read_ahead.c engine/qemu/read_ahead.h \
+	engine/qemu/ring.c engine/qemu/ring.h \
 	engine/qemu/x86.c engine/qemu/x86.h
 
 EXTRA_DIST += engine/qemu/primed/loader.c

@@ -7,7 +7,7 @@
 
 /* The agent's own folder in memory, which it has had since the first release. */
 #define RINSE_PATH "/dev/.hardtack/rinse"
-/* Several times what the channel's ring and the agent's queues hold. */
+/* Several times what the agent's queues hold. */
 #define RINSE_SIZE (4 * MIB)
 #define RINSE_SHORT_MAX (8 * KIB)
 #define RINSE_TIMEOUT_MS 60000
@@ -31,7 +31,10 @@ static bool drop_caches(const struct sandbox *sandbox, struct error *error)
                           error);
 }
 
-/* The buffers of the channel and the agent still hold the files that last went through them. */
+/*
+ * The agent's buffers, and those that the port sent from, still hold the files that last went
+ * through them. Those that the port receives into are the engine's to clear.
+ */
 static bool rinse_channel(const struct sandbox *sandbox, struct error *error)
 {
     const struct remote_file file = {sandbox, RINSE_PATH, "0"};

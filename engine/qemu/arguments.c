@@ -64,7 +64,7 @@ static void add_links(struct list *argv)
     add_option(argv, "-chardev", "socket,id=console,fd=%d", MONITOR_CONSOLE_FD);
     add_option(argv, "-serial", "chardev:console");
     add_option(argv, "-chardev", "socket,id=channel,fd=%d", MONITOR_CHANNEL_FD);
-    add_option(argv, "-device", "virtio-serial-device,max_ports=2");
+    add_option(argv, "-device", "virtio-serial-device,id=ports,max_ports=2");
     add_option(argv, "-device", "virtserialport,chardev=channel,nr=1");
     add_option(argv, "-netdev", "socket,id=network,fd=%d", MONITOR_NETWORK_FD);
     add_option(argv, "-device",

@@ -13,6 +13,7 @@
 #include "engine/qemu/primed/primed.h"
 #include "engine/qemu/profile.h"
 #include "engine/qemu/qmp.h"
+#include "engine/qemu/ring.h"
 
 static bool open_guest(const struct guest_plan *plan, struct guest **guest, struct error *error)
 {
@@ -41,7 +42,8 @@ static bool save(struct guest *guest, int folder, unsigned flags, struct error *
     if (qemu->priming == PRIMING_REHEARSAL)
         return save_primed(qemu, error);
     auto_buffer struct buffer devices = {0};
-    return monitor_stop(qemu, &devices, error) &&
+    bool seals_sandbox = qemu->plan.memory_shared && qemu->plan.devices >= 0;
+    return monitor_stop(qemu, &devices, error) && (!seals_sandbox || ring_clear(qemu, error)) &&
            (qemu->for_opener < 0 || write_all(qemu->for_opener, devices.data, devices.size) ||
             fail_errno(error, "cannot write the device state"));
 }

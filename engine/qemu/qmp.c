@@ -77,8 +77,8 @@ static bool read_message(struct qemu *qemu, uint64_t deadline, json_t **message,
     return false;
 }
 
-bool qmp_execute(struct qemu *qemu, const char *command, const char *arguments, int fd,
-                 struct error *error)
+bool qmp_ask(struct qemu *qemu, const char *command, const char *arguments, int fd, json_t **answer,
+             struct error *error)
 {
     auto_free char *request = text_format("{\"execute\":\"%s\",\"arguments\":%s}\n", command,
                                           arguments ? arguments : "{}");
@@ -89,8 +89,9 @@ bool qmp_execute(struct qemu *qemu, const char *command, const char *arguments, 
         json_auto_t *message = NULL;
         if (!read_message(qemu, deadline, &message, error))
             return false;
+        *answer = json_incref(json_object_get(message, "return"));
         /* Events that came with the answer would not make the socket ready again. */
-        if (json_object_get(message, "return"))
+        if (*answer)
             return take_events(qemu) || fail(error, "the monitor's reply is malformed");
         const json_t *refusal = json_object_get(message, "error");
         const char *reason = json_string_value(json_object_get(refusal, "desc"));
@@ -98,6 +99,13 @@ bool qmp_execute(struct qemu *qemu, const char *command, const char *arguments, 
             return fail(error, "the monitor refused %s: %s", command,
                         reason ? reason : "no reason");
     }
+}
+
+bool qmp_execute(struct qemu *qemu, const char *command, const char *arguments, int fd,
+                 struct error *error)
+{
+    json_auto_t *ignored = NULL;
+    return qmp_ask(qemu, command, arguments, fd, &ignored, error);
 }
 
 bool qmp_begin(struct qemu *qemu, struct error *error)

@@ -78,6 +78,8 @@ assert_unharmed() {
 
 # Deletes files in every way that leaves bytes behind. No command line holds the word itself.
 delete_much() {
+    # This reaches each of the 1,024 pages that the channel receives into.
+    yes GONE-RING | head -c 6000000 | hardtack cp - "$1:/dev/shm/ring"
     yes GONE-COPIED | head -c 300000 | hardtack cp - "$1:/copied"
     echo GONE-SMALL | hardtack cp - "$1:/small"
     hardtack cp "$1:/copied" - >/dev/null
@@ -85,7 +87,7 @@ delete_much() {
     inside "$1" 'word() { yes "gone-$1" | head -c "$2" | tr a-z A-Z; }
         word big 20000000 >/big; word cut 20000 >/cut; ln -s "$(word link 40)" /link
         word shm 100000 >/dev/shm/m; echo kept >/kept; sync
-        rm /big /link /dev/shm/m /copied /small; truncate -s 4 /cut; sync
+        rm /big /link /dev/shm/m /dev/shm/ring /copied /small; truncate -s 4 /cut; sync
         fallocate -l 8000000 /unwritten; for i in $(seq 100); do echo >/file-$i; done
         word unsynced 30000 >/unsynced; rm /unsynced'
 }
