@@ -120,3 +120,11 @@ SHOW='cat /on-disk /dev/shm/in-memory /etc/machine-id; pidof httpd; hostname; ec
     hardtack resume --timeout 1h "$id"
     assert_equal "$(in_sandbox 'cat /on-disk; ls /dev/shm')" a
 }
+
+@test "its lock file holds as it is" {
+    cp -r "$BATS_FILE_TMPDIR/old" .
+    cp old/hardtack.lock before.lock
+    hardtack build --locked --no-snapshot -t locked old
+    cmp old/hardtack.lock before.lock
+    assert_clean_bundle locked
+}

@@ -45,6 +45,8 @@ use_later_qemu() {
     assert_writer_lost_nothing
     hardtack pause "$id"
     assert_equal "$(hardtack exec "$(hardtack fork "$id")" -- cat /dev/shm/note)" kept
+    hardtack commit --memory "$id" moment
+    assert_equal "$(hardtack-run moment -- cat /dev/shm/note)" kept
 }
 
 @test "a bundle built under emulation is booted once under KVM" {
