@@ -49,12 +49,8 @@ static void add_attributes(const char *path, struct buffer *fields)
 
 static void add_link(const char *path, struct buffer *fields)
 {
-    char target[PATH_MAX + 1];
-    ssize_t size = readlink(path, target, PATH_MAX);
-    if (size >= 0) {
-        target[size] = '\0';
-        fields_add_text(fields, FIELD_TARGET, target);
-    }
+    auto_free char *target = link_read(AT_FDCWD, path);
+    fields_add_text(fields, FIELD_TARGET, target);
     struct stat status;
     if (stat(path, &status) == 0)
         fields_add_number(fields, FIELD_TARGET_MODE, status.st_mode);

@@ -7,16 +7,10 @@
 #include "common/base/text.h"
 #include "common/files/file.h"
 
-static void drop_end_slashes(char *path)
-{
-    for (size_t size = strlen(path); size > 1 && path[size - 1] == '/'; size--)
-        path[size - 1] = '\0';
-}
-
 bool file_make_folder(struct file_job *job, struct error *error)
 {
     mode_t mode = field_number(fields_of(&job->request), FIELD_MODE, 0755) & ALLPERMS;
-    drop_end_slashes(job->path);
+    path_drop_end_slashes(job->path);
     if (!job_make_parents(job, job->path, error))
         return false;
     if (mkdir(job->path, mode) < 0 || ((mode & S_ISGID) && chmod(job->path, mode) < 0))
@@ -50,7 +44,7 @@ bool file_move(struct file_job *job, struct error *error)
     struct stat status;
     if (!job_path(job, FIELD_TARGET, &target, error))
         return false;
-    drop_end_slashes(target);
+    path_drop_end_slashes(target);
     if (lstat(job->path, &status) < 0)
         return fail_errno(error, "cannot move %s", job->path);
     if (!job_make_parents(job, target, error))
@@ -77,7 +71,7 @@ static bool remove_next(struct file_job *job, struct error *error)
 bool file_remove_begin(struct file_job *job, struct error *error)
 {
     /* With a slash, the name of a link would stand for the folder that it leads to. */
-    drop_end_slashes(job->path);
+    path_drop_end_slashes(job->path);
     if (text_equal(path_name(job->path), ".."))
         errno = EINVAL;
     else if (remove(job->path) == 0) {

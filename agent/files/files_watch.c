@@ -76,10 +76,8 @@ static bool add_folder(struct file_job *job, const char *path, struct error *err
     }
     if (number < 0)
         return fail_errno(error, "cannot watch %s", path);
-    if (!find_folder(watch, number)) {
-        watch->folders = reallocate_array(watch->folders, watch->count + 1, sizeof *watch->folders);
-        watch->folders[watch->count++] = (struct folder){number, text_copy(path)};
-    }
+    if (!find_folder(watch, number))
+        *ARRAY_APPEND(watch->folders, watch->count) = (struct folder){number, text_copy(path)};
     return true;
 }
 

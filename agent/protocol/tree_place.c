@@ -75,8 +75,7 @@ bool place_top(struct tree_receiver *receiver, mode_t mode, char **name, struct 
         receiver->base_path = text_copy(path);
         *name = text_copy(receiver->top_name ? receiver->top_name : ".");
     } else {
-        for (size_t size = strlen(path); size > 1 && path[size - 1] == '/'; size--)
-            path[size - 1] = '\0';
+        path_drop_end_slashes(path);
         receiver->base_path = path_parent(path);
         *name = text_copy(path_name(path));
     }

@@ -20,10 +20,8 @@ static bool is_one_name(const char *name)
 
 char *tree_top_name(const char *source)
 {
-    size_t size = strlen(source);
-    while (size > 0 && source[size - 1] == '/')
-        size--;
-    auto_free char *path = text_copy_span(source, size);
+    auto_free char *path = text_copy(source);
+    path_drop_end_slashes(path);
     return is_one_name(path_name(path)) && !text_equal(path, "~") ? text_copy(path_name(path))
                                                                   : NULL;
 }
@@ -66,8 +64,7 @@ static bool take_folder(struct tree_receiver *receiver, struct open_entry *entry
         return malformed("folders are nested too deeply", error);
     if (!place_folder(receiver, entry, error))
         return false;
-    receiver->folders = reallocate_array(receiver->folders, receiver->depth + 1, sizeof *entry);
-    receiver->folders[receiver->depth++] = *entry;
+    *ARRAY_APPEND(receiver->folders, receiver->depth) = *entry;
     *entry = (struct open_entry){.fd = -1};
     return true;
 }

@@ -9,6 +9,7 @@
 #include "agent/protocol/walk.h"
 #include "common/base/cleanup.h"
 #include "common/base/text.h"
+#include "common/files/file.h"
 #include "common/files/io.h"
 
 #define PIECE_SIZE (FRAME_DATA_MAX - FRAME_HEADER_SIZE)
@@ -90,13 +91,9 @@ static bool open_file(struct tree_sender *sender, const struct walk_step *step, 
 static bool add_target(const struct tree_sender *sender, const struct walk_step *step,
                        struct buffer *fields, struct error *error)
 {
-    char target[PATH_MAX + 1];
-    ssize_t size = readlinkat(step->at, step->name, target, PATH_MAX);
-    if (size < 0)
-        return fail_errno(error, "cannot read the link %s", current_path(sender));
-    target[size] = '\0';
+    auto_free char *target = link_read(step->at, step->name);
     fields_add_text(fields, FIELD_TARGET, target);
-    return true;
+    return target || fail_errno(error, "cannot read the link %s", current_path(sender));
 }
 
 /* A copy of / is not meant to take /proc and /sys, whose files fail, wait, or hold terabytes. */

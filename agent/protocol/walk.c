@@ -21,8 +21,7 @@ static bool push(struct walk *walk, int at, const char *name, int flags, struct 
     if (!folder)
         return fail_errno(error, "cannot open the folder %s", walk->path.data);
     take_fd(&fd);
-    walk->levels = reallocate_array(walk->levels, walk->depth + 1, sizeof *walk->levels);
-    walk->levels[walk->depth++] =
+    *ARRAY_APPEND(walk->levels, walk->depth) =
         (struct walk_level){folder, walk->path.size - strlen(name), walk->path.size};
     return true;
 }

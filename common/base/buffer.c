@@ -57,6 +57,11 @@ void buffer_add_number(struct buffer *buffer, uint64_t value, size_t width)
     buffer_commit(buffer, width);
 }
 
+void buffer_add_big_endian(struct buffer *buffer, uint64_t value, size_t width)
+{
+    buffer_add_number(buffer, __builtin_bswap64(value) >> (64 - 8 * width), width);
+}
+
 void buffer_add_tail(struct buffer *buffer, const void *data, size_t size, size_t limit)
 {
     buffer_add(buffer, data, size);

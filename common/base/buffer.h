@@ -16,6 +16,7 @@ void buffer_add_format(struct buffer *buffer, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 /* Adds the low `width` bytes of a number, least significant first. */
 void buffer_add_number(struct buffer *buffer, uint64_t value, size_t width);
+void buffer_add_big_endian(struct buffer *buffer, uint64_t value, size_t width);
 /* Adds bytes, and forgets the oldest once there are more than `limit`: for the end of a log. */
 void buffer_add_tail(struct buffer *buffer, const void *data, size_t size, size_t limit);
 

@@ -11,6 +11,7 @@
 #include "common/base/memory.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/files/descriptors.h"
 #include "common/files/file.h"
 #include "common/files/io.h"
 #include "common/process/subprocess.h"
@@ -205,11 +206,10 @@ bool user_namespace_start(mapped_function *function, void *context, struct mappe
                           struct error *error)
 {
     auto_close int report = memfd_create("report", MFD_CLOEXEC);
-    int ends[2];
-    if (report < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+    auto_close int line = -1;
+    auto_close int childs_line = -1;
+    if (report < 0 || !socket_pair(&line, &childs_line))
         return fail_errno(error, "cannot start a process");
-    auto_close int line = ends[0];
-    auto_close int childs_line = ends[1];
     auto_child pid_t pid = fork();
     if (pid < 0)
         return fail_errno(error, "cannot start a process");

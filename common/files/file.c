@@ -120,6 +120,12 @@ char *path_parent(const char *path)
     return length > 0 ? text_copy_span(path, length) : text_copy_span(".", 1);
 }
 
+void path_drop_end_slashes(char *path)
+{
+    for (size_t size = strlen(path); size > 1 && path[size - 1] == '/'; size--)
+        path[size - 1] = '\0';
+}
+
 const char *path_name(const char *path)
 {
     const char *slash = strrchr(path, '/');

@@ -33,6 +33,8 @@ bool tree_remove(int at, const char *path, struct error *error);
 
 /* The path without its last name: "." if there is none. */
 char *path_parent(const char *path) __attribute__((returns_nonnull));
+/* In place. The root keeps its own. */
+void path_drop_end_slashes(char *path);
 /* The last name of a path that does not end in a slash. */
 const char *path_name(const char *path);
 /* What follows the ~ of "~" or "~/...", or NULL for any other path. */

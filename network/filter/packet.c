@@ -95,11 +95,6 @@ struct packet packet_parse(const void *frame, size_t size)
     return packet;
 }
 
-void buffer_add_big_endian(struct buffer *buffer, uint64_t value, size_t width)
-{
-    buffer_add_number(buffer, __builtin_bswap64(value) >> (64 - 8 * width), width);
-}
-
 /* Fills in the checksum at `field`, of all that follows `start` in the frame. */
 static void set_checksum(struct buffer *frame, size_t start, size_t field, uint64_t sum)
 {

@@ -60,6 +60,4 @@ void frame_add_refusal(struct buffer *frame, const struct packet *packet);
 void frame_add_translated(struct buffer *frame, const struct packet *packet, uint32_t source,
                           uint32_t destination);
 
-void buffer_add_big_endian(struct buffer *buffer, uint64_t value, size_t width);
-
 extern const unsigned char guest_mac[MAC_SIZE];

@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "common/files/descriptors.h"
 #include "common/process/subprocess.h"
 #include "network/gateway/gateway.h"
 #include "network/gateway/jail.h"
@@ -116,11 +117,9 @@ static bool is_off(const struct network_setting *setting)
 static bool start(const struct network_plan *plan, struct link earlier, struct network *network,
                   struct error *error)
 {
-    int pair[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
+    auto_close int theirs = -1;
+    if (!socket_pair(&network->control, &theirs))
         return fail_errno(error, "cannot start the network");
-    auto_close int theirs = pair[1];
-    network->control = pair[0];
     struct timeval patience = {.tv_sec = ANSWER_TIMEOUT_SECONDS};
     setsockopt(network->control, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     setsockopt(network->control, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);

@@ -27,13 +27,8 @@ static bool lock_byte(int file, off_t byte)
 static void print_variable(const char *name, const char *value)
 {
     const char *quote = value[strspn(value, PLAIN_LETTERS)] ? "'" : "";
-    printf("export %s=%s", name, quote);
-    for (; *value; value++) {
-        if (*value == '\'')
-            fputs("'\\'", stdout);
-        putchar(*value);
-    }
-    printf("%s\n", quote);
+    auto_free char *escaped = text_replace(value, "'", "'\\''");
+    printf("export %s=%s%s%s\n", name, quote, escaped, quote);
 }
 
 void notice_print(const struct server *server)

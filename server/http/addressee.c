@@ -13,10 +13,7 @@ char *host_without_port(const char *authority)
     bool bracketed = authority[0] == '[';
     const char *start = authority + bracketed;
     char *host = text_copy_span(start, strcspn(start, bracketed ? "]" : ":/"));
-    for (char *letter = host; *letter; letter++) {
-        if (*letter >= 'A' && *letter <= 'Z')
-            *letter += 'a' - 'A';
-    }
+    text_to_lower(host);
     return host;
 }
 

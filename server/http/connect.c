@@ -13,15 +13,13 @@
 
 bool connect_parse(const void *data, size_t size, json_t **message, struct error *error)
 {
-    const unsigned char *bytes = data;
-    size_t length = 0;
-    for (size_t i = 1; i <= LENGTH_SIZE && i < size; i++)
-        length = length << 8 | bytes[i];
-    if (size != 1 + LENGTH_SIZE + length)
+    struct reader body = reader_of(data, size);
+    uint64_t flags = reader_number(&body, 1);
+    if (reader_big_endian(&body, LENGTH_SIZE) != size - 1 - LENGTH_SIZE || body.failed)
         return fail_as(error, ERROR_USAGE, "the body is not one message of " STREAM_TYPE);
-    if (bytes[0] != 0)
+    if (flags != 0)
         return fail_unsupported(error, "compressed messages");
-    if (!json_parse(bytes + 1 + LENGTH_SIZE, length, "the message", message, error))
+    if (!json_parse(body.next, body.left, "the message", message, error))
         return fail_with_status(error, 400);
     return json_is_object(*message) || fail_as(error, ERROR_USAGE, "the message is not an object");
 }
@@ -30,11 +28,9 @@ static void add_message(struct buffer *bytes, unsigned flags, json_t *message)
 {
     auto_free char *text = json_canonical(message);
     json_decref(message);
-    size_t length = strlen(text);
     buffer_add_number(bytes, flags, 1);
-    for (size_t i = LENGTH_SIZE; i-- > 0;)
-        buffer_add_number(bytes, length >> 8 * i, 1);
-    buffer_add(bytes, text, length);
+    buffer_add_big_endian(bytes, strlen(text), LENGTH_SIZE);
+    buffer_add_text(bytes, text);
 }
 
 static const char *code_name(unsigned status)

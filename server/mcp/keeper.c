@@ -5,14 +5,8 @@
 #include <sys/socket.h>
 
 #include "common/files/descriptors.h"
+#include "common/files/io.h"
 #include "common/process/subprocess.h"
-
-static void await_end(int fd)
-{
-    char byte = 0;
-    while (TEMP_FAILURE_RETRY(read(fd, &byte, 1)) > 0)
-        continue;
-}
 
 static void keep(const struct session *session, int tether)
 {
@@ -20,7 +14,8 @@ static void keep(const struct session *session, int tether)
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         dup2(nothing, fd);
     prctl(PR_SET_NAME, "hardtack-keeper");
-    await_end(tether);
+    /* Nothing is ever sent either way, so a read waits for the end. */
+    read_exactly(tether, &(char){0}, 1);
 
     auto_list struct list ids = {0};
     session_list(session, &ids);
@@ -52,6 +47,6 @@ bool keeper_start(const struct session *session, int *tether, struct error *erro
 void keeper_finish(int *tether)
 {
     if (*tether >= 0 && shutdown(*tether, SHUT_WR) == 0)
-        await_end(*tether);
+        read_exactly(*tether, &(char){0}, 1);
     close_fd(tether);
 }

@@ -5,13 +5,13 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 
 #include "common/base/clock.h"
 #include "common/files/descriptors.h"
 #include "common/files/io.h"
 #include "common/files/loop.h"
+#include "common/process/self.h"
 #include "common/process/subprocess.h"
 #include "server/mcp/keeper.h"
 #include "server/mcp/protocol.h"
@@ -93,9 +93,8 @@ static bool start_worker(struct loop *loop, struct message *message, struct erro
     if (pid < 0)
         return fail_errno(error, "cannot start a process for the call");
     if (pid == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
         close_fd(&loop->output);
-        bool replied = getppid() == parent && do_work(loop->session, message, theirs);
+        bool replied = self_die_with(parent) && do_work(loop->session, message, theirs);
         _exit(replied ? EXIT_SUCCESS : EXIT_FAILURE);
     }
     loop->workers[loop->count++] =

@@ -27,13 +27,6 @@ static bool holds_secret(const struct request *request, const char *value)
            secret_matches(given, access_token(server, TOKEN_TRAFFIC, id).text);
 }
 
-static bool is_one_of(const char *name, const char *const *names)
-{
-    while (*names && strcasecmp(name, *names) != 0)
-        names++;
-    return *names != NULL;
-}
-
 static bool is_left_out(const struct request *request, const struct list *headers, const char *name,
                         const char *value)
 {
@@ -41,8 +34,8 @@ static bool is_left_out(const struct request *request, const struct list *header
         "Host", "Expect", "E2b-Sandbox-Id", "E2b-Sandbox-Port", VARIABLES_HEADER, NULL};
     static const char *const credentials[] = {"X-API-Key", "X-Access-Token",
                                               "E2B-Traffic-Access-Token", "Authorization", NULL};
-    return is_one_of(name, ours) || header_is_for_one_hop(headers, name) ||
-           (is_one_of(name, credentials) && holds_secret(request, value));
+    return header_is_one_of(name, ours) || header_is_for_one_hop(headers, name) ||
+           (header_is_one_of(name, credentials) && holds_secret(request, value));
 }
 
 static void add_host(const struct request *request, const struct list *headers, struct buffer *head)
@@ -59,11 +52,9 @@ static void add_host(const struct request *request, const struct list *headers, 
     }
     if (host && !headers_find(headers, "X-Forwarded-Host"))
         add_header(head, "X-Forwarded-Host", host);
-    buffer_add_text(head, "Host: ");
-    for (const char *found; (found = strstr(mask, PORT_VARIABLE));
-         mask = found + strlen(PORT_VARIABLE))
-        buffer_add_format(head, "%.*s%u", (int)(found - mask), mask, request->port);
-    buffer_add_format(head, "%s\r\n", mask);
+    auto_free char *port = text_format("%u", request->port);
+    auto_free char *masked = text_replace(mask, PORT_VARIABLE, port);
+    add_header(head, "Host", masked);
 }
 
 static bool add_framing(const struct list *headers, struct forwarded *forwarded,

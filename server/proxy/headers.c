@@ -39,18 +39,21 @@ bool headers_have_word(const struct list *headers, const char *name, const char 
     return false;
 }
 
+bool header_is_one_of(const char *name, const char *const *names)
+{
+    while (*names && strcasecmp(name, *names) != 0)
+        names++;
+    return *names != NULL;
+}
+
 bool header_is_for_one_hop(const struct list *headers, const char *name)
 {
     static const char *const names[] = {
         "Connection",          "Content-Length",   "Keep-Alive", "Proxy-Authenticate",
         "Proxy-Authorization", "Proxy-Connection", "TE",         "Trailer",
-        "Transfer-Encoding",   "Upgrade",
+        "Transfer-Encoding",   "Upgrade",          NULL,
     };
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (strcasecmp(name, names[i]) == 0)
-            return true;
-    }
-    return headers_have_word(headers, "Connection", name);
+    return header_is_one_of(name, names) || headers_have_word(headers, "Connection", name);
 }
 
 bool header_name_is_fit(const char *name)

@@ -10,6 +10,8 @@ const char *headers_find(const struct list *headers, const char *name);
 /* Whether a header of this name has `word` among its values, which commas separate. */
 bool headers_have_word(const struct list *headers, const char *name, const char *word);
 
+/* `names` ends with NULL. */
+bool header_is_one_of(const char *name, const char *const *names);
 /* Whether a name concerns only one connection, or how a body is framed on it. */
 bool header_is_for_one_hop(const struct list *headers, const char *name);
 

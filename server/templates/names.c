@@ -1,6 +1,5 @@
 #include "server/templates/names.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "bundle/store/tags.h"
@@ -38,8 +37,7 @@ bool template_name_parse(const char *text, struct template_name *parsed, struct 
     const char *colon = strchrnul(last, ':');
     parsed->name = text_copy_span(text, (size_t)(colon - text));
     parsed->tag = *colon ? text_copy(colon + 1) : NULL;
-    for (char *letter = parsed->name; *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
+    text_to_lower(parsed->name);
 
     auto_free char *whole = text_format("%s:%s", parsed->name, tag_for_store(parsed->tag));
     auto_reference struct reference reference = {0};

@@ -1,8 +1,8 @@
 /* A snapshot is a sandbox committed with its memory, and so a template like any other. */
+#include <inttypes.h>
 #include <stdatomic.h>
 
 #include "common/base/clock.h"
-#include "common/base/hex.h"
 #include "common/base/random.h"
 #include "common/base/text.h"
 #include "server/api/page.h"
@@ -28,12 +28,10 @@ static bool choose_name(json_t *body, struct build_record *record, struct error 
     const char *text = "";
     if (!members_are_known(body, "name", error) || !member_text(body, "name", &text, error))
         return false;
-    unsigned char random[8];
-    char digits[2 * sizeof random + 1];
-    random_fill(random, sizeof random);
-    hex_encode(random, sizeof random, digits);
+    uint64_t random = 0;
+    random_fill(&random, sizeof random);
     record->is_unnamed = !*text;
-    auto_free char *chosen = *text ? text_copy(text) : text_format("snapshot-%s", digits);
+    auto_free char *chosen = *text ? text_copy(text) : text_format("snapshot-%016" PRIx64, random);
 
     auto_template_name struct template_name name = {0};
     auto_list struct list given = {0};

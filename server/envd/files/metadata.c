@@ -31,8 +31,7 @@ bool metadata_of_headers(const struct request *request, struct list *attributes,
         if (*value == '=' || !is_printable(value))
             return fail_as(error, ERROR_USAGE, "metadata must have a key, and be printable ASCII");
         auto_free char *name = text_format(METADATA_PREFIX "%s", strsep(&value, "="));
-        for (char *letter = name; *letter; letter++)
-            *letter = (char)tolower(*letter);
+        text_to_lower(name);
         if (pairs_get(attributes, name))
             continue;
         size += strlen(name) + strlen(value);
