@@ -30,6 +30,12 @@ void queue_add_frame(struct queue *queue, uint32_t stream, enum frame_type type,
     buffer_add(&queue->bytes, data, size);
 }
 
+void queue_add_data(struct queue *queue, const char *data, size_t size)
+{
+    for (size_t done = 0; done < size; done += FRAME_DATA_MAX)
+        queue_add_frame(queue, 0, FRAME_DATA, data + done, smaller(size - done, FRAME_DATA_MAX));
+}
+
 void queue_add_credit(struct queue *queue, uint32_t stream, uint64_t credit)
 {
     const unsigned char bytes[] = {credit, credit >> 8, credit >> 16, credit >> 24};

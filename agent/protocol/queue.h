@@ -30,6 +30,8 @@ static inline const char *queue_front(const struct queue *queue)
 void queue_add(struct queue *queue, const void *data, size_t size);
 void queue_add_frame(struct queue *queue, uint32_t stream, enum frame_type type, const void *data,
                      size_t size);
+/* As many DATA frames of a client as the bytes take. */
+void queue_add_data(struct queue *queue, const char *data, size_t size);
 void queue_add_credit(struct queue *queue, uint32_t stream, uint64_t credit);
 void queue_drop(struct queue *queue, size_t size);
 void queue_clear(struct queue *queue);

@@ -79,9 +79,7 @@ static bool send_frames(struct port_call *call, struct queue *frames, struct err
 bool port_call_send(struct port_call *call, const void *data, size_t size, struct error *error)
 {
     CLEANUP(queue_clear) struct queue frames = {0};
-    for (size_t done = 0; done < size; done += FRAME_DATA_MAX)
-        queue_add_frame(&frames, 0, FRAME_DATA, (const char *)data + done,
-                        smaller(size - done, FRAME_DATA_MAX));
+    queue_add_data(&frames, data, size);
     if (call->call.fd < 0) {
         auto_buffer struct buffer fields = {0};
         fields_add_number(&fields, FIELD_PORT, call->port);

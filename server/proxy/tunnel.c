@@ -20,19 +20,12 @@ struct tunnel {
     bool guest_ended;
 };
 
-static void add_for_guest(struct tunnel *tunnel, const char *data, size_t size)
-{
-    for (size_t done = 0; done < size; done += FRAME_DATA_MAX)
-        queue_add_frame(&tunnel->to_guest, 0, FRAME_DATA, data + done,
-                        smaller(size - done, FRAME_DATA_MAX));
-}
-
 static void read_client(struct tunnel *tunnel)
 {
     char piece[FRAME_DATA_MAX];
     ssize_t count = read(tunnel->client, piece, sizeof piece);
     if (count > 0) {
-        add_for_guest(tunnel, piece, (size_t)count);
+        queue_add_data(&tunnel->to_guest, piece, (size_t)count);
     } else if (count == 0 || (errno != EAGAIN && errno != EINTR)) {
         queue_add_frame(&tunnel->to_guest, 0, FRAME_END, NULL, 0);
         tunnel->client_hung_up = tunnel->client_ended = true;
@@ -94,7 +87,7 @@ static void *take_over(void *context, const char *early, size_t size)
     call->call = (struct call)CALL_INIT;
     tunnel->guest_ended = call->reply.stage == REPLY_DONE;
     queue_add(&tunnel->to_client, call->body.data, call->body.size);
-    add_for_guest(tunnel, early, size);
+    queue_add_data(&tunnel->to_guest, early, size);
     return tunnel;
 }
 
