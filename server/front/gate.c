@@ -42,9 +42,8 @@ static bool check_not_from_page(const struct request *request, struct error *err
     auto_free char *own = named ? host_without_port(named) : NULL;
     if (host_is_loopback(host) || text_ends_with(host, ".localhost") || text_equal(host, own))
         return true;
-    error_set(error, ERROR_FAILURE, "this server is not %s", host);
-    error_set_hint(error, "behind a proxy, start it with --url");
-    return fail_with_status(error, 403);
+    error_set_status(error, 403, "this server is not %s", host);
+    return fail_hint(error, "behind a proxy, start it with --url");
 }
 
 static bool fail_gone(const struct request *request, struct error *error)
@@ -140,9 +139,8 @@ static bool fail_stranger(const struct request *request, struct error *error)
 {
     if (request->sandbox_id)
         return fail_status(error, 401, "the sandbox's token in X-Access-Token is missing or wrong");
-    error_set(error, ERROR_FAILURE, "the API key in X-API-Key is missing or wrong");
-    error_set_hint(error, "`hardtack serve --print-env` shows it");
-    return fail_with_status(error, 401);
+    error_set_status(error, 401, "the API key in X-API-Key is missing or wrong");
+    return fail_hint(error, "`hardtack serve --print-env` shows it");
 }
 
 static bool admit_to_service(struct request *request, struct error *error)

@@ -57,9 +57,8 @@ static bool take_place(struct exchange *exchange, struct error *error)
     if (exchange->has_place)
         return true;
     under_way--;
-    error_set(error, ERROR_FAILURE, "the limit of %" PRIu64 " requests at once is reached", limit);
-    error_set_hint(error, "try again, or raise the server's --max-connections");
-    return fail_with_status(error, 429);
+    error_set_status(error, 429, "the limit of %" PRIu64 " requests at once is reached", limit);
+    return fail_hint(error, "try again, or raise the server's --max-connections");
 }
 
 static bool check_size(const struct request *request, uint64_t size, struct error *error)

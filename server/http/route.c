@@ -44,7 +44,6 @@ bool route_find(const struct route *routes, const char *method, const char *path
     if (path_is_known)
         return fail_status(error, 405, "%s does not take %s", path, method);
     /* The SDKs would take a 404 to mean that there was nothing to do. */
-    error_set(error, ERROR_FAILURE, "hardtack does not serve %s %s", method, path);
-    error_set_hint(error, "docs/reference/api.md lists what it does");
-    return fail_with_status(error, 501);
+    error_set_status(error, 501, "hardtack does not serve %s %s", method, path);
+    return fail_hint(error, "docs/reference/api.md lists what it does");
 }

@@ -18,7 +18,7 @@ struct upgrade {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t one_ended = PTHREAD_COND_INITIALIZER;
-static uint64_t under_way;
+static _Atomic uint64_t under_way;
 static bool stopped;
 static int stopping = -1;
 
@@ -83,10 +83,7 @@ void reply_upgrade(struct request *request, const struct upgrade_protocol *proto
 
 uint64_t upgrades_under_way(void)
 {
-    pthread_mutex_lock(&lock);
-    uint64_t count = under_way;
-    pthread_mutex_unlock(&lock);
-    return count;
+    return under_way;
 }
 
 void upgrades_stop(void)

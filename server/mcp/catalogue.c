@@ -22,8 +22,7 @@
     }
 #define PATH_RULE "Absolute, or relative to the sandbox's working folder; ~ is the home."
 
-static const char *const encodings[] = {"text", "base64", NULL};
-static const char *const languages[] = {"python", "javascript", "bash", NULL};
+#define ENCODINGS "text, base64"
 
 static const struct parameter command_parameters[] = {
     {"command", PARAMETER_TEXT, "The command line, or a script of several lines.",
@@ -37,7 +36,7 @@ static const struct parameter command_parameters[] = {
 
 static const struct parameter code_parameters[] = {
     {"code", PARAMETER_TEXT, "The source to run.", .is_required = true},
-    {"language", PARAMETER_TEXT, "Default: python.", .choices = languages},
+    {"language", PARAMETER_TEXT, "Default: python.", .choices = "python, javascript, bash"},
     TIMEOUT,
     SANDBOX_ID,
     {0},
@@ -47,7 +46,7 @@ static const struct parameter read_parameters[] = {
     {"path", PARAMETER_TEXT, PATH_RULE, .is_required = true},
     {"offset", PARAMETER_NUMBER, "The byte to start at. Default: 0.", .most = OFFSET_MAX},
     {"encoding", PARAMETER_TEXT, "base64 gives any file's exact bytes. Default: text.",
-     .choices = encodings},
+     .choices = ENCODINGS},
     SANDBOX_ID,
     {0},
 };
@@ -56,7 +55,7 @@ static const struct parameter write_parameters[] = {
     {"path", PARAMETER_TEXT, PATH_RULE, .is_required = true},
     {"content", PARAMETER_DATA, "All that the file is to hold.", .is_required = true},
     {"encoding", PARAMETER_TEXT, "How content is written down. Default: text.",
-     .choices = encodings},
+     .choices = ENCODINGS},
     SANDBOX_ID,
     {0},
 };

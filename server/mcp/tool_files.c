@@ -127,7 +127,7 @@ bool tool_write_file(struct work *work, struct error *error)
 
 struct listing {
     const char *folder;
-    struct list lines;
+    struct list *lines;
     size_t room;
     bool is_cut;
 };
@@ -147,31 +147,26 @@ static bool add_entry(void *context, const struct file_entry *entry, struct erro
     if (listing->is_cut)
         return fail(error, "the list is too long");
     listing->room -= strlen(line) + 1;
-    list_add(&listing->lines, line);
+    list_add(listing->lines, line);
     return true;
-}
-
-static void listing_clear(struct listing *listing)
-{
-    list_clear(&listing->lines);
 }
 
 bool tool_list_files(struct work *work, struct error *error)
 {
     struct remote_file file;
     auto_file_entry struct file_entry folder = {0};
-    CLEANUP(listing_clear) struct listing listing = {.room = work->session->output_limit};
+    auto_list struct list lines = {0};
+    struct listing listing = {.lines = &lines, .room = work->session->output_limit};
     if (!open_file(work, &file, error) || !files_stat(&file, &folder, error))
         return false;
     listing.folder = file.path = folder.path;
     if (!files_list(&file, work_number(work, "depth", 1), add_entry, &listing, error) &&
         !listing.is_cut)
         return false;
-    list_sort(&listing.lines);
-    auto_free char *text = list_join(&listing.lines, "\n");
+    list_sort(&lines);
+    auto_free char *text = list_join(&lines, "\n");
     result_add_format(&work->result, "%s", *text ? text : "[the folder is empty]");
     if (listing.is_cut)
-        result_add_format(&work->result, "[cut after %zu entries; there are more]",
-                          listing.lines.count);
+        result_add_format(&work->result, "[cut after %zu entries; there are more]", lines.count);
     return true;
 }

@@ -13,19 +13,13 @@ const struct tool *tool_find(const char *name)
     return NULL;
 }
 
-static void list_choices(const struct parameter *parameter, struct list *choices)
-{
-    for (const char *const *choice = parameter->choices; choice && *choice; choice++)
-        list_add(choices, *choice);
-}
-
 static json_t *describe_parameter(const struct parameter *parameter)
 {
     if (parameter->kind == PARAMETER_NUMBER)
         return json_pack("{ss ss sI sI}", "type", "integer", "description", parameter->description,
                          "minimum", parameter->least, "maximum", parameter->most);
     auto_list struct list choices = {0};
-    list_choices(parameter, &choices);
+    list_add_split(&choices, parameter->choices ?: "", ", ");
     return json_pack("{ss ss so*}", "type", "string", "description", parameter->description, "enum",
                      choices.count > 0 ? json_from_list(&choices) : NULL);
 }
@@ -80,10 +74,9 @@ static bool check_value(const struct parameter *parameter, const json_t *value, 
     if (parameter->kind == PARAMETER_TEXT && strlen(text) != json_string_length(value))
         return fail(error, "'%s' must hold no NUL character", parameter->name);
     auto_list struct list choices = {0};
-    list_choices(parameter, &choices);
-    auto_free char *shown = list_join(&choices, ", ");
+    list_add_split(&choices, parameter->choices ?: "", ", ");
     return choices.count == 0 || list_contains(&choices, text) ||
-           fail(error, "'%s' must be one of: %s", parameter->name, shown);
+           fail(error, "'%s' must be one of: %s", parameter->name, parameter->choices);
 }
 
 bool tool_check(const struct tool *tool, json_t *arguments, struct error *error)

@@ -15,7 +15,7 @@ struct parameter {
     enum parameter_kind kind;
     const char *description;
     bool is_required;
-    const char *const *choices; /* ends with NULL */
+    const char *choices; /* with commas between; NULL is any */
     json_int_t least;
     json_int_t most;
 };

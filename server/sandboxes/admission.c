@@ -37,17 +37,16 @@ static bool fits(const struct limits *limits, struct load present, struct load w
 static bool fail_full(const struct limits *limits, struct load wanted, struct error *error)
 {
     if (bound.memory + wanted.memory > limits->memory) {
-        error_set(error, ERROR_FAILURE,
-                  "the running sandboxes have %s of memory, and %s more would pass the limit of %s",
-                  show_size(bound.memory).text, show_size(wanted.memory).text,
-                  show_size(limits->memory).text);
-        error_set_hint(error, "kill or pause some, or raise the server's --max-memory");
-    } else {
-        error_set(error, ERROR_FAILURE, "the limit of %" PRIu64 " sandboxes is reached",
-                  limits->sandboxes);
-        error_set_hint(error, "kill some, or raise the server's --max-sandboxes");
+        error_set_status(
+            error, 429,
+            "the running sandboxes have %s of memory, and %s more would pass the limit of %s",
+            show_size(bound.memory).text, show_size(wanted.memory).text,
+            show_size(limits->memory).text);
+        return fail_hint(error, "kill or pause some, or raise the server's --max-memory");
     }
-    return fail_with_status(error, 429);
+    error_set_status(error, 429, "the limit of %" PRIu64 " sandboxes is reached",
+                     limits->sandboxes);
+    return fail_hint(error, "kill some, or raise the server's --max-sandboxes");
 }
 
 static bool find_room(const struct server *server, struct load wanted, struct error *error)

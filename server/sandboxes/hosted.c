@@ -124,21 +124,18 @@ bool hosted_each(const struct server *server, hosted_visitor *visit, void *conte
             error_move(error, &failure);
             return false;
         }
-        if (!visit(context, &hosted, error))
-            return false;
+        visit(context, &hosted);
     }
     return true;
 }
 
-static bool count(void *context, struct hosted *hosted, struct error *error)
+static void count(void *context, const struct hosted *hosted)
 {
-    (void)error;
     struct census *census = context;
     bool runs = hosted->record.state == SANDBOX_RUNNING;
     census->running += runs;
     census->paused += !runs;
     census->memory += runs ? hosted_number(hosted, "memory") : 0;
-    return true;
 }
 
 bool hosted_count(const struct server *server, struct census *census, struct error *error)

@@ -44,8 +44,7 @@ void hosted_explain(const struct server *server, const struct hosted *hosted, st
 
 bool hosted_kill(const struct server *server, const char *id, struct error *error);
 
-/* Returning false ends the walk with that error. */
-typedef bool hosted_visitor(void *context, struct hosted *hosted, struct error *error);
+typedef void hosted_visitor(void *context, const struct hosted *hosted);
 bool hosted_each(const struct server *server, hosted_visitor *visit, void *context,
                  struct error *error);
 

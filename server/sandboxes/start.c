@@ -76,9 +76,8 @@ static bool check_reach(const struct server *server, const struct record *record
             : REACH_INTERNET;
     if (server->reach >= needed)
         return true;
-    error_set(error, ERROR_FAILURE, "the sandbox's network is wider than this server's --network");
-    error_set_hint(error, "give it new rules first, with Sandbox.updateNetwork()");
-    return fail_with_status(error, 403);
+    error_set_status(error, 403, "the sandbox's network is wider than this server's --network");
+    return fail_hint(error, "give it new rules first, with Sandbox.updateNetwork()");
 }
 
 static bool resume(const struct server *server, struct hosted *hosted, struct resume how,

@@ -193,8 +193,7 @@ bool job_start(const struct server *server, const char *id, json_t *body, struct
     atomic_fetch_sub(&running, 1);
     if (has_room)
         return false;
-    error_set(error, ERROR_FAILURE, "the server is at its limit of %" PRIu64 " builds at once",
-              server->limits.builds);
-    error_set_hint(error, "try again when one has ended, or raise --max-builds");
-    return fail_with_status(error, 429);
+    error_set_status(error, 429, "the server is at its limit of %" PRIu64 " builds at once",
+                     server->limits.builds);
+    return fail_hint(error, "try again when one has ended, or raise --max-builds");
 }

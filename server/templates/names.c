@@ -98,7 +98,7 @@ static bool take_if_stored(const struct server *server, char *reference, const c
         error_clear(error);
         return true;
     }
-    *names = (struct template_names){take_pointer(owned), text_copy(name), text_copy(name)};
+    *names = (struct template_names){take_pointer(owned), text_copy(name)};
     return true;
 }
 
@@ -158,6 +158,5 @@ void template_names_clear(struct template_names *names)
 {
     free(names->reference);
     free(names->id);
-    free(names->alias);
     *names = (struct template_names){0};
 }

@@ -31,8 +31,7 @@ bool template_tags_parse(const struct list *given, struct list *tags, struct err
 
 struct template_names {
     char *reference; /* in the store */
-    char *id;        /* its templateID */
-    char *alias;     /* may be NULL */
+    char *id;        /* its templateID, and its alias */
 };
 
 /*

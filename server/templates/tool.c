@@ -8,20 +8,14 @@
 #include "common/process/event.h"
 #include "common/process/helper.h"
 
-struct watch {
-    struct tool *tool;
-    struct error objection;
-};
-
 static bool listen_to(void *context, const char *data, size_t size)
 {
-    struct watch *watch = context;
-    struct tool *tool = watch->tool;
+    struct tool *tool = context;
     auto_buffer struct buffer lines = {0};
     report_add(&tool->report, data, size, unix_ms(), &lines);
     if (tool->log >= 0 && !write_all(tool->log, lines.data, lines.size))
-        return fail_errno(&watch->objection, "cannot write the build's log");
-    return tool->check(tool->context, &watch->objection);
+        return fail_errno(&tool->objection, "cannot write the build's log");
+    return tool->check(tool->context, &tool->objection);
 }
 
 bool tool_run(struct store *store, struct tool *tool, struct digest *bundle, struct error *error)
@@ -37,16 +31,15 @@ bool tool_run(struct store *store, struct tool *tool, struct digest *bundle, str
     pairs_set(&tool->env, EVENTS_VARIABLE, "1");
 
     auto_buffer struct buffer output = {0};
-    struct watch watch = {tool};
     const struct subprocess child = {.argv = &argv,
                                      .env = &tool->env,
                                      .folder = tool->folder,
                                      .output = &output,
                                      .listen = listen_to,
-                                     .context = &watch};
+                                     .context = tool};
     bool succeeded = subprocess_run(&child, error);
-    if (watch.objection.message) {
-        error_move(error, &watch.objection);
+    if (tool->objection.message) {
+        error_move(error, &tool->objection);
         return false;
     }
     if (!succeeded && tool->report.reason)

@@ -15,6 +15,7 @@ struct tool {
     void *context;
 
     struct report report;
+    struct error objection; /* why it was ended, until tool_run() returns that */
 };
 
 /* Gives the digest that the program prints, or fails with its words. */

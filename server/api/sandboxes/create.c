@@ -102,8 +102,7 @@ static bool read_template(const struct server *server, json_t *body, struct reco
         !bundle_open(server->store, names.reference, bundle, error))
         return false;
     record->reference = take_pointer(names.reference);
-    json_object_update_new(details,
-                           json_pack("{ss ss*}", "template", names.id, "alias", names.alias));
+    json_object_update_new(details, json_pack("{ss ss}", "template", names.id, "alias", names.id));
     return true;
 }
 

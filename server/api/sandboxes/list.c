@@ -35,14 +35,12 @@ static bool is_wanted(const struct listing *listing, const struct hosted *hosted
            (!listing->template || text_equal(template, listing->template));
 }
 
-static bool collect(void *context, struct hosted *hosted, struct error *error)
+static void collect(void *context, const struct hosted *hosted)
 {
-    (void)error;
     struct listing *listing = context;
     if (is_wanted(listing, hosted))
         page_add(listing->entries, hosted->record.created_ms, hosted->record.id,
                  view_listed(hosted));
-    return true;
 }
 
 /* A template may have been removed since, and its sandboxes are then found by its id. */

@@ -96,10 +96,9 @@ static bool check_reach(const struct server *server, const char *text,
     bool is_private = rule->kind == RULE_RANGE && range_is_closed(rule->address, rule->mask);
     if (server->reach >= (is_private ? REACH_PRIVATE : REACH_INTERNET))
         return true;
-    error_set(error, ERROR_FAILURE, "this server lets no sandbox reach %s", text);
-    error_set_hint(error, "its operator can start it with --network %s",
-                   is_private ? "private" : "internet");
-    return fail_with_status(error, 403);
+    error_set_status(error, 403, "this server lets no sandbox reach %s", text);
+    return fail_hint(error, "its operator can start it with --network %s",
+                     is_private ? "private" : "internet");
 }
 
 static bool read_allowed(const struct server *server, json_t *network, bool internet,
