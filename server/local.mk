@@ -2,7 +2,6 @@ noinst_LIBRARIES += libserver.a
 libserver_a_SOURCES = \
 	server/access.c server/access.h \
 	server/examples.c server/examples.h \
-	server/limits.h \
 	server/lines.c server/lines.h \
 	server/server.c server/server.h \
 	server/status.h
@@ -56,7 +55,6 @@ libserver_a_SOURCES += \
 	server/envd/files/entry.c server/envd/files/entry.h \
 	server/envd/files/files.h \
 	server/envd/files/list.c \
-	server/envd/files/metadata.c server/envd/files/metadata.h \
 	server/envd/files/names.c \
 	server/envd/files/signature.c \
 	server/envd/files/target.c server/envd/files/target.h \

@@ -1,17 +1,21 @@
 /* POST /files. The body passes through gzip and the form's reader, where it has those. */
+#include <linux/limits.h>
 #include <string.h>
 
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "server/envd/files/entry.h"
 #include "server/envd/files/files.h"
-#include "server/envd/files/metadata.h"
 #include "server/envd/files/target.h"
 #include "server/http/gzip.h"
 #include "server/http/multipart.h"
 
 /* The reply lists the files, and is held until the end. This is about 100,000 of them. */
 #define REPLY_SIZE_MAX (16 * MIB)
+
+#define HEADER_PREFIX "X-Metadata-"
+/* ext4 keeps a file's attributes in one block. */
+#define METADATA_SIZE_MAX 4096
 
 struct upload {
     struct request *request;
@@ -135,6 +139,40 @@ static void upload_free(void *context)
     buffer_clear(&upload->reply);
     free(upload->path);
     free(upload);
+}
+
+static bool is_printable(const char *text)
+{
+    while (*text >= ' ' && *text <= '~')
+        text++;
+    return *text == '\0';
+}
+
+/* The extended attributes that a request's X-Metadata-KEY headers ask for, as NAME=VALUE. */
+static bool metadata_of_headers(const struct request *request, struct list *attributes,
+                                struct error *error)
+{
+    auto_list struct list headers = {0};
+    request_headers(request, &headers);
+    size_t size = 0;
+    for (size_t i = 0; i < headers.count; i++) {
+        if (strncasecmp(headers.items[i], HEADER_PREFIX, strlen(HEADER_PREFIX)) != 0)
+            continue;
+        char *value = headers.items[i] + strlen(HEADER_PREFIX);
+        if (*value == '=' || !is_printable(value))
+            return fail_as(error, ERROR_USAGE, "metadata must have a key, and be printable ASCII");
+        auto_free char *name = text_format(METADATA_PREFIX "%s", strsep(&value, "="));
+        text_to_lower(name);
+        if (pairs_get(attributes, name))
+            continue;
+        size += strlen(name) + strlen(value);
+        if (strlen(name) > XATTR_NAME_MAX || size > METADATA_SIZE_MAX)
+            return fail_as(error, ERROR_USAGE,
+                           "a file's metadata can have %d bytes, and each key %zu",
+                           METADATA_SIZE_MAX, XATTR_NAME_MAX - strlen(METADATA_PREFIX));
+        pairs_set(attributes, name, value);
+    }
+    return true;
 }
 
 static bool is_type(const char *header, const char *type)
