@@ -77,14 +77,6 @@ bool policy_from_order(json_t *order, struct policy **policy, struct error *erro
                       error);
 }
 
-static bool read_policy(const struct buffer *message, struct policy **policy)
-{
-    auto_error struct error error = {0};
-    json_auto_t *json = NULL;
-    return json_parse(message->data, message->size, "the change", &json, &error) &&
-           policy_from_order(json, policy, &error);
-}
-
 bool gateway_take_change(struct gateway *gateway)
 {
     auto_buffer struct buffer message = {0};
@@ -97,7 +89,10 @@ bool gateway_take_change(struct gateway *gateway)
             send_message(gateway->control, link->output.data, link->output.size);
         return false;
     }
-    if (!read_policy(&message, &policy))
+    auto_error struct error ignored = {0};
+    json_auto_t *order = NULL;
+    if (!json_parse(message.data, message.size, "the change", &order, &ignored) ||
+        !policy_from_order(order, &policy, &ignored))
         return false;
     filter_change_policy(&gateway->filter, policy);
     policy_free(gateway->policy);

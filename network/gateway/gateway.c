@@ -60,16 +60,6 @@ static void from_guest(void *filter, const void *frame, size_t size)
     filter_from_guest(filter, frame, size);
 }
 
-static void from_stack(void *filter, const void *frame, size_t size)
-{
-    filter_from_stack(filter, frame, size);
-}
-
-static void from_peer(void *filter, const void *frame, size_t size)
-{
-    filter_from_peer(filter, frame, size);
-}
-
 static void from_resolver(struct gateway *gateway)
 {
     struct lookup_result result;
@@ -124,8 +114,7 @@ static bool serve_once(struct gateway *gateway)
 static bool prepare(struct gateway *gateway, pid_t parent, struct error *error)
 {
     gateway->filter = (struct filter){&outputs, gateway, gateway->policy, gateway->peer_address};
-    gateway->group.receiver = from_peer;
-    gateway->group.context = &gateway->filter;
+    gateway->group.filter = &gateway->filter;
     gateway->resolver = gateway->routes.socket = -1;
     int *kept[GATEWAY_DESCRIPTORS_MAX];
     if (!jail_detach("hardtack-net", parent, kept, gateway_descriptors(gateway, kept)) ||
@@ -137,7 +126,7 @@ static bool prepare(struct gateway *gateway, pid_t parent, struct error *error)
         !(resolver_start(&gateway->resolver, error) && routes_open(&gateway->routes, error)))
         return false;
     /* Without libslirp the filter still runs, and gives that as its reason for each refusal. */
-    if (connects && !stack_open(from_stack, &gateway->filter, &gateway->stack, error))
+    if (connects && !stack_open(&gateway->filter, &gateway->stack, error))
         error_clear(error);
     bool jailed = jail_filter(gateway->group.folder, connects, parent, error);
     close_fd(&gateway->group.folder);

@@ -100,6 +100,6 @@ void group_receive(struct group *group)
         ssize_t size = recv(group->socket, frame, sizeof frame, 0);
         if (size < 0)
             return;
-        group->receiver(group->context, frame, (size_t)size);
+        filter_from_peer(group->filter, frame, (size_t)size);
     }
 }

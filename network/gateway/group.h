@@ -7,13 +7,12 @@
 #include <stdint.h>
 
 #include "common/base/error.h"
-#include "network/gateway/link.h"
+#include "network/filter/filter.h"
 
 struct group {
     int folder; /* both are -1 outside any group */
     int socket;
-    frame_receiver *receiver;
-    void *context;
+    struct filter *filter; /* takes what is received */
 };
 
 bool group_join(struct group *group, const char *folder, const char *name, struct error *error);

@@ -23,8 +23,7 @@ struct stack {
     __typeof__(slirp_input) *input;
     __typeof__(slirp_pollfds_fill) *fill;
     __typeof__(slirp_pollfds_poll) *poll;
-    frame_receiver *receiver;
-    void *context;
+    struct filter *filter;
 };
 
 static const struct {
@@ -38,7 +37,7 @@ static const struct {
 static ssize_t send_packet(const void *frame, size_t size, void *context)
 {
     struct stack *stack = context;
-    stack->receiver(stack->context, frame, size);
+    filter_from_stack(stack->filter, frame, size);
     return (ssize_t)size;
 }
 
@@ -90,7 +89,7 @@ bool network_check(struct error *error)
     return load_library(&library, error);
 }
 
-bool stack_open(frame_receiver *receiver, void *context, struct stack **stack, struct error *error)
+bool stack_open(struct filter *filter, struct stack **stack, struct error *error)
 {
     void *library = NULL;
     if (!load_library(&library, error))
@@ -100,8 +99,7 @@ bool stack_open(frame_receiver *receiver, void *context, struct stack **stack, s
         .input = dlsym(library, "slirp_input"),
         .fill = dlsym(library, "slirp_pollfds_fill"),
         .poll = dlsym(library, "slirp_pollfds_poll"),
-        .receiver = receiver,
-        .context = context,
+        .filter = filter,
     };
     __typeof__(slirp_new) *create = dlsym(library, "slirp_new");
     const SlirpConfig configuration = {
