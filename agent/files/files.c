@@ -40,8 +40,6 @@ static file_step *const first_steps[] = {
 static struct file_job *jobs;
 /* Set while the disk is held. */
 static void (*thaw_disk)(struct stream *stream);
-/* Jobs that were cancelled meanwhile. Even closing a file can write. */
-static struct file_job *abandoned;
 
 static bool is_plain_root(const struct account *account)
 {
@@ -141,12 +139,10 @@ static void job_free(struct file_job *job)
 static void release(struct stream *stream)
 {
     struct file_job *job = stream->state;
-    if (thaw_disk) {
-        job->next_abandoned = abandoned;
-        abandoned = job;
-    } else {
+    job->stream = NULL;
+    /* Even closing a file can write, so while the disk is held that has to wait. */
+    if (!thaw_disk)
         job_free(job);
-    }
 }
 
 static bool can_step(const struct file_job *job)
@@ -264,10 +260,10 @@ static void resume_jobs(struct stream *stream)
 {
     thaw_disk(stream);
     thaw_disk = NULL;
-    while (abandoned) {
-        struct file_job *job = abandoned;
-        abandoned = job->next_abandoned;
-        job_free(job);
+    for (struct file_job *job = jobs, *next; job; job = next) {
+        next = job->next;
+        if (!job->stream)
+            job_free(job);
     }
     loop_again();
 }

@@ -20,7 +20,7 @@ struct file_job;
 typedef bool file_step(struct file_job *job, struct error *error);
 
 struct file_job {
-    struct stream *stream;
+    struct stream *stream; /* NULL once it has closed */
     struct buffer request;
     uint64_t flags;
     char *path; /* absolute */
@@ -51,7 +51,6 @@ struct file_job {
     bool is_in_folder; /* that file comes as part of a folder's copy */
 
     struct file_job *next;
-    struct file_job *next_abandoned;
 };
 
 /* The first step of each operation. */

@@ -91,8 +91,8 @@ static bool ask(const struct remote_file *file, enum file_operation operation,
            receive(&call, FRAME_RESULT, &frame, error) && read_entry(frame.payload, entry, error);
 }
 
-static bool ask_with_target(const struct remote_file *file, enum file_operation operation,
-                            const char *target, struct file_entry *entry, struct error *error)
+bool files_relate(const struct remote_file *file, enum file_operation operation, const char *target,
+                  struct file_entry *entry, struct error *error)
 {
     auto_buffer struct buffer more = {0};
     fields_add_text(&more, FIELD_TARGET, target);
@@ -111,24 +111,6 @@ bool files_make_folder(const struct remote_file *file, mode_t mode, struct file_
     if (mode != 0)
         fields_add_number(&more, FIELD_MODE, mode);
     return ask(file, OPERATION_MAKE_FOLDER, &more, entry, error);
-}
-
-bool files_symlink(const struct remote_file *file, const char *target, struct file_entry *entry,
-                   struct error *error)
-{
-    return ask_with_target(file, OPERATION_SYMLINK, target, entry, error);
-}
-
-bool files_hard_link(const struct remote_file *file, const char *existing, struct file_entry *entry,
-                     struct error *error)
-{
-    return ask_with_target(file, OPERATION_HARD_LINK, existing, entry, error);
-}
-
-bool files_move(const struct remote_file *file, const char *to, struct file_entry *entry,
-                struct error *error)
-{
-    return ask_with_target(file, OPERATION_MOVE, to, entry, error);
 }
 
 bool files_remove(const struct remote_file *file, struct error *error)
@@ -248,10 +230,4 @@ bool files_watch_event(const struct frame *frame, struct file_event *event, stru
     event->name = known ? text_copy(name) : NULL;
     return !field_text(frame->payload, FIELD_PATH) ||
            read_entry(frame->payload, &event->entry, error);
-}
-
-bool files_watch_next(struct call *call, struct file_event *event, struct error *error)
-{
-    struct frame frame;
-    return call_receive(call, &frame, error) && files_watch_event(&frame, event, error);
 }

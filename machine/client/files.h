@@ -41,13 +41,9 @@ bool files_stat(const struct remote_file *file, struct file_entry *entry, struct
 /* EEXIST if it is there already. A `mode` of 0 is 0755. */
 bool files_make_folder(const struct remote_file *file, mode_t mode, struct file_entry *entry,
                        struct error *error);
-bool files_symlink(const struct remote_file *file, const char *target, struct file_entry *entry,
-                   struct error *error);
-bool files_hard_link(const struct remote_file *file, const char *existing, struct file_entry *entry,
-                     struct error *error);
-/* As rename() does: within one file system. */
-bool files_move(const struct remote_file *file, const char *to, struct file_entry *entry,
-                struct error *error);
+/* OPERATION_SYMLINK, OPERATION_HARD_LINK, or OPERATION_MOVE, which stays within one file system. */
+bool files_relate(const struct remote_file *file, enum file_operation operation, const char *target,
+                  struct file_entry *entry, struct error *error);
 /* ENOENT if it is not there. */
 bool files_remove(const struct remote_file *file, struct error *error);
 
@@ -112,9 +108,7 @@ void file_event_clear(struct file_event *event);
 
 /* Returns once the watch is in force. call_close() ends it, and so does a pause. */
 bool files_watch_open(const struct remote_file *folder, struct call *call, struct error *error);
-/* Waits until `call->deadline_ms`, if that is set. After ETIMEDOUT the watch goes on. */
-bool files_watch_next(struct call *call, struct file_event *event, struct error *error);
-/* The same, for a caller that has its own way to wait for a frame. */
+/* Reads a frame of its call. */
 bool files_watch_event(const struct frame *frame, struct file_event *event, struct error *error);
 
 /* Opens any file operation. `more` holds its other fields, or is NULL. */

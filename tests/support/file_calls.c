@@ -49,8 +49,9 @@ static bool watch(const struct remote_file *folder, struct error *error)
     puts("watching");
     for (;;) {
         auto_file_event struct file_event event = {0};
+        struct frame frame;
         fflush(stdout);
-        if (!files_watch_next(&call, &event, error))
+        if (!call_receive(&call, &frame, error) || !files_watch_event(&frame, &event, error))
             return false;
         if (event.ended)
             return true;
@@ -124,11 +125,11 @@ static bool change(const struct remote_file *file, const char *operation, const 
     else if (text_equal(operation, "mkdir"))
         done = files_make_folder(file, metadata->mode, &entry, error);
     else if (text_equal(operation, "symlink"))
-        done = files_symlink(file, argument, &entry, error);
+        done = files_relate(file, OPERATION_SYMLINK, argument, &entry, error);
     else if (text_equal(operation, "link"))
-        done = files_hard_link(file, argument, &entry, error);
+        done = files_relate(file, OPERATION_HARD_LINK, argument, &entry, error);
     else if (text_equal(operation, "move"))
-        done = files_move(file, argument, &entry, error);
+        done = files_relate(file, OPERATION_MOVE, argument, &entry, error);
     else
         return fail_as(error, ERROR_USAGE, "there is no operation %s", operation);
     return done && print_entry(NULL, &entry, error);

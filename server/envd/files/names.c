@@ -51,8 +51,9 @@ bool filesystem_move(struct request *request, struct error *error)
         !member_text(target.message, "destination", &destination, error))
         return false;
     target.file.flags |= FILE_PARENTS;
-    return files_move(&target.file, destination, &entry, error) ? reply_entry(request, &entry)
-                                                                : fail_file(error);
+    return files_relate(&target.file, OPERATION_MOVE, destination, &entry, error)
+               ? reply_entry(request, &entry)
+               : fail_file(error);
 }
 
 bool filesystem_remove(struct request *request, struct error *error)
