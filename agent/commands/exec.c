@@ -142,7 +142,8 @@ static void release(struct stream *stream)
     if (!watcher->finished && watcher->cursor.position - watcher->began_at > SURELY_PASSED &&
         watcher->process->token != START_TOKEN)
         output->unread = smaller(output->unread, larger(watcher->began_at, output->start));
-    output_unfollow(output, &watcher->cursor);
+    if (!(watcher->flags & PROCESS_NO_OUTPUT))
+        LIST_REMOVE(&watcher->cursor, link);
     watcher->process->streams--;
     /* It may have been holding the process back. */
     loop_again();
@@ -158,7 +159,7 @@ static struct watcher *add_watcher(struct stream *stream, struct process *proces
     stream->advance = watch;
     stream->release = release;
     if (!(flags & PROCESS_NO_OUTPUT))
-        output_follow(&process->output, &watcher->cursor);
+        LIST_INSERT_HEAD(&process->output.cursors, &watcher->cursor, link);
     return watcher;
 }
 

@@ -36,7 +36,8 @@ bool outputs_are_crowded(void)
 static uint64_t slowest_position(const struct output *output)
 {
     uint64_t position = output->end;
-    for (const struct cursor *cursor = output->cursors; cursor; cursor = cursor->next)
+    for (const struct cursor *cursor = LIST_FIRST(&output->cursors); cursor;
+         cursor = LIST_NEXT(cursor, link))
         position = smaller(position, cursor->position);
     return position;
 }
@@ -94,22 +95,6 @@ void output_clear(struct output *output)
 {
     while (output->first)
         drop_first(output);
-}
-
-void output_follow(struct output *output, struct cursor *cursor)
-{
-    cursor->next = output->cursors;
-    output->cursors = cursor;
-}
-
-void output_unfollow(struct output *output, struct cursor *cursor)
-{
-    for (struct cursor **link = &output->cursors; *link; link = &(*link)->next) {
-        if (*link == cursor) {
-            *link = cursor->next;
-            return;
-        }
-    }
 }
 
 const struct piece *output_piece_at(const struct output *output, const struct cursor *cursor)

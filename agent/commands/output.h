@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <sys/queue.h>
+
 #include "agent/protocol/protocol.h"
 
 #include <stdbool.h>
@@ -20,13 +22,13 @@ struct piece {
 
 struct cursor {
     uint64_t position;
-    struct cursor *next;
+    LIST_ENTRY(cursor) link;
 };
 
 struct output {
     struct piece *first;
     struct piece *last;
-    struct cursor *cursors;
+    LIST_HEAD(, cursor) cursors;
     uint64_t start; /* the position of the oldest byte that is kept */
     uint64_t end;
     uint64_t delivered; /* the furthest that any cursor has been */
@@ -40,7 +42,5 @@ void output_clear(struct output *output);
 /* Whether it is time to let go of output that has been read, to leave room for what has not. */
 bool outputs_are_crowded(void);
 
-void output_follow(struct output *output, struct cursor *cursor);
-void output_unfollow(struct output *output, struct cursor *cursor);
 /* The piece that holds the cursor's position, or NULL at the end. */
 const struct piece *output_piece_at(const struct output *output, const struct cursor *cursor);
