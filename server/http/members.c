@@ -11,6 +11,13 @@ bool member_is_blank(json_t *value)
            (json_is_object(value) && json_object_size(value) == 0);
 }
 
+bool member_fits(json_t *value, const char *name, uint64_t limit, struct error *error)
+{
+    return !value || json_dumpb(value, NULL, 0, JSON_COMPACT | JSON_ENCODE_ANY) <= limit ||
+           fail_status(error, 413, "%s is larger than the limit of %s", name,
+                       show_size(limit).text);
+}
+
 bool members_are_known(json_t *object, const char *known, struct error *error)
 {
     auto_list struct list names = {0};

@@ -18,6 +18,8 @@
 bool members_are_known(json_t *object, const char *known, struct error *error);
 /* Absent, null, or an empty list or object. */
 bool member_is_blank(json_t *value);
+/* For all that goes into a sandbox's record, which cannot be read if it grows too large. */
+bool member_fits(json_t *value, const char *name, uint64_t limit, struct error *error);
 
 /* Borrowed from `object`. */
 bool member_text(json_t *object, const char *key, const char **text, struct error *error);

@@ -198,6 +198,8 @@ test('what is wrong or not supported is named, and starts nothing', async () => 
     [{ envVars: { 'A=B': 'c' } }, 400, /A=B/],
     [{ metadata: { a: 1 } }, 400, /a in metadata/],
     [{ metadata: { a: 'x'.repeat(70_000) } }, 413, /metadata is larger/],
+    [{ network: { maskRequestHost: '"'.repeat(5_000_000) } }, 413, /network is larger/],
+    [{ network: { rules: { ['x'.repeat(2 ** 20)]: [] } } }, 413, /network is larger/],
     [{ autoPause: 'yes' }, 400, /autoPause must be true or false/],
     [{ mcp: {} }, 501, /MCP gateway/],
     [{ iam: { tokens: { a: {} } } }, 501, /iam/],

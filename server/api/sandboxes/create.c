@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "common/base/text.h"
-#include "common/base/units.h"
 #include "server/api/sandboxes/handlers.h"
 #include "server/api/sandboxes/network.h"
 #include "server/api/sandboxes/views.h"
@@ -31,18 +30,11 @@ static bool refuse_unsupported(json_t *body, struct error *error)
                              error);
 }
 
-static bool check_size(json_t *body, const char *key, uint64_t limit, struct error *error)
-{
-    json_t *value = json_object_get(body, key);
-    return !value || json_dumpb(value, NULL, 0, JSON_COMPACT | JSON_ENCODE_ANY) <= limit ||
-           fail_status(error, 413, "%s is larger than the limit of %s", key, show_size(limit).text);
-}
-
 static bool read_metadata(json_t *body, json_t *details, struct error *error)
 {
     json_t *metadata = NULL;
     if (!member_object(body, "metadata", &metadata, error) ||
-        !check_size(body, "metadata", METADATA_MAX, error))
+        !member_fits(json_object_get(body, "metadata"), "metadata", METADATA_MAX, error))
         return false;
     const char *key = NULL;
     json_t *value = NULL;
@@ -126,7 +118,7 @@ bool sandboxes_create(struct request *request, struct error *error)
     auto_record struct record wanted = RECORD_INIT;
     return request_json(request, &body, error) && refuse_unsupported(body, error) &&
            sandboxes_read_timeout(request, body, &wanted.timeout_ms, error) &&
-           check_size(body, "envVars", ENVIRONMENT_MAX, error) &&
+           member_fits(json_object_get(body, "envVars"), "envVars", ENVIRONMENT_MAX, error) &&
            member_environment(body, "envVars", &wanted.env, error) &&
            read_metadata(body, details, error) && read_life(body, &wanted, details, error) &&
            read_ingress(body, details, error) &&

@@ -20,6 +20,8 @@
 #define ALL_TRAFFIC "0.0.0.0/0"
 #define INTERNET_FLAG "allow_internet_access"
 #define EGRESS_OPTIONS "allowOut denyOut rules"
+/* Room for the most rules, each with the longest name. */
+#define NETWORK_SIZE_MAX MIB
 
 /* A rule that transforms nothing only names a host, for the SDKs to make an allowOut of. */
 static bool check_rules(json_t *network, struct error *error)
@@ -181,7 +183,8 @@ static bool read_egress(const struct server *server, json_t *body, json_t *netwo
     struct network_setting *setting = &record->network;
     json_auto_t *before = earlier ? asked_of(earlier) : NULL;
     bool online = !json_is_false(json_object_get(before, INTERNET_FLAG));
-    if (!check_rules(network, error) || !member_flag(body, INTERNET_FLAG, &online, error))
+    if (!member_fits(network, "network", NETWORK_SIZE_MAX, error) || !check_rules(network, error) ||
+        !member_flag(body, INTERNET_FLAG, &online, error))
         return false;
     bool inherits = online && server->reach != REACH_NONE;
     /* A change that names what is to be opened opens nothing besides. */
