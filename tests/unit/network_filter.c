@@ -1,11 +1,13 @@
 #include "tests/support/unit.h"
 
 #include <netinet/in.h>
+#include <poll.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 
 #include "common/base/text.h"
 #include "common/files/io.h"
+#include "common/files/loop.h"
 #include "network/gateway/link.h"
 #include "network/gateway/refusals.h"
 #include "tests/support/fake_world.h"
@@ -217,7 +219,14 @@ static void a_stream_may_be_cut_anywhere_and_is_bounded(void **state)
     static const char frame[GUEST_MTU];
     for (int i = 0; i < 1000; i++)
         link_send(&link, frame, sizeof frame);
-    assert_int_equal(link_flush(&link), POLLIN | POLLOUT);
+    link_flush(&link);
+    /* With both ways ready, the loop finds all that the link had it watch. */
+    for (char taken[GUEST_MTU]; read(guests, taken, sizeof taken) > 0;)
+        continue;
+    assert_true(write_all(guests, "", 1));
+    loop_again();
+    loop_wait();
+    assert_int_equal(loop_found(ours), POLLIN | POLLOUT);
     assert_in_range(link.output.size, MIB, 5 * MIB);
     buffer_clear(&link.input);
     buffer_clear(&link.output);
