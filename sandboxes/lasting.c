@@ -6,6 +6,7 @@
 #include "common/base/units.h"
 #include "common/files/file.h"
 #include "common/process/progress.h"
+#include "machine/supervisor/log.h"
 #include "network/network.h"
 #include "sandboxes/generations.h"
 #include "sandboxes/start.h"
@@ -30,6 +31,15 @@ static bool fail_down(const struct record *record, struct error *error)
                      record->id);
 }
 
+/* A supervisor that was killed could not log that itself. */
+static void note_recovery(const struct record *record)
+{
+    struct log log = {.folder = record->folder, .name = CONSOLE_LOG, .fd = -1};
+    log_note(&log, "booting after a crash: %s", record->reason ? record->reason : "unknown");
+    close_fd(&log.fd);
+    progress_note("hardtack: the sandbox had crashed; booting it with all that it had synced");
+}
+
 static bool choose_start(const struct record *record, struct resume how, enum start_kind *kind,
                          struct error *error)
 {
@@ -42,8 +52,7 @@ static bool choose_start(const struct record *record, struct resume how, enum st
     if (!how.from_last_pause && live_exists(record)) {
         *kind = START_RECOVER;
         if (record->state == SANDBOX_CRASHED)
-            progress_note(
-                "hardtack: the sandbox had crashed; booting it with all that it had synced");
+            note_recovery(record);
         return true;
     }
     if (record->paused_ms == 0)

@@ -177,7 +177,8 @@ static bool explain_absence(const struct context *context, const char *source, s
 {
     auto_close int fd = open_beneath(context->folder, source, O_PATH);
     if (fd >= 0 && ignore_excludes(context->ignore, source))
-        return fail(error, "%s is excluded by the ignore file", source);
+        return fail(error, "%s is excluded by the ignore file, .hardtackignore or .dockerignore",
+                    source);
     if (fd >= 0)
         return fail(error, "%s cannot be copied: it is a secret, the lock, or a special file",
                     source);

@@ -40,6 +40,7 @@ disk_is_below() {
         assert_equal " $(in_sandbox 'xargs </causes')" "$all"
     done
     assert_equal "$(in_sandbox 'cat /etc/hosts /etc/resolv.conf /etc/machine-id')" "$identity"
+    assert_contains "$(hardtack logs "$id")" 'booting after a crash: its supervisor was killed'
     in_sandbox 'echo kept >/dev/shm/note'
     hardtack pause "$id"
     assert_equal "$(in_sandbox 'cat /dev/shm/note; wget -qO- localhost:8000')" $'kept\npage'

@@ -20,6 +20,8 @@ const LISTED = {
   envdVersion: 'string',
   startedAt: 'time',
   endAt: 'time',
+  expiresAt: 'null',
+  pausedRetentionSeconds: 'null',
   cpuCount: 'integer',
   memoryMB: 'integer',
   diskSizeMB: 'integer',

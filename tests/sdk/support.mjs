@@ -80,6 +80,7 @@ export function assertFields(object, types) {
     const value = object[name]
     if (type === 'integer') assert.ok(Number.isInteger(value), `${name} is ${value}`)
     else if (type === 'time') assert.match(value, /^\d{4}-\d\d-\d\dT[\d:.]+Z$/, name)
+    else if (type === 'null') assert.equal(value, null, name)
     else if (type === 'array') assert.ok(Array.isArray(value), `${name} is ${value}`)
     else assert.equal(typeof value, type, name)
   }

@@ -46,6 +46,8 @@ json_t *view_listed(const struct hosted *hosted)
                         (json_int_t)(hosted_number(hosted, "memory") / MIB), "diskSizeMB",
                         (json_int_t)(hosted_number(hosted, "disk") / MIB), "metadata",
                         detail(hosted, "metadata"), "volumeMounts"));
+    /* A paused sandbox is kept until it is killed. */
+    json_object_update_new(view, json_pack("{sn sn}", "pausedRetentionSeconds", "expiresAt"));
     if (record->reason)
         json_object_set_new(view, "crashed", json_string(record->reason));
     return view;
