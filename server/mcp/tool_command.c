@@ -13,14 +13,6 @@ struct exchange {
     uint64_t deadline_ms; /* monotonic */
 };
 
-static void exchange_add_data(struct exchange *exchange, struct reader data)
-{
-    while (data.left > 0) {
-        size_t size = smaller(data.left, FRAME_DATA_MAX);
-        queue_add_frame(&exchange->unsent, 0, FRAME_DATA, reader_bytes(&data, size), size);
-    }
-}
-
 /* The code is ETIMEDOUT past the deadline, and ECANCELED once the call is cancelled. */
 static bool exchange_receive(const struct work *work, struct exchange *exchange,
                              struct frame *frame, struct error *error)
@@ -113,7 +105,7 @@ bool work_run(struct work *work, const struct list *argv, struct reader input, s
                                                           TIMEOUT_GRACE_MS};
     auto_outcome struct outcome outcome = {0};
     command_encode(&command, &request);
-    exchange_add_data(&exchange, input);
+    queue_add_data(&exchange.unsent, (const char *)input.next, input.left);
     queue_add_frame(&exchange.unsent, 0, FRAME_END, NULL, 0);
     if (!call_open(&work->sandbox, OPERATION_EXEC, &request, &exchange.call, error))
         return false;

@@ -46,9 +46,7 @@ static bool ask(const struct request *request, enum operation operation,
 static void send_input(const struct request *request, struct call *call, const struct buffer *bytes)
 {
     CLEANUP(queue_clear) struct queue outgoing = {0};
-    for (size_t done = 0; done < bytes->size; done += FRAME_DATA_MAX)
-        queue_add_frame(&outgoing, 0, FRAME_DATA, bytes->data + done,
-                        smaller(bytes->size - done, FRAME_DATA_MAX));
+    queue_add_data(&outgoing, bytes->data, bytes->size);
     queue_add_frame(&outgoing, 0, FRAME_END, NULL, 0);
     while (queue_send(&outgoing, call->fd) && queue_size(&outgoing) > 0 &&
            !request_is_abandoned(request))
