@@ -160,6 +160,9 @@ bool record_save(const struct record *record, struct error *error)
 {
     json_auto_t *json = record_to_json(record);
     auto_free char *text = json_canonical(json);
+    if (strlen(text) > RECORD_MAX)
+        return fail(error, "the sandbox's settings are larger than %d MiB",
+                    (int)(RECORD_MAX / MIB));
     return file_replace(record->folder, RECORD_FILE, text, strlen(text), 0600, error);
 }
 

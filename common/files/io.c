@@ -17,13 +17,23 @@ static bool should_retry(int fd, short event)
     return errno == EINTR;
 }
 
+/* A call that moves nothing has met an end, such as that of the memory of a process that has died.
+ */
+static bool count_moved(int fd, short event, ssize_t count, size_t *done)
+{
+    if (count < 0)
+        return should_retry(fd, event);
+    if (count == 0)
+        errno = event == POLLIN ? ENODATA : EIO;
+    *done += (size_t)count;
+    return count > 0;
+}
+
 bool write_all(int fd, const void *data, size_t size)
 {
     for (size_t done = 0; done < size;) {
-        ssize_t count = write(fd, (const char *)data + done, size - done);
-        if (count < 0 && !should_retry(fd, POLLOUT))
+        if (!count_moved(fd, POLLOUT, write(fd, (const char *)data + done, size - done), &done))
             return false;
-        done += count > 0 ? (size_t)count : 0;
     }
     return true;
 }
@@ -32,27 +42,16 @@ bool write_all_at(int fd, const void *data, size_t size, uint64_t offset)
 {
     for (size_t done = 0; done < size;) {
         ssize_t count = pwrite(fd, (const char *)data + done, size - done, (off_t)(offset + done));
-        if (count < 0 && errno != EINTR)
+        if (!count_moved(fd, POLLOUT, count, &done))
             return false;
-        done += count > 0 ? (size_t)count : 0;
     }
     return true;
-}
-
-static bool count_read(int fd, ssize_t count, size_t *done)
-{
-    if (count < 0)
-        return should_retry(fd, POLLIN);
-    if (count == 0)
-        errno = ENODATA;
-    *done += (size_t)count;
-    return count > 0;
 }
 
 bool read_exactly(int fd, void *data, size_t size)
 {
     for (size_t done = 0; done < size;) {
-        if (!count_read(fd, read(fd, (char *)data + done, size - done), &done))
+        if (!count_moved(fd, POLLIN, read(fd, (char *)data + done, size - done), &done))
             return false;
     }
     return true;
@@ -62,7 +61,7 @@ bool read_exactly_at(int fd, void *data, size_t size, uint64_t offset)
 {
     for (size_t done = 0; done < size;) {
         ssize_t count = pread(fd, (char *)data + done, size - done, (off_t)(offset + done));
-        if (!count_read(fd, count, &done))
+        if (!count_moved(fd, POLLIN, count, &done))
             return false;
     }
     return true;

@@ -4,8 +4,10 @@
 
 #include "common/base/cleanup.h"
 #include "common/base/memory.h"
+#include "common/base/text.h"
 #include "common/files/file.h"
 #include "common/files/io.h"
+#include "common/process/subprocess.h"
 
 static char folder[] = "/tmp/hardtack-files-XXXXXX";
 
@@ -88,6 +90,21 @@ static void splits_paths(void **state)
     assert_string_equal(path_name("/a/b"), "b");
 }
 
+static void a_write_to_the_memory_of_a_dead_process_fails(void **state)
+{
+    (void)state;
+    pid_t child = fork();
+    while (child == 0)
+        pause();
+    auto_free char *path = text_format("/proc/%d/mem", child);
+    auto_close int memory = open(path, O_WRONLY | O_CLOEXEC);
+    bool reached = write_all_at(memory, "x", 1, (uintptr_t)folder);
+    child_kill(&child);
+    assert_true(reached);
+    assert_false(write_all_at(memory, "x", 1, (uintptr_t)folder));
+    assert_int_equal(errno, EIO);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -95,6 +112,7 @@ int main(void)
         cmocka_unit_test(removal_follows_no_link_and_opens_closed_folders),
         cmocka_unit_test(copies_keep_holes),
         cmocka_unit_test(splits_paths),
+        cmocka_unit_test(a_write_to_the_memory_of_a_dead_process_fails),
     };
     return cmocka_run_group_tests(tests, enter_folder, remove_folder);
 }
