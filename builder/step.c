@@ -14,44 +14,27 @@
 #define INPUT_HOST_NETWORK "--network host="
 #define INPUT_OFFLINE "--offline="
 
-struct secret_mounts {
-    struct step_mount *mounts;
-    struct list targets;
-};
-
-static void secret_mounts_clear(struct secret_mounts *secrets)
-{
-    free(secrets->mounts);
-    list_clear(&secrets->targets);
-}
-
-static void mount_secrets(const struct build *build, const struct list *ids,
-                          struct secret_mounts *secrets)
-{
-    secrets->mounts = allocate_array(ids->count + 1, sizeof *secrets->mounts);
-    for (size_t i = 0; i < ids->count; i++) {
-        const struct secret *secret = secrets_find(build, ids->items[i]);
-        list_add_format(&secrets->targets, SECRETS_FOLDER "/%s", ids->items[i]);
-        secrets->mounts[i] = (struct step_mount){
-            .target = secrets->targets.items[i], .contents = &secret->contents, .secret = true};
-    }
-}
-
 static bool run_command(const struct build *build, struct build_stage *stage,
                         const struct step *step, struct task *task, struct error *error)
 {
-    CLEANUP(secret_mounts_clear) struct secret_mounts secrets = {0};
     struct step folder = {.path = step->workdir, .owner = step->user, .only_if_missing = true};
     if (step->workdir && !step_mkdir(stage, &folder, error))
         return false;
-    mount_secrets(build, &step->secrets, &secrets);
+    auto_list struct list targets = {0};
+    auto_free struct step_mount *mounts = allocate_array(step->secrets.count + 1, sizeof *mounts);
+    for (size_t i = 0; i < step->secrets.count; i++) {
+        const struct secret *secret = secrets_find(build, step->secrets.items[i]);
+        list_add_format(&targets, SECRETS_FOLDER "/%s", secret->id);
+        mounts[i] = (struct step_mount){
+            .target = targets.items[i], .contents = &secret->contents, .secret = true};
+    }
     struct step_command command = {
         .argv = &step->command,
         .user = step->user,
         .workdir = step->workdir,
         .no_network = step->no_network,
         .timeout_ms = step->timeout_ms,
-        .mounts = secrets.mounts,
+        .mounts = mounts,
         .mount_count = step->secrets.count,
         .keep = true,
         .left_out = &step->left_out,

@@ -39,15 +39,8 @@ bool lay_image(const struct laying *laying, struct inheritance *inheritance, str
     auto_oci_base struct oci_base image = {0};
     if (!open_image(laying, &image, error))
         return false;
-    const struct oci_config *config = &image.config;
-    list_extend(&inheritance->settings.env, &config->env);
-    list_extend(&inheritance->settings.labels, &config->labels);
-    list_extend(&inheritance->settings.ports, &config->ports);
-    list_extend(&inheritance->entrypoint, &config->entrypoint);
-    list_extend(&inheritance->cmd, &config->command);
-    list_extend(&inheritance->shell, &config->shell);
-    inheritance->settings.user = text_copy(config->user);
-    inheritance->settings.workdir = text_copy(config->workdir);
+    *inheritance = image.config;
+    image.config = (struct inheritance){0};
 
     auto_hasher struct hasher *hasher = hasher_new();
     for (size_t i = 0; i < image.layer_count; i++)

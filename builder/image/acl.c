@@ -111,6 +111,18 @@ uint32_t acl_apply_to_mode(const struct xattr *acl, uint32_t mode)
     return mode;
 }
 
+bool acl_ids_are_below(const struct xattr *acl, uint32_t users, uint32_t groups)
+{
+    struct reader reader = reader_of(acl->value, acl->size);
+    reader_number(&reader, 4); /* the version */
+    while (reader.left > 0) {
+        struct rule rule = read_rule(&reader);
+        if (is_named(rule.tag) && rule.id >= (rule.tag == ACL_USER ? users : groups))
+            return false;
+    }
+    return !reader.failed;
+}
+
 bool acl_to_disk(const struct xattr *acl, struct buffer *value)
 {
     struct reader reader = reader_of(acl->value, acl->size);

@@ -20,3 +20,5 @@ uint32_t acl_apply_to_mode(const struct xattr *acl, uint32_t mode);
 
 /* Adds ext4's shorter form of an ACL to `value`. False if it is not well formed. */
 bool acl_to_disk(const struct xattr *acl, struct buffer *value);
+/* Whether it is whole, and names no user or group beyond these counts. */
+bool acl_ids_are_below(const struct xattr *acl, uint32_t users, uint32_t groups);

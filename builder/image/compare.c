@@ -6,15 +6,9 @@
 #include "common/base/memory.h"
 #include "common/base/text.h"
 
-struct difference {
-    char *path;
-    json_t *row;
-};
-
 struct comparison {
     struct tree *other;
-    struct difference *differences;
-    size_t count;
+    json_t *rows; /* by path */
 };
 
 static bool compare_contents(const struct entry *before, const struct entry *after, bool *same,
@@ -35,12 +29,10 @@ static void add_row(struct comparison *comparison, const char *path, const struc
                     const struct entry *after, const struct list *aspects)
 {
     const char *change = !before ? "added" : !after ? "removed" : "changed";
-    *ARRAY_APPEND(comparison->differences, comparison->count) = (struct difference){
-        .path = text_copy(path),
-        .row = json_pack("{so ss so so so}", "path", json_from_text(path), "change", change, "what",
-                         json_from_list(aspects), "size_before", size_to_json(before), "size_after",
-                         size_to_json(after)),
-    };
+    json_t *row = json_pack("{so ss so so so}", "path", json_from_text(path), "change", change,
+                            "what", json_from_list(aspects), "size_before", size_to_json(before),
+                            "size_after", size_to_json(after));
+    json_object_set_new_nocheck(comparison->rows, path, row);
 }
 
 static bool note_removed_or_changed(void *context, const struct entry *before, struct error *error)
@@ -81,27 +73,27 @@ static bool note_added(void *context, const struct entry *after, struct error *e
     return true;
 }
 
-static int compare_paths(const void *first, const void *second)
+json_t *rows_in_order(json_t *table)
 {
-    return strcmp(((const struct difference *)first)->path,
-                  ((const struct difference *)second)->path);
+    auto_list struct list keys = {0};
+    const char *key = NULL;
+    json_t *row = NULL;
+    json_object_foreach(table, key, row)
+        list_add(&keys, key);
+    list_sort(&keys);
+    json_t *rows = json_array();
+    for (size_t i = 0; i < keys.count; i++)
+        json_array_append(rows, json_object_get(table, keys.items[i]));
+    return rows;
 }
 
 bool trees_compare(struct tree *before, struct tree *after, json_t **rows, struct error *error)
 {
-    struct comparison comparison = {.other = after};
-    bool succeeded = tree_walk(before, "/", note_removed_or_changed, &comparison, error);
-    comparison.other = before;
-    succeeded = succeeded && tree_walk(after, "/", note_added, &comparison, error);
-
-    auto_free struct difference *differences = comparison.differences;
-    if (differences)
-        qsort(differences, comparison.count, sizeof *differences, compare_paths);
-    *rows = json_array();
-    for (size_t i = 0; differences && i < comparison.count; i++) {
-        json_array_append_new(*rows, differences[i].row);
-        free(differences[i].path);
-    }
+    json_auto_t *table = json_object();
+    bool succeeded = tree_walk(before, "/", note_removed_or_changed,
+                               &(struct comparison){after, table}, error) &&
+                     tree_walk(after, "/", note_added, &(struct comparison){before, table}, error);
+    *rows = rows_in_order(table);
     return succeeded;
 }
 
@@ -131,24 +123,18 @@ json_t *packages_compare(json_t *before, json_t *after)
     json_auto_t *table = json_object();
     gather_versions(table, before, "before");
     gather_versions(table, after, "after");
-
-    auto_list struct list keys = {0};
+    json_auto_t *changed = json_object();
     const char *key = NULL;
     json_t *row = NULL;
     json_object_foreach(table, key, row) {
-        if (!json_equal(json_object_get(row, "before"), json_object_get(row, "after")))
-            list_add(&keys, key);
-    }
-    list_sort(&keys);
-
-    json_t *rows = json_array();
-    for (size_t i = 0; i < keys.count; i++) {
-        row = json_object_get(table, keys.items[i]);
-        bool was_there = json_array_size(json_object_get(row, "before")) > 0;
-        bool is_there = json_array_size(json_object_get(row, "after")) > 0;
-        const char *change = !was_there ? "added" : !is_there ? "removed" : "changed";
+        json_t *old = json_object_get(row, "before");
+        json_t *new = json_object_get(row, "after");
+        const char *change = json_array_size(old) == 0   ? "added"
+                             : json_array_size(new) == 0 ? "removed"
+                                                         : "changed";
         json_object_set_new(row, "change", json_string(change));
-        json_array_append(rows, row);
+        if (!json_equal(old, new))
+            json_object_set(changed, key, row);
     }
-    return rows;
+    return rows_in_order(changed);
 }

@@ -12,3 +12,6 @@ bool trees_compare(struct tree *before, struct tree *after, json_t **rows, struc
 
 /* A row for each package whose versions differ. A provenance is not trusted, and may be NULL. */
 json_t *packages_compare(json_t *before, json_t *after);
+
+/* An array of an object's values, in the byte order of their keys. */
+json_t *rows_in_order(json_t *table);

@@ -51,10 +51,7 @@ static bool flush(struct layer_writer *writer, struct error *error)
 
 static size_t count_digits(size_t number)
 {
-    size_t digits = 1;
-    for (; number >= 10; number /= 10)
-        digits++;
-    return digits;
+    return (size_t)snprintf(NULL, 0, "%zu", number);
 }
 
 /* A record is "LENGTH KEY=VALUE\n", and its length counts its own digits. */

@@ -1,5 +1,6 @@
 /* Paths, resolved as the kernel would with the tree as its root. */
 #include "builder/image/nodes.h"
+#include "common/base/text.h"
 
 #include <string.h>
 
@@ -104,7 +105,5 @@ char *tree_resolve(struct tree *tree, const char *path)
     char known[ENTRY_PATH_MAX + 1] = "";
     if (place->folder || missing.size == 0)
         node_path(place, known);
-    struct buffer resolved = {0};
-    buffer_add_format(&resolved, "%s%s", known, buffer_text(&missing));
-    return buffer_take_text(&resolved);
+    return text_format("%s%s", known, buffer_text(&missing));
 }

@@ -87,10 +87,8 @@ static bool download(struct job *job, struct error *error)
     for (size_t i = 0; i < job->entry->pin_count && !job->packages->offline; i++)
         if (!pin_is_present(job->packages, &job->entry->pins[i]))
             list_add(&names, job->entry->pins[i].name);
-    if (!fetch(job, &names, error)) {
-        error_add_context(error, "cannot download the pinned packages");
-        return fail_hint(error, PIN_GONE_HINT);
-    }
+    if (!fetch(job, &names, error))
+        return job_fail_download(error);
     return job_import_folder(job, JOB_OUTPUT "/files", error);
 }
 
@@ -119,16 +117,8 @@ static bool install(struct job *job, struct error *error)
     argv_add_script(&argv, "[ $# = 0 ] || apk --no-progress --repositories-file /dev/null "
                            "--no-network --no-cache add --force-non-repository \"$@\"\n"
                            "cat " JOB_INPUT "/world >" WORLD);
-    for (size_t i = 0; i < job->entry->pin_count; i++) {
-        auto_free char *name = text_format("%zu.apk", i);
-        if (!job_export(job, &job->entry->pins[i], name, error))
-            return false;
-        list_add_format(&argv, JOB_FILES "/%s", name);
-    }
-    for (size_t i = 0; i < job->local_files.count; i++)
-        list_add_format(&argv, JOB_LOCAL "/%s", job->local_files.items[i]);
     struct list left_out = {(char *[]){"/var/log/apk.log", NULL}, 1};
-    return write_world(job, error) &&
+    return job_export_all(job, "apk", &argv, error) && write_world(job, error) &&
            job_run(job, (struct step_command){.argv = &argv, .keep = true, .left_out = &left_out},
                    error);
 }

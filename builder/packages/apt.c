@@ -112,10 +112,8 @@ static bool download(struct job *job, struct error *error)
         else if (!job->packages->offline)
             list_add(&argv, source);
     }
-    if (argv.count > words && !job_run(job, (struct step_command){.argv = &argv}, error)) {
-        error_add_context(error, "cannot download the pinned packages");
-        return fail_hint(error, PIN_GONE_HINT);
-    }
+    if (argv.count > words && !job_run(job, (struct step_command){.argv = &argv}, error))
+        return job_fail_download(error);
     return job_import_folder(job, JOB_OUTPUT "/files", error);
 }
 
@@ -140,15 +138,8 @@ static bool install(struct job *job, struct error *error)
                     "names=$(dpkg-query -W -f '${db:Status-Status} ${binary:Package}\\n' -- "
                     "$HARDTACK_MANUAL 2>/dev/null | sed -n 's/^installed //p')\n"
                     "[ -z \"$names\" ] || apt-mark " WITHOUT_SOURCES "manual $names >/dev/null");
-    for (size_t i = 0; i < job->entry->pin_count; i++) {
-        auto_free char *name = text_format("%zu.deb", i);
-        if (!job_export(job, &job->entry->pins[i], name, error))
-            return false;
-        list_add_format(&argv, JOB_FILES "/%s", name);
-    }
-    for (size_t i = 0; i < job->local_files.count; i++)
-        list_add_format(&argv, JOB_LOCAL "/%s", job->local_files.items[i]);
-    return job_run(job, (struct step_command){.argv = &argv, .env = &env, .keep = true}, error);
+    return job_export_all(job, "deb", &argv, error) &&
+           job_run(job, (struct step_command){.argv = &argv, .env = &env, .keep = true}, error);
 }
 
 const struct manager apt_manager = {"apt", basis, resolve, download, install};

@@ -160,15 +160,3 @@ bool pin_open(const struct packages *packages, const struct pin *pin, int *fd, s
               pin->name, pin->version, digest_hex(&pin->sha256).text);
     return fail_hint(error, PIN_GONE_HINT);
 }
-
-bool pin_export(const struct packages *packages, const struct pin *pin, const char *path,
-                struct error *error)
-{
-    auto_close int from = -1;
-    if (!pin_open(packages, pin, &from, error))
-        return false;
-    auto_close int to = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0644);
-    if (to < 0 || fchmod(to, 0644) < 0 || !copy_sparse(from, to))
-        return fail_errno(error, "cannot write %s", path);
-    return true;
-}

@@ -13,9 +13,6 @@ bool fetch_pins(const struct packages *packages, const struct lock_entry *entry,
 
 /* Gives a read-only descriptor. A file that is not at hand is an error that names the way out. */
 bool pin_open(const struct packages *packages, const struct pin *pin, int *fd, struct error *error);
-/* Copies such a file to a new one. */
-bool pin_export(const struct packages *packages, const struct pin *pin, const char *path,
-                struct error *error);
 /* Whether the file is at hand. */
 bool pin_is_present(const struct packages *packages, const struct pin *pin);
 

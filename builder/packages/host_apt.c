@@ -139,6 +139,5 @@ void host_apt_clear(struct host_apt *apt)
 {
     if (apt->folder > 0)
         close_fd(&apt->folder);
-    if (apt->scratch.path)
-        scratch_remove(&apt->scratch);
+    scratch_remove(&apt->scratch);
 }

@@ -57,8 +57,7 @@ void job_clear(struct job *job)
 {
     if (job->task)
         task_end(job->task);
-    if (job->scratch.path)
-        scratch_remove(&job->scratch);
+    scratch_remove(&job->scratch);
     list_clear(&job->names);
     list_clear(&job->local_files);
     list_clear(&job->local_digests);
@@ -111,7 +110,32 @@ bool job_export(const struct job *job, const struct pin *pin, const char *name, 
 {
     auto_free char *path = text_format(JOB_FILES "/%s", path_name(name));
     auto_free char *host = job_host_path(job, path);
-    return pin_export(job->packages, pin, host, error);
+    auto_close int from = -1;
+    if (!pin_open(job->packages, pin, &from, error))
+        return false;
+    auto_close int to = open(host, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0644);
+    if (to < 0 || fchmod(to, 0644) < 0 || !copy_sparse(from, to))
+        return fail_errno(error, "cannot write %s", host);
+    return true;
+}
+
+bool job_export_all(const struct job *job, const char *ending, struct list *paths,
+                    struct error *error)
+{
+    for (size_t i = 0; i < job->entry->pin_count; i++) {
+        list_add_format(paths, JOB_FILES "/%zu.%s", i, ending);
+        if (!job_export(job, &job->entry->pins[i], paths->items[paths->count - 1], error))
+            return false;
+    }
+    for (size_t i = 0; i < job->local_files.count; i++)
+        list_add_format(paths, JOB_LOCAL "/%s", job->local_files.items[i]);
+    return true;
+}
+
+bool job_fail_download(struct error *error)
+{
+    error_add_context(error, "cannot download the pinned packages");
+    return fail_hint(error, PIN_GONE_HINT);
 }
 
 bool job_import(const struct job *job, const char *path, struct pin *pin, struct error *error)

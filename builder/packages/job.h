@@ -61,6 +61,11 @@ bool job_read(const struct job *job, const char *path, struct buffer *text, stru
 /* Copies a pinned file to JOB_FILES/`name`. */
 bool job_export(const struct job *job, const struct pin *pin, const char *name,
                 struct error *error);
+/* Copies each pinned file to JOB_FILES/NUMBER.`ending`. Adds their paths, then the local files'. */
+bool job_export_all(const struct job *job, const char *ending, struct list *paths,
+                    struct error *error);
+/* Says that a manager's command did not bring the pinned files, and names the way out. */
+bool job_fail_download(struct error *error);
 /* Keeps a file that a command left, and gives `pin`, unless NULL, its digest and size. */
 bool job_import(const struct job *job, const char *path, struct pin *pin, struct error *error);
 /* Keeps every file of a folder. One that is missing has none. */

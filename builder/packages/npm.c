@@ -112,24 +112,20 @@ static bool download(struct job *job, struct error *error)
         return true;
     if (!write_project(job, json_object_get(job->entry->details, "layout"), error))
         return false;
-    if (!run_npm(job, &argv, false, error)) {
-        error_add_context(error, "cannot download the pinned packages");
-        return fail_hint(error, PIN_GONE_HINT);
-    }
+    if (!run_npm(job, &argv, false, error))
+        return job_fail_download(error);
     return collect(job, false, error);
 }
 
 static bool install(struct job *job, struct error *error)
 {
     json_auto_t *plan = json_deep_copy(json_object_get(job->entry->details, "layout"));
-    for (size_t i = 0; i < job->entry->pin_count; i++) {
-        const struct pin *pin = &job->entry->pins[i];
-        auto_free char *name = text_format("%zu.tgz", i);
-        if (!job_export(job, pin, name, error))
-            return false;
-        json_object_set_new(json_object_get(plan, pin->place ? pin->place : ""), "resolved",
-                            json_sprintf("file:" JOB_FILES "/%s", name));
-    }
+    auto_list struct list files = {0};
+    if (!job_export_all(job, "tgz", &files, error))
+        return false;
+    for (size_t i = 0; i < job->entry->pin_count; i++)
+        json_object_set_new(json_object_get(plan, job->entry->pins[i].place ?: ""), "resolved",
+                            json_sprintf("file:%s", files.items[i]));
 
     /* Install scripts run last, where the packages will stay. They may use the network. */
     auto_list struct list argv = {0};
@@ -142,13 +138,15 @@ static bool install(struct job *job, struct error *error)
                                     "done\n"
                                     "cd / && npm rebuild --global -- \"$@\"\n"
                                     "rm -rf " PROJECT);
+    auto_list struct list names = {0};
     const char *place = NULL;
     json_t *package = NULL;
     json_object_foreach(plan, place, package) {
         const char *name = npm_name_of_place(place);
-        if (name && !list_contains(&argv, name))
-            list_add(&argv, name);
+        if (name && !list_contains(&names, name))
+            list_add(&names, name);
     }
+    list_extend(&argv, &names);
     return write_project(job, plan, error) && run_npm(job, &argv, true, error);
 }
 

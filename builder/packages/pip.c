@@ -265,10 +265,8 @@ static bool download(struct job *job, struct error *error)
                             is_remote ? " @ " : "==", is_remote ? pin->source : pin->version,
                             digest_hex(&pin->sha256).text);
     }
-    if (!fetch(job, &wanted, error)) {
-        error_add_context(error, "cannot download the pinned packages");
-        return fail_hint(error, PIN_GONE_HINT);
-    }
+    if (!fetch(job, &wanted, error))
+        return job_fail_download(error);
     return job_import_folder(job, DOWNLOADED, error);
 }
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "builder/image/compare.h"
 #include "builder/packages/fields.h"
 #include "builder/upstream/mirrors.h"
 #include "common/base/memory.h"
@@ -220,13 +221,6 @@ json_t *provenance_make(struct tree *tree, const struct lock *lock, const char *
     for (size_t i = 0; lock && lock_entry_at(lock, i); i++)
         add_pins(&survey, lock_entry_at(lock, i));
 
-    auto_list struct list keys = {0};
-    json_object_foreach(packages, key, package)
-        list_add(&keys, key);
-    list_sort(&keys);
-    json_t *sorted = json_array();
-    for (size_t i = 0; i < keys.count; i++)
-        json_array_append(sorted, json_object_get(packages, keys.items[i]));
     return json_pack("{si so so* so}", "version", PROVENANCE_VERSION, "base", json_from_text(base),
-                     "system", describe_system(tree), "packages", sorted);
+                     "system", describe_system(tree), "packages", rows_in_order(packages));
 }

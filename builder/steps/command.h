@@ -36,7 +36,6 @@ struct step_command {
 
     bool keep;                   /* what it changes becomes a layer; otherwise that is dropped */
     const struct list *left_out; /* more fnmatch() patterns of absolute paths to keep out of it */
-    const struct list *hidden;   /* texts to hide in logs, such as passwords; may be NULL */
     struct buffer *output;       /* takes standard output; if NULL, that joins the log */
     struct task *task;           /* shows the log as it comes; may be NULL */
     int *status;                 /* if set, takes the exit status, and none is a failure */

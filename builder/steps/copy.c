@@ -277,13 +277,6 @@ static bool place_from_tree(struct placing placing, struct tree *tree, struct er
     return true;
 }
 
-static bool place_from_stage(struct placing *placing, struct error *error)
-{
-    struct tree *tree = NULL;
-    return layers_tree(&placing->copy->from->layers, &tree, error) &&
-           place_from_tree(*placing, tree, error);
-}
-
 /* The archive is never unpacked on the host, so its names and links can lead nowhere there. */
 static bool place_from_given_archive(struct placing *placing, struct error *error)
 {
@@ -308,7 +301,9 @@ bool copy_apply(struct copy *copy, struct build_stage *stage, struct error *erro
         copy->step->into_folder || copy->files.source_count > 1 ||
         (tree_find(draft.below, copy->step->path, true, &existing) && S_ISDIR(existing.mode));
 
-    if ((copy->from && !place_from_stage(&placing, error)) ||
+    struct tree *source = NULL;
+    if ((copy->from && (!layers_tree(&copy->from->layers, &source, error) ||
+                        !place_from_tree(placing, source, error))) ||
         (copy->step->archive && !place_from_given_archive(&placing, error)))
         return false;
     for (size_t i = 0; i < copy->files.count; i++) {

@@ -131,18 +131,12 @@ static char *explain_miss(json_t *before, json_t *now)
     return buffer_take_text(&reason);
 }
 
-/* One step of a template may consult the cache several times, and each has its own history. */
-static struct digest next_place(struct build_stage *stage)
-{
-    stage->place = digest_of(&stage->place, sizeof stage->place);
-    return stage->place;
-}
-
 bool stage_recall(struct build_stage *stage, const struct list *recipe, bool *found, json_t **notes,
                   struct error *error)
 {
     struct workshop *workshop = stage->workshop;
-    struct digest place = next_place(stage);
+    /* One step of a template may consult the cache several times, and each has its own history. */
+    stage->place = digest_of(&stage->place, sizeof stage->place);
     size_t depth = stage->layers.count;
     *found = false;
     if (!workshop->no_cache && !stage_look_up(stage, recipe, found, notes, error))
@@ -153,13 +147,13 @@ bool stage_recall(struct build_stage *stage, const struct list *recipe, bool *fo
     }
     json_auto_t *before = NULL;
     json_auto_t *now = describe_inputs(stage, depth, recipe);
-    if (!record_read(workshop->store, AREA_HISTORY, &place, &before, error))
+    if (!record_read(workshop->store, AREA_HISTORY, &stage->place, &before, error))
         return false;
     auto_free char *reason =
         workshop->no_cache ? text_copy("--no-cache was given") : explain_miss(before, now);
     progress_note("%s: cache miss: %s", stage->title, reason);
     return json_equal(before, now) ||
-           record_write(workshop->store, AREA_HISTORY, &place, now, error);
+           record_write(workshop->store, AREA_HISTORY, &stage->place, now, error);
 }
 
 bool stage_remember(struct build_stage *stage, size_t depth, const struct list *recipe,

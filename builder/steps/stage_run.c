@@ -64,8 +64,6 @@ static void hide_secrets(const struct workshop *workshop, const struct step_comm
 {
     for (size_t i = 0; i < workshop->network.secrets.count; i++)
         step_log_hide(log, workshop->network.secrets.items[i]);
-    for (size_t i = 0; command->hidden && i < command->hidden->count; i++)
-        step_log_hide(log, command->hidden->items[i]);
     for (size_t i = 0; i < command->mount_count; i++) {
         if (!command->mounts[i].secret)
             continue;
@@ -84,15 +82,6 @@ static bool refuse_leaks(const struct workshop *workshop, const struct execution
             return false;
     }
     return leaks_refuse_passwords(execution->layer, &workshop->network.traces, error);
-}
-
-static bool choose_shell(struct build_stage *stage, struct list *shell, struct error *error)
-{
-    bool has_bash = false;
-    if (!stage_has(stage, "/bin/bash", &has_bash, error))
-        return false;
-    list_add(shell, has_bash ? "/bin/bash" : "/bin/sh");
-    return true;
 }
 
 static bool report_failure(const struct workshop *workshop, const struct execution *execution,
@@ -150,12 +139,12 @@ bool stage_run(struct build_stage *stage, const struct step_command *given, stru
 {
     struct workshop *workshop = stage->workshop;
     auto_account struct account account = {0};
-    auto_list struct list shell = {0};
+    bool has_bash = false;
     auto_close int layer = -1;
     int64_t step_time = 0;
     if (!workshop_prepare(workshop, error) || !stage_await_next_time(stage, &step_time, error) ||
         !stage_find_account(stage, given->user, &account, error) ||
-        !choose_shell(stage, &shell, error) ||
+        !stage_has(stage, "/bin/bash", &has_bash, error) ||
         (given->keep && !store_temporary_file(workshop->store, &layer, error)))
         return false;
     auto_close int refusals = memfd_create("refusals", MFD_CLOEXEC);
@@ -174,6 +163,7 @@ bool stage_run(struct build_stage *stage, const struct step_command *given, stru
     auto_step_log struct step_log log = {.task = command.task};
     hide_secrets(workshop, &command, &log);
 
+    struct list shell = {(char *[]){has_bash ? "/bin/bash" : "/bin/sh", NULL}, 1};
     struct execution execution = {
         .store = workshop->store,
         .layers = &stage->layers,

@@ -7,6 +7,7 @@
 #include "common/base/memory.h"
 #include "common/base/text.h"
 #include "common/base/userinfo.h"
+#include "common/files/file.h"
 #include "common/files/text_file.h"
 #include "common/files/url.h"
 #include "common/process/environment.h"
@@ -41,13 +42,6 @@ static char *ask_apt(const char *command)
     return buffer_take_text(&output);
 }
 
-static char *without_last_slashes(char *url)
-{
-    for (size_t length = strlen(url); length > 0 && url[length - 1] == '/'; length--)
-        url[length - 1] = '\0';
-    return url;
-}
-
 /* Other vendors name their suites after the release too, but have no -updates beside them. */
 char *mirror_choose(const char *targets, const char *ending)
 {
@@ -57,7 +51,8 @@ char *mirror_choose(const char *targets, const char *ending)
         if (!text_equal(strchr(words.items[i], '-'), ending))
             continue;
         /* Cloud images name a file that lists their mirrors, best first. */
-        const char *url = without_last_slashes(words.items[i + 1]);
+        path_drop_end_slashes(words.items[i + 1]);
+        const char *url = words.items[i + 1];
         const char *file = text_after(url, "mirror+file:");
         auto_buffer struct buffer list = {0};
         auto_error struct error ignored = {0};
@@ -134,7 +129,8 @@ static void read_host(void)
         char *url = text_copy(environment_value(archives[archive].variable));
         if (!url && text_equal(pairs_get(&host.release, "ID"), own))
             url = mirror_choose(targets, security ? "-security" : "-updates");
-        host.mirrors[archive] = without_last_slashes(url ? url : text_copy(host.homes[archive]));
+        host.mirrors[archive] = url ? url : text_copy(host.homes[archive]);
+        path_drop_end_slashes(host.mirrors[archive]);
     }
 }
 

@@ -125,3 +125,15 @@ END
     assert_lacks "$(<registry.log)" /public/
     assert_equal "$(pins app npm)" "@hardtack_test/scoped=1.0.0 direct=1.0.0"
 }
+
+@test "npm installs a package that is named as the shell is" {
+    mkdir -p app package
+    echo '{"name": "sh", "version": "1.0.0"}' >package/package.json
+    tar -czf app/sh.tgz package
+    debian_template app <<'END'
+packages: {npm: [./sh.tgz]}
+steps:
+  - run: test -f /usr/local/lib/node_modules/sh/package.json
+END
+    hardtack build --no-snapshot app
+}

@@ -106,15 +106,7 @@ static void source_free(struct oci_source *source)
 
 void oci_base_clear(struct oci_base *base)
 {
-    struct oci_config *config = &base->config;
-    list_clear(&config->env);
-    list_clear(&config->command);
-    list_clear(&config->entrypoint);
-    list_clear(&config->shell);
-    list_clear(&config->labels);
-    list_clear(&config->ports);
-    free(config->user);
-    free(config->workdir);
+    inheritance_clear(&base->config);
     for (size_t i = 0; i < base->layer_count; i++)
         close_fd(&base->layers[i].fd);
     free(base->layers);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bundle/store/store.h"
-#include "common/base/list.h"
+#include "spec/template.h"
 
 /* Exactly one of `reference` and `path` is set. */
 struct oci_request {
@@ -10,18 +10,6 @@ struct oci_request {
     const char *path;            /* a layout folder or archive; PATH:TAG picks one of several */
     const struct digest *pinned; /* an earlier `oci_base.digest`, or NULL to follow the tag */
     bool offline;                /* use the store alone */
-};
-
-/* Text that the image does not set is NULL, and such a list is empty. */
-struct oci_config {
-    struct list env; /* NAME=VALUE */
-    char *user;
-    char *workdir;
-    struct list command;
-    struct list entrypoint;
-    struct list shell;
-    struct list labels; /* NAME=VALUE */
-    struct list ports;  /* such as 80/tcp */
 };
 
 /* A tar with OCI whiteouts: plain, or compressed with gzip or zstd. */
@@ -32,9 +20,9 @@ struct oci_layer {
 };
 
 struct oci_base {
-    struct digest digest; /* what a lock pins: for a registry, what the tag pointed at */
-    struct oci_config config;
-    struct oci_layer *layers; /* lowest first */
+    struct digest digest;      /* what a lock pins: for a registry, what the tag pointed at */
+    struct inheritance config; /* text that the image does not set is NULL */
+    struct oci_layer *layers;  /* lowest first */
     size_t layer_count;
     struct oci_source *source;
 };

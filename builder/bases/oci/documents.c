@@ -205,7 +205,7 @@ static bool read_command(json_t *settings, const char *key, struct list *command
     return true;
 }
 
-bool image_config_parse(json_t *document, struct oci_config *config, struct error *error)
+bool image_config_parse(json_t *document, struct inheritance *config, struct error *error)
 {
     const char *system = text_at(document, "os");
     const char *architecture = text_at(document, "architecture");
@@ -220,19 +220,19 @@ bool image_config_parse(json_t *document, struct oci_config *config, struct erro
         return false;
     for (size_t i = 0; i < env.count; i++) {
         if (env.items[i][0] != '=' && strchr(env.items[i], '='))
-            pairs_put(&config->env, env.items[i]);
+            pairs_put(&config->settings.env, env.items[i]);
     }
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach(json_object_get(settings, "ExposedPorts"), key, value)
-        list_add(&config->ports, key);
+        list_add(&config->settings.ports, key);
     json_object_foreach(json_object_get(settings, "Labels"), key, value) {
         if (key[0] && !strchr(key, '=') && json_is_string(value))
-            list_add_format(&config->labels, "%s=%s", key, json_string_value(value));
+            list_add_format(&config->settings.labels, "%s=%s", key, json_string_value(value));
     }
-    config->user = copy_unless_empty(text_at(settings, "User"));
-    config->workdir = copy_unless_empty(text_at(settings, "WorkingDir"));
-    return read_command(settings, "Cmd", &config->command, error) &&
+    config->settings.user = copy_unless_empty(text_at(settings, "User"));
+    config->settings.workdir = copy_unless_empty(text_at(settings, "WorkingDir"));
+    return read_command(settings, "Cmd", &config->cmd, error) &&
            read_command(settings, "Entrypoint", &config->entrypoint, error) &&
            read_command(settings, "Shell", &config->shell, error);
 }

@@ -22,7 +22,7 @@ bool image_index_keep_tag(json_t *index, const char *tag, struct error *error);
 bool image_manifest_parse(json_t *manifest, struct descriptor *config, struct oci_base *base,
                           struct error *error);
 
-bool image_config_parse(json_t *document, struct oci_config *config, struct error *error);
+bool image_config_parse(json_t *document, struct inheritance *config, struct error *error);
 
 /* Reads `docker save`'s manifest.json. `files` takes the config's name and then the layers'. */
 bool docker_manifest_choose(json_t *manifest, const char *tag, struct list *files,

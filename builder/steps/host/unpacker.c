@@ -3,13 +3,10 @@
 #include <string.h>
 #include <sys/xattr.h>
 
+#include "builder/image/acl.h"
 #include "builder/image/difference.h"
-#include "common/base/reader.h"
 #include "common/base/text.h"
 #include "common/files/file.h"
-
-#define ACL_NAMED_USER 2
-#define ACL_NAMED_GROUP 8
 
 bool folder_is_plain(const struct entry *entry)
 {
@@ -22,25 +19,10 @@ uint32_t id_or_stand_in(uint32_t id, uint32_t count)
     return id < count ? id : STAND_IN_ID;
 }
 
-static bool acl_is_expressible(const struct xattr *xattr, const struct mapped_ids *ids)
-{
-    struct reader reader = reader_of(xattr->value, xattr->size);
-    reader_number(&reader, 4); /* the version */
-    while (reader.left > 0) {
-        uint64_t tag = reader_number(&reader, 2);
-        reader_number(&reader, 2); /* the permissions */
-        uint64_t id = reader_number(&reader, 4);
-        if ((tag == ACL_NAMED_USER && id >= ids->users) ||
-            (tag == ACL_NAMED_GROUP && id >= ids->groups))
-            return false;
-    }
-    return !reader.failed;
-}
-
 bool xattr_is_expressible(const struct xattr *xattr, const struct mapped_ids *ids)
 {
     if (text_starts_with(xattr->name, "system.posix_acl_"))
-        return acl_is_expressible(xattr, ids);
+        return acl_ids_are_below(xattr, ids->users, ids->groups);
     /* The overlay would take those of its own name as orders. */
     return text_equal(xattr->name, "security.capability") ||
            (text_starts_with(xattr->name, "user.") &&
