@@ -15,18 +15,13 @@ struct life_options {
     const char *timeout;
     const char *idle;
     const char *on_expiry;
-    struct list labels;
 };
 
-static void life_options_clear(struct life_options *options)
+static bool read_life(const struct life_options *life, const struct list *labels,
+                      struct record *record, struct error *error)
 {
-    list_clear(&options->labels);
-}
-
-static bool read_life(const struct life_options *life, struct record *record, struct error *error)
-{
-    for (size_t i = 0; i < life->labels.count; i++) {
-        const char *label = life->labels.items[i];
+    for (size_t i = 0; i < labels->count; i++) {
+        const char *label = labels->items[i];
         if (label[0] == '=' || !strchr(label, '='))
             return fail_as(error, ERROR_USAGE, "the label '%s' is not NAME=VALUE", label);
         pairs_put(&record->labels, label);
@@ -72,13 +67,14 @@ bool verb_create(int argc, char **argv, struct error *error)
     struct timings timings = timings_begin();
     auto_command_options struct command_options defaults = {0};
     auto_start_options struct start_options options = {0};
-    CLEANUP(life_options_clear) struct life_options life = {0};
+    struct life_options life = {0};
+    auto_list struct list labels = {0};
     auto_list struct list copies = {0};
     bool json = false;
     const struct option_row rows[] = {
         {"name", 0, "NAME", "a name to use in place of the id, and its host name",
          .text = &life.name},
-        {"label", 'l', "NAME=VALUE", "add a label", .list = &life.labels},
+        {"label", 'l', "NAME=VALUE", "add a label", .list = &labels},
         {"timeout", 0, "DURATION", "let it run for this long", .text = &life.timeout},
         {"idle", 0, "DURATION", "let it go unused for this long", .text = &life.idle},
         {"on-expiry", 0, "kill|pause", "what happens then (default: kill)",
@@ -99,7 +95,7 @@ bool verb_create(int argc, char **argv, struct error *error)
     auto_record struct record record = RECORD_INIT;
     auto_store struct store *store = NULL;
     if (!options_parse(&usage, argc, argv, &arguments, error) ||
-        !environment_from_options(&defaults, error) || !read_life(&life, &record, error) ||
+        !environment_from_options(&defaults, error) || !read_life(&life, &labels, &record, error) ||
         !copies_check(&copies, error) || !store_open(&store, error))
         return false;
     timings.wanted = options.timings;

@@ -10,18 +10,18 @@
 #include "common/process/program.h"
 #include "config.h"
 
+/* One with nothing to run here is handed over to `hardtack-tools`. */
 struct verb {
     const char *name; /* NULL for a heading */
     const char *summary;
     bool (*run)(int argc, char **argv, struct error *error);
     bool (*run_command)(int argc, char **argv, int *status, struct error *error);
-    const char *helper;
 };
 
 #define HEADING(title) {.summary = (title)},
 #define RUNTIME(verb, text) {.name = #verb, .summary = (text), .run = verb_##verb},
 #define COMMAND(verb, text) {.name = #verb, .summary = (text), .run_command = verb_##verb},
-#define TOOL(verb, text) {.name = #verb, .summary = (text), .helper = "hardtack-tools"},
+#define TOOL(verb, text) {.name = #verb, .summary = (text)},
 
 static const struct verb verbs[] = {VERBS(HEADING, RUNTIME, COMMAND, TOOL)};
 
@@ -56,10 +56,10 @@ static bool find_verb(const char *name, const struct verb **verb, struct error *
     return fail_hint(error, "`hardtack --help` lists the subcommands");
 }
 
-static bool hand_over(const char *helper, char **argv, struct error *error)
+static bool hand_over(char **argv, struct error *error)
 {
     auto_free char *path = NULL;
-    if (!helper_find(helper, &path, error))
+    if (!helper_find("hardtack-tools", &path, error))
         return false;
     execv(path, argv);
     return fail_errno(error, "cannot run %s", path);
@@ -88,8 +88,8 @@ int main(int argc, char **argv)
     const struct verb *verb = NULL;
     if (!find_verb(argv[1], &verb, &error))
         return program_finish(false, &error);
-    if (verb->helper)
-        return program_finish(hand_over(verb->helper, argv, &error), &error);
+    if (!verb->run && !verb->run_command)
+        return program_finish(hand_over(argv, &error), &error);
     if (verb->run)
         return program_finish(verb->run(argc - 1, argv + 1, &error), &error);
     int status = 0;

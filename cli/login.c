@@ -89,20 +89,19 @@ bool verb_login(int argc, char **argv, struct error *error)
     const char *user = NULL;
     bool from_input = false;
     bool forget = false;
+    const struct option_row rows[] = {
+        {"username", 'u', "NAME", "the user; asked for if absent", .text = &user},
+        {"password-stdin", 0, NULL, "read the password from standard input", .flag = &from_input},
+        {"logout", 0, NULL, "remove the host's credentials instead", .flag = &forget},
+        REGISTRY_ROWS(options),
+        {0},
+    };
     const struct usage usage = {
         .synopsis = "hardtack login [OPTIONS] HOST",
         .description =
             "Check a user name and password with a registry, and keep them where Docker\n"
             "does: in its credential helper, or else in its config file.",
-        .options =
-            (const struct option_row[]){
-                {"username", 'u', "NAME", "the user; asked for if absent", .text = &user},
-                {"password-stdin", 0, NULL, "read the password from standard input",
-                 .flag = &from_input},
-                {"logout", 0, NULL, "remove the host's credentials instead", .flag = &forget},
-                {0},
-            },
-        .more_options = registry_option_rows(&options),
+        .options = rows,
         .least_operands = 1,
         .most_operands = 1,
     };
@@ -114,11 +113,12 @@ bool verb_login(int argc, char **argv, struct error *error)
         return false;
     registry_options_apply(&options, host);
     auto_free char *place = NULL;
-    if (!(forget ? credentials_forget(host, error) : log_in(host, user, from_input, &place, error)))
+    if (!(forget ? credentials_save(host, NULL, &place, error)
+                 : log_in(host, user, from_input, &place, error)))
         return false;
 
-    json_auto_t *result =
-        json_pack("{s:i, s:s, s:o}", "version", 1, "host", host, "kept_in", json_from_text(place));
+    json_auto_t *result = json_pack("{s:i, s:s, s:o}", "version", 1, "host", host, "kept_in",
+                                    json_from_text(forget ? NULL : place));
     if (options.json)
         json_print(result);
     else if (forget)

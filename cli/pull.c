@@ -44,22 +44,22 @@ bool verb_pull(int argc, char **argv, struct error *error)
     struct registry_options options = {0};
     struct choice choice = {0};
     auto_list struct list key_files = {0};
+    const struct option_row rows[] = {
+        {"verify-key", 0, "FILE", "require a signature by this key; may be repeated",
+         .list = &key_files},
+        {"accel", 0, "auto|kvm|tcg", "take the snapshot for this accelerator",
+         .text = &choice.accelerator},
+        {"all-snapshots", 0, NULL, "take other hosts' snapshots too", .flag = &choice.all},
+        {"no-snapshot", 0, NULL, "take the disk alone", .flag = &choice.none},
+        REGISTRY_ROWS(options),
+        {0},
+    };
     const struct usage usage = {
         .synopsis = "hardtack pull [OPTIONS] HOST/NAME[:TAG|@DIGEST]",
         .description =
             "Fetch a bundle with the snapshot that fits this host, and print its digest.\n"
             "Only what the store lacks is fetched, so a broken pull resumes.",
-        .options =
-            (const struct option_row[]){
-                {"verify-key", 0, "FILE", "require a signature by this key; may be repeated",
-                 .list = &key_files},
-                {"accel", 0, "auto|kvm|tcg", "take the snapshot for this accelerator",
-                 .text = &choice.accelerator},
-                {"all-snapshots", 0, NULL, "take other hosts' snapshots too", .flag = &choice.all},
-                {"no-snapshot", 0, NULL, "take the disk alone", .flag = &choice.none},
-                {0},
-            },
-        .more_options = registry_option_rows(&options),
+        .options = rows,
         .least_operands = 1,
         .most_operands = 1,
     };

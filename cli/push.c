@@ -6,17 +6,17 @@ bool verb_push(int argc, char **argv, struct error *error)
 {
     struct registry_options options = {0};
     struct push push = {0};
+    const struct option_row rows[] = {
+        {"merge", 0, NULL, "keep the tag's snapshots of this disk for other hosts",
+         .flag = &push.merge},
+        REGISTRY_ROWS(options),
+        {0},
+    };
     const struct usage usage = {
         .synopsis = "hardtack push [OPTIONS] REF [REMOTE]",
         .description = "Send a bundle to REMOTE, which is HOST/NAME[:TAG] and by default REF.\n"
                        "Only what the registry lacks is sent. Prints the digest that the tag got.",
-        .options =
-            (const struct option_row[]){
-                {"merge", 0, NULL, "keep the tag's snapshots of this disk for other hosts",
-                 .flag = &push.merge},
-                {0},
-            },
-        .more_options = registry_option_rows(&options),
+        .options = rows,
         .least_operands = 1,
         .most_operands = 2,
     };

@@ -6,20 +6,6 @@
 #include "common/base/units.h"
 #include "common/process/progress.h"
 
-const struct option_row *registry_option_rows(struct registry_options *options)
-{
-    struct option_row *row = options->rows;
-    *row++ =
-        (struct option_row){"ca-file", 0, "FILE", "also trust the CA certificates in this PEM file",
-                            .text = &options->ca_file};
-    *row++ = (struct option_row){"plain-http", 0, NULL, "speak to the registry without TLS",
-                                 .flag = &options->plain_http};
-    *row++ =
-        (struct option_row){"json", 0, NULL, "print the result as JSON", .flag = &options->json};
-    *row = (struct option_row){0};
-    return options->rows;
-}
-
 void registry_options_apply(const struct registry_options *options, const char *host)
 {
     if (options->ca_file)

@@ -9,11 +9,15 @@ struct registry_options {
     const char *ca_file;
     bool plain_http;
     bool json;
-    struct option_row rows[4];
 };
 
-/* Fills in `rows`, and gives them for a usage's `more_options`. */
-const struct option_row *registry_option_rows(struct registry_options *options);
+/* clang-format off */
+#define REGISTRY_ROWS(options) \
+    {"ca-file", 0, "FILE", "also trust the CA certificates in this PEM file", \
+     .text = &(options).ca_file}, \
+    {"plain-http", 0, NULL, "speak to the registry without TLS", .flag = &(options).plain_http}, \
+    {"json", 0, NULL, "print the result as JSON", .flag = &(options).json}
+/* clang-format on */
 
 /* The options are other spellings of the environment's settings, which the client reads. */
 void registry_options_apply(const struct registry_options *options, const char *host);

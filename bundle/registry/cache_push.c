@@ -108,19 +108,19 @@ static bool put_list(const struct pushing *pushing, const char *tag, const struc
 
 static bool publish(const struct pushing *pushing, const char *tag, struct error *error)
 {
-    auto_cache_list struct cache_list fresh = {0};
     auto_cache_list struct cache_list whole = {0};
     bool gained = false;
-    list_used(pushing, &fresh, &gained);
     list_used(pushing, &whole, &gained);
+    size_t used_count = whole.count;
     list_unused(pushing, gained, &whole);
     if (put_list(pushing, tag, &whole, error))
         return true;
-    if (whole.count == fresh.count)
+    if (whole.count == used_count)
         return false;
     /* The registry's clean-up may have taken the blob of an older entry. */
     error_clear(error);
-    return put_list(pushing, tag, &fresh, error);
+    return put_list(pushing, tag,
+                    &(struct cache_list){.entries = whole.entries, .count = used_count}, error);
 }
 
 /* Where not all fit, downloads give way: a mirror has those too. */

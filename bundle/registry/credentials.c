@@ -27,12 +27,6 @@ static char *docker_config_path(void)
     return path_from("DOCKER_CONFIG", "/config.json") ?: path_from("HOME", "/.docker/config.json");
 }
 
-/* The file that `login` writes, which is also the first to be read. */
-static char *main_config_path(void)
-{
-    return path_from("REGISTRY_AUTH_FILE", "") ?: docker_config_path();
-}
-
 /* The parser's own complaint is left out, as it would quote what may be a password. */
 static bool parse_config(const char *text, const char *what, json_t **config, struct error *error)
 {
@@ -199,11 +193,11 @@ static void put_entry(json_t *config, const char *host, json_t *entry)
         json_object_set_new(entries, credential_key(host), entry);
 }
 
-/* With no `credentials`, this takes the host's entry out. All else in the file stays. */
-static bool update_config(const char *host, const struct credentials *credentials, char **place,
-                          struct error *error)
+bool credentials_save(const char *host, const struct credentials *credentials, char **place,
+                      struct error *error)
 {
-    auto_free char *named = main_config_path();
+    /* This file is also the first to be read. */
+    auto_free char *named = path_from("REGISTRY_AUTH_FILE", "") ?: docker_config_path();
     if (!named)
         return fail(error, "there is nowhere to keep credentials: set HOME or DOCKER_CONFIG");
     auto_free char *resolved = realpath(named, NULL);
@@ -232,18 +226,6 @@ static bool update_config(const char *host, const struct credentials *credential
     auto_free char *body = json_dumps(config, JSON_INDENT(2));
     auto_free char *text = text_format("%s\n", body);
     return file_replace(AT_FDCWD, path, text, strlen(text), 0600, error);
-}
-
-bool credentials_save(const char *host, const struct credentials *credentials, char **place,
-                      struct error *error)
-{
-    return update_config(host, credentials, place, error);
-}
-
-bool credentials_forget(const char *host, struct error *error)
-{
-    auto_free char *place = NULL;
-    return update_config(host, NULL, &place, error);
 }
 
 void credentials_clear(struct credentials *credentials)

@@ -19,10 +19,12 @@ bool credentials_find(const char *host, const char *repository, struct credentia
 bool credentials_from_config(json_t *config, const char *host, const char *repository,
                              struct credentials *credentials, struct error *error);
 
-/* Gives them to Docker's helper, or else writes them to its config, and says where they went. */
+/*
+ * Gives them to Docker's helper, or else writes them to its config, and says where they went.
+ * With no `credentials`, it takes the host's entry out. All else in the file stays.
+ */
 bool credentials_save(const char *host, const struct credentials *credentials, char **place,
                       struct error *error);
-bool credentials_forget(const char *host, struct error *error);
 
 /* USER:PASSWORD in base64. */
 char *credentials_encode(const struct credentials *credentials) __attribute__((returns_nonnull));

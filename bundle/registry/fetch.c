@@ -4,7 +4,6 @@
  */
 #include "bundle/registry/fetch.h"
 
-#include "common/base/units.h"
 #include "common/process/parallel.h"
 
 /* Fetching a gap this small is cheaper than making another request. */
@@ -68,8 +67,6 @@ static bool fetch_description(void *context, size_t index, struct error *error)
     const struct item *item = &rounds->items[index];
     if (transaction_has(fetch->transaction, item->blob))
         return true;
-    if (item->blob->size > BLOB_SIZE_MAX)
-        return fail(error, "a blob is larger than %s", show_size(BLOB_SIZE_MAX).text);
     auto_buffer struct buffer data = {0};
     traffic_count(fetch->traffic, item->is_snapshot, item->blob->size);
     return repository_get_blob(fetch->repository, item->blob, NULL, &data, error) &&

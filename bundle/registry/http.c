@@ -27,11 +27,6 @@ struct journey {
     char *version; /* of a file that may change, as the first part of it was marked */
 };
 
-static void journey_clear(struct journey *journey)
-{
-    free(journey->version);
-}
-
 bool http_succeeded(const struct http_response *response)
 {
     return response->status >= 200 && response->status < 300;
@@ -151,14 +146,14 @@ static bool advance(struct journey *journey, bool *final, struct error *error)
 bool http_send(const struct http_request *request, struct http_response *response,
                struct error *error)
 {
-    CLEANUP(journey_clear) struct journey journey = {request, response};
+    struct journey journey = {request, response};
     if (!url_parse(request->url, NULL, &response->url, error))
         return false;
-    for (bool final = false; !final;) {
-        if (!advance(&journey, &final, error))
-            return fail_context(error, "%s", response->url.shown);
-    }
-    return true;
+    bool final = false;
+    while (!final && advance(&journey, &final, error))
+        continue;
+    free(journey.version);
+    return final || fail_context(error, "%s", response->url.shown);
 }
 
 /* Registries list their errors in JSON. Anything else is worth showing only if it is plain text. */

@@ -97,13 +97,6 @@ static bool is_same_disk(const struct index *index, const struct index *publishe
            digest_equal(&index->parts[0].manifest.digest, &published->parts[0].manifest.digest);
 }
 
-/* Takes over other hosts' snapshots, and others' signatures on the parts that both have. */
-static void merge_into(struct index *index, const struct index *published)
-{
-    for (size_t i = 0; i < published->part_count; i++)
-        index_merge(index, &published->parts[i], true);
-}
-
 static void warn_of_dropped(const struct index *index, const struct index *published)
 {
     size_t dropped = 0;
@@ -153,9 +146,11 @@ static bool push_index(struct send send, const struct push *push, struct buffer 
         if (!read_published(send.repository, push->remote, true, &published, error))
             return false;
     }
-    if (is_same_disk(&complete, &published) && push->merge)
-        merge_into(&complete, &published);
-    else if (is_same_disk(&complete, &published))
+    bool same_disk = is_same_disk(&complete, &published);
+    /* A merge takes over other hosts' snapshots, and others' signatures on shared parts. */
+    for (size_t i = 0; same_disk && push->merge && i < published.part_count; i++)
+        index_merge(&complete, &published.parts[i], true);
+    if (same_disk && !push->merge)
         warn_of_dropped(&complete, &published);
     encode_if_changed(&index, &complete, text);
     return repository_put_manifest(send.repository, push->remote->tag, MEDIA_OCI_INDEX, text,

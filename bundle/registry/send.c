@@ -73,8 +73,8 @@ static bool send_items(struct sending *sending, struct error *error)
     return parallel_for(sending->count, TRANSFERS_AT_ONCE, send_item, sending, error);
 }
 
-/* Takes the known blobs as there, and says whether there were any. */
-static bool skip_known(struct sending *sending, uint64_t *known_bytes)
+/* Takes the known blobs as there. */
+static void skip_known(struct sending *sending, uint64_t *known_bytes)
 {
     uint64_t total = 0;
     for (size_t i = 0; i < sending->count; i++) {
@@ -83,21 +83,20 @@ static bool skip_known(struct sending *sending, uint64_t *known_bytes)
         *(item->is_there ? known_bytes : &total) += item->blob->size;
     }
     task_set_total(sending->task, total);
-    return *known_bytes > 0;
 }
 
 static bool send_all(struct sending *sending, const struct buffer *manifest, struct error *error)
 {
     const struct send *send = sending->send;
     uint64_t known_bytes = 0;
-    bool skipped = skip_known(sending, &known_bytes);
+    skip_known(sending, &known_bytes);
     if (!send_items(sending, error))
         return false;
     if (repository_put_manifest(send->repository, NULL, MEDIA_OCI_MANIFEST, manifest, error)) {
         send->traffic->spared_bytes += known_bytes;
         return true;
     }
-    if (!skipped)
+    if (known_bytes == 0)
         return false;
 
     /* The registry's own clean-up may have taken blobs that its manifests still list. */

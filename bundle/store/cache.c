@@ -25,10 +25,8 @@ static char *path_of(const char *area, const struct digest *key)
 /* An open file outlives its name, but a folder's contents do not, so `gc` has to be locked out. */
 static bool lease_folder(struct store *store, const char *path, int fd, const struct stat *opened)
 {
-    while (flock(fd, LOCK_SH) < 0) {
-        if (errno != EINTR)
-            return false;
-    }
+    if (TEMP_FAILURE_RETRY(flock(fd, LOCK_SH)) < 0)
+        return false;
     struct stat named;
     if (fstatat(store_fd(store), path, &named, 0) == 0 && named.st_ino == opened->st_ino)
         return true;

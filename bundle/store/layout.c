@@ -61,22 +61,15 @@ bool blob_link_make(struct store *store, const char *path, const struct digest *
 bool store_lock(struct store *store, int *lock, struct error *error)
 {
     *lock = openat(store->fd, FOLDER_BUNDLES, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    while (*lock >= 0) {
-        if (flock(*lock, LOCK_EX) == 0)
-            return true;
-        if (errno != EINTR)
-            close_fd(lock);
-    }
+    if (*lock >= 0 && TEMP_FAILURE_RETRY(flock(*lock, LOCK_EX)) == 0)
+        return true;
+    close_fd(lock);
     return fail_errno(error, "cannot lock the store %s", store->path);
 }
 
 bool lease_take(int fd)
 {
-    while (fcntl(fd, F_OFD_SETLKW, &(struct flock){.l_type = F_RDLCK}) < 0) {
-        if (errno != EINTR)
-            return false;
-    }
-    return true;
+    return TEMP_FAILURE_RETRY(fcntl(fd, F_OFD_SETLKW, &(struct flock){.l_type = F_RDLCK})) == 0;
 }
 
 bool lease_is_held(int fd)

@@ -14,24 +14,10 @@ struct parser {
     char **end;
 };
 
-/* The row at `index` of the two tables together, or NULL past their end. */
-static const struct option_row *row_at(const struct usage *usage, size_t index)
-{
-    const struct option_row *tables[] = {usage->options, usage->more_options};
-    for (size_t i = 0; i < 2; i++) {
-        for (const struct option_row *row = tables[i]; row && row->name; row++) {
-            if (index-- == 0)
-                return row;
-        }
-    }
-    return NULL;
-}
-
 static bool answer_help(const struct usage *usage, struct error *error)
 {
     printf("Usage: %s\n\n%s\n\nOptions:\n", usage->synopsis, usage->description);
-    const struct option_row *row = NULL;
-    for (size_t i = 0; (row = row_at(usage, i)); i++) {
+    for (const struct option_row *row = usage->options; row && row->name; row++) {
         int width = row->letter ? printf("  -%c, ", row->letter) : printf("      ");
         width += printf("--%s %s", row->name, row->value_name ? row->value_name : "");
         printf("%*s%s\n", width < HELP_COLUMN ? HELP_COLUMN - width : 1, "", row->help);
@@ -68,8 +54,7 @@ static bool parse_long(struct parser *parser, const char *word, struct error *er
     list_add(&names, "help");
     if (text_equal(name, "help"))
         return answer_help(parser->usage, error);
-    const struct option_row *row = NULL;
-    for (size_t i = 0; (row = row_at(parser->usage, i)); i++) {
+    for (const struct option_row *row = parser->usage->options; row && row->name; row++) {
         if (text_equal(row->name, name))
             return store_value(parser, row, equals ? equals + 1 : NULL, error);
         list_add(&names, row->name);
@@ -84,13 +69,12 @@ static bool parse_long(struct parser *parser, const char *word, struct error *er
 static bool parse_letters(struct parser *parser, const char *letters, struct error *error)
 {
     for (; *letters; letters++) {
-        const struct option_row *row = NULL;
-        for (size_t i = 0; (row = row_at(parser->usage, i)) && row->letter != *letters; i++)
-            continue;
-        if (!row && *letters == 'h')
-            return answer_help(parser->usage, error);
-        if (!row)
-            return fail_as(error, ERROR_USAGE, "unknown option -%c", *letters);
+        const struct option_row *row = parser->usage->options;
+        while (row && row->name && row->letter != *letters)
+            row++;
+        if (!row || !row->name)
+            return *letters == 'h' ? answer_help(parser->usage, error)
+                                   : fail_as(error, ERROR_USAGE, "unknown option -%c", *letters);
         if (!row->flag)
             return store_value(parser, row, letters[1] ? letters + 1 : NULL, error);
         *row->flag = true;

@@ -16,10 +16,9 @@ struct option_row {
 };
 
 struct usage {
-    const char *synopsis;                  /* such as "hardtack rm [OPTIONS] REF..." */
-    const char *description;               /* may have several lines */
-    const struct option_row *options;      /* ends with an empty row */
-    const struct option_row *more_options; /* a table that several verbs share, or NULL */
+    const char *synopsis;             /* such as "hardtack rm [OPTIONS] REF..." */
+    const char *description;          /* may have several lines */
+    const struct option_row *options; /* ends with an empty row */
     size_t least_operands;
     size_t most_operands;
     /* What follows `--`, or the last operand's first successor that is no option, is a command. */

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "common/base/buffer.h"
 #include "common/base/cleanup.h"
 #include "common/base/text.h"
 
@@ -230,33 +229,21 @@ void settings_clear(struct settings *settings)
     *settings = (struct settings){0};
 }
 
-static void add_quoted(struct buffer *shown, const char *word)
+static char *quote(const char *word)
 {
-    if (*word && word[strspn(word, SHELL_SAFE)] == '\0') {
-        buffer_add_text(shown, word);
-        return;
-    }
-    buffer_add_text(shown, "'");
-    for (; *word; word++) {
-        if (*word == '\'')
-            buffer_add_text(shown, "'\\''");
-        else
-            buffer_add(shown, word, 1);
-    }
-    buffer_add_text(shown, "'");
+    if (*word && word[strspn(word, SHELL_SAFE)] == '\0')
+        return text_copy(word);
+    auto_free char *escaped = text_replace(word, "'", "'\\''");
+    return text_format("'%s'", escaped);
 }
 
 char *command_show(const struct list *command)
 {
-    struct buffer shown = {0};
     if (command->count == 3 && text_equal(command->items[0], "/bin/sh") &&
-        text_equal(command->items[1], "-c")) {
-        buffer_add_text(&shown, command->items[2]);
-        return buffer_take_text(&shown);
-    }
-    for (size_t i = 0; i < command->count; i++) {
-        buffer_add_text(&shown, i > 0 ? " " : "");
-        add_quoted(&shown, command->items[i]);
-    }
-    return buffer_take_text(&shown);
+        text_equal(command->items[1], "-c"))
+        return text_format("%s", command->items[2]);
+    auto_list struct list words = {0};
+    for (size_t i = 0; i < command->count; i++)
+        list_add_owned(&words, quote(command->items[i]));
+    return list_join(&words, " ");
 }
