@@ -12,7 +12,6 @@ libbundle_a_SOURCES = \
 	bundle/format/recipe.c bundle/format/recipe.h \
 	bundle/format/reference.c bundle/format/reference.h \
 	bundle/format/scan.c bundle/format/scan.h \
-	bundle/format/workers.c bundle/format/workers.h \
 	bundle/format/working_set.c bundle/format/working_set.h \
 	bundle/format/x86_filter.c bundle/format/x86_filter.h \
 	bundle/store/bundle.c bundle/store/bundle.h \

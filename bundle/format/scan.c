@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "bundle/format/workers.h"
 #include "common/files/io.h"
+#include "common/process/parallel.h"
 
 /* Small enough to stay in a core's cache between the read and the hash. */
 #define JOB_BLOCKS 64

@@ -6,11 +6,11 @@
 #include <sys/statvfs.h>
 
 #include "bundle/format/codec.h"
-#include "bundle/format/workers.h"
 #include "bundle/store/cache.h"
 #include "bundle/store/layout.h"
 #include "common/base/units.h"
 #include "common/files/io.h"
+#include "common/process/parallel.h"
 #include "common/process/progress.h"
 
 /*

@@ -1,5 +1,6 @@
 #include "bundle/trust/signing.h"
 
+#include <nettle/eddsa.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
 
@@ -16,10 +17,8 @@
 #define KEY_VARIABLE "HARDTACK_SIGNING_KEY"
 
 DEFINE_POINTER_CLEANUP(EVP_PKEY, EVP_PKEY_free)
-DEFINE_POINTER_CLEANUP(EVP_MD_CTX, EVP_MD_CTX_free)
 DEFINE_POINTER_CLEANUP(BIO, BIO_free)
 #define auto_pkey CLEANUP(EVP_PKEY_free_pointer)
-#define auto_context CLEANUP(EVP_MD_CTX_free_pointer)
 #define auto_bio CLEANUP(BIO_free_pointer)
 
 bool key_default_prefix(char **prefix, struct error *error)
@@ -127,23 +126,17 @@ void private_key_clear(struct private_key *key)
     explicit_bzero(key, sizeof *key);
 }
 
-struct signature {
-    char text[2 * SIGNATURE_SIZE + 1]; /* hexadecimal */
-};
-
-static bool key_sign(const struct private_key *key, const char *message,
-                     struct signature *signature, struct error *error)
+static void part_sign(struct part *part, const struct private_key *key)
 {
-    auto_pkey EVP_PKEY *pkey =
-        EVP_PKEY_new_raw_private_key(EVP_PKEY_ED25519, NULL, key->secret, sizeof key->secret);
-    auto_context EVP_MD_CTX *context = EVP_MD_CTX_new();
-    unsigned char bytes[SIGNATURE_SIZE];
-    size_t size = sizeof bytes;
-    if (!pkey || !context || EVP_DigestSignInit(context, NULL, NULL, NULL, pkey) != 1 ||
-        EVP_DigestSign(context, bytes, &size, (const unsigned char *)message, strlen(message)) != 1)
-        return fail(error, "OpenSSL cannot make an Ed25519 signature");
-    hex_encode(bytes, sizeof bytes, signature->text);
-    return true;
+    auto_free char *statement = part_statement(part);
+    uint8_t public_key[PUBLIC_KEY_SIZE];
+    uint8_t signature[SIGNATURE_SIZE];
+    char text[2 * SIGNATURE_SIZE + 1];
+    ed25519_sha512_public_key(public_key, key->secret);
+    ed25519_sha512_sign(public_key, key->secret, strlen(statement), (const uint8_t *)statement,
+                        signature);
+    hex_encode(signature, sizeof signature, text);
+    pairs_set(&part->signatures, key->public_key.text, text);
 }
 
 bool bundle_sign(struct store *store, const struct private_key *key, struct bundle *bundle,
@@ -154,16 +147,11 @@ bool bundle_sign(struct store *store, const struct private_key *key, struct bund
         return false;
     for (size_t i = 0; i < index.part_count; i++) {
         struct part *part = &index.parts[i];
-        auto_free char *statement = part_statement(part);
-        struct signature signature;
-        if (!part_is_held(store, &part->manifest.digest)) {
+        if (part_is_held(store, &part->manifest.digest))
+            part_sign(part, key);
+        else
             progress_note("not signing the snapshot %s, which this store does not have",
                           digest_name(&part->manifest.digest).text);
-            continue;
-        }
-        if (!key_sign(key, statement, &signature, error))
-            return false;
-        pairs_set(&part->signatures, key->public_key.text, signature.text);
     }
 
     auto_transaction struct transaction *transaction = NULL;

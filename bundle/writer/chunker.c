@@ -4,8 +4,8 @@
 
 #include "bundle/format/codec.h"
 #include "bundle/format/scan.h"
-#include "bundle/format/workers.h"
 #include "bundle/store/layout.h"
+#include "common/process/parallel.h"
 
 /* Chunks of about 512 KiB: smaller ones compress worse, and larger ones make edits cost more. */
 #define CHUNK_REACH 64
