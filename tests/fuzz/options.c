@@ -20,7 +20,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                       {"host", 'h', "HOST", "", .text = &value},
                                       {"env", 'e', "K=V", "", .list = &values},
                                       {0}};
-    const struct usage usage = {"", "", rows, NULL, 1, 2, size % 2};
+    const struct usage usage = {"", "", rows, 1, 2, size % 2};
     auto_error struct error error = {0};
     auto_arguments struct arguments arguments = {0};
     if (words.count > 0 && !strstr(text, "--help") &&

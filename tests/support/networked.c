@@ -55,7 +55,7 @@ static bool run(int argc, char **argv, int *status, struct error *error)
         {"log", 0, "FILE", "where refusals go", .text = &log},
         {0},
     };
-    const struct usage usage = {"networked NETWORK COMMAND...", "", options, NULL, 1, 1, true};
+    const struct usage usage = {"networked NETWORK COMMAND...", "", options, 1, 1, true};
     auto_arguments struct arguments arguments = {0};
     if (!options_parse(&usage, argc, argv, &arguments, error) ||
         !network_setting_parse(arguments.operands.items[0], &settings.network, error))

@@ -10,10 +10,11 @@ static char *parse(const char *line, bool takes_command)
     bool terminal = false;
     const char *user = "";
     auto_list struct list env = {0};
-    const struct option_row rows[] = {
-        {"tty", 't', .flag = &terminal}, {"user", 'u', "USER", .text = &user}, {0}};
-    const struct option_row shared[] = {{"env", 'e', "K=V", .list = &env}, {0}};
-    const struct usage usage = {"verb REF", "", rows, shared, 1, 1, takes_command};
+    const struct option_row rows[] = {{"tty", 't', .flag = &terminal},
+                                      {"user", 'u', "USER", .text = &user},
+                                      {"env", 'e', "K=V", .list = &env},
+                                      {0}};
+    const struct usage usage = {"verb REF", "", rows, 1, 1, takes_command};
     auto_list struct list words = {0};
     list_add(&words, "verb");
     list_add_split(&words, line, " ");
