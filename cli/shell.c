@@ -13,8 +13,13 @@ bool verb_shell(int argc, char **argv, int *status, struct error *error)
     auto_arguments struct arguments arguments = {0};
     auto_target struct target target = TARGET_INIT;
     struct command command;
-    return options_parse(&usage, argc, argv, &arguments, error) &&
-           command_from_options(&options, &arguments.command, &command, error) &&
-           target_wake(arguments.operands.items[0], &target, error) &&
-           foreground_run(&target.sandbox, command, status, error);
+    if (!options_parse(&usage, argc, argv, &arguments, error) ||
+        !command_from_options(&options, &arguments.command, &command, error) ||
+        !target_wake(arguments.operands.items[0], &target, error))
+        return false;
+    while (!foreground_run(&target.sandbox, command, status, error)) {
+        if (!target_woke_again(&target, error))
+            return false;
+    }
+    return true;
 }

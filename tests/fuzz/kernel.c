@@ -4,11 +4,17 @@
 #include "common/base/cleanup.h"
 #include "common/base/memory.h"
 #include "common/files/io.h"
-#include "snapshotter/free_pages.h"
+#include "engine/qemu/free_pages.h"
 #include "snapshotter/kernel.h"
 #include "tests/fuzz/fuzz.h"
 
 #define MEMORY_SIZE (4 * MIB)
+
+static bool lies_in_memory(void *context, uint64_t start, uint64_t end, struct error *error)
+{
+    (void)context, (void)error;
+    return start <= end && end <= MEMORY_SIZE;
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -18,9 +24,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     write_all(file, data, size);
     kernel_read(file, &kernel, &error);
 
-    uint64_t cleared = 0;
     if (ftruncate(file, MEMORY_SIZE) < 0 ||
-        !free_pages_clear(file, MEMORY_SIZE, 8, &cleared, &error))
+        !free_pages_visit(file, 0, MEMORY_SIZE, 8, true, lies_in_memory, NULL, &error))
         abort();
     return 0;
 }
