@@ -100,8 +100,9 @@ static bool write_world(struct job *job, struct error *error)
 {
     auto_buffer struct buffer before = {0};
     auto_list struct list world = {0};
-    if (!stage_read_file(job->stage, WORLD, MIB, &before, error))
-        error_clear(error);
+    if (!stage_read_file(job->stage, WORLD, MIB, &before, error) && error->kind != ERROR_NOT_FOUND)
+        return false;
+    error_clear(error);
     if (!json_to_list(json_object_get(job->entry->details, "world"), "the lock's world", &world,
                       error))
         return false;
