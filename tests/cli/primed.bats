@@ -91,7 +91,7 @@ overwrite() {
     overwrite 16 damaged
     run hardtack-run --timings primed -- sh -c 'echo written >/note; sync'
     assert_success
-    assert_output_contains 'its saved process did not start'
+    assert_output_contains 'the one that was saved did not start'
     assert_fails 1 'the QEMU checkpoint' hardtack verify
     hardtack verify --repair
     assert_primed
