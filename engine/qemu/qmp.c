@@ -90,14 +90,15 @@ bool qmp_ask(struct qemu *qemu, const char *command, const char *arguments, int 
         if (!read_message(qemu, deadline, &message, error))
             return false;
         *answer = json_incref(json_object_get(message, "return"));
-        /* Events that came with the answer would not make the socket ready again. */
-        if (*answer)
-            return take_events(qemu) || fail(error, "the monitor's reply is malformed");
         const json_t *refusal = json_object_get(message, "error");
+        if (!*answer && !refusal)
+            continue;
+        /* Events that came with the reply would not make the socket ready again. */
+        if (!take_events(qemu))
+            return fail(error, "the monitor's reply is malformed");
         const char *reason = json_string_value(json_object_get(refusal, "desc"));
-        if (refusal)
-            return fail(error, "the monitor refused %s: %s", command,
-                        reason ? reason : "no reason");
+        return *answer ||
+               fail(error, "the monitor refused %s: %s", command, reason ? reason : "no reason");
     }
 }
 
