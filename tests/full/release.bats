@@ -80,7 +80,7 @@ does_the_main_job() {
     bare_root trixie
     cp "$TEST_SHARED"/release/*.tar.xz "$ROOT/share"
     root_installs xz-utils
-    in_root_as_user 'tar -xf /share/hardtack-*.tar.xz'
+    in_root_as_user 'tar -xf /share/hardtack-*.tar.xz && cd hardtack-*/ && mv packaging/debian .'
     in_root 'apt-get -qq -y -o Dpkg::Use-Pty=0 build-dep --no-install-recommends /home/user/hardtack-*/ >/dev/null'
     in_root_as_user 'cd hardtack-*/ && DEB_BUILD_OPTIONS="terse noautodbgsym" DEB_CFLAGS_APPEND=-Werror \
         dpkg-buildpackage --build=binary --no-sign'
