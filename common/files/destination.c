@@ -20,20 +20,21 @@ static int open_through(const char *path)
 static int open_beside(struct destination *destination)
 {
     auto_free char *folder = path_parent(destination->path);
+    int fd = open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
+    if (fd >= 0)
+        return fd;
     destination->temporary = text_format("%s/.hardtack-%d.partial", folder, gettid());
     unlink(destination->temporary);
-    int fd = open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
-    return fd >= 0 ? fd
-                   : open(destination->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    return open(destination->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 }
 
 bool destination_open(const char *path, struct destination *destination, struct error *error)
 {
     struct stat status;
     *destination = (struct destination){.path = path};
-    bool is_through =
+    destination->is_through =
         text_equal(path, "-") || (lstat(path, &status) == 0 && !S_ISREG(status.st_mode));
-    destination->fd = is_through ? open_through(path) : open_beside(destination);
+    destination->fd = destination->is_through ? open_through(path) : open_beside(destination);
     if (destination->fd < 0 || fstat(destination->fd, &status) < 0)
         return fail_errno(error, "cannot write %s", path);
     destination->is_new = S_ISREG(status.st_mode) && status.st_size == 0 &&
@@ -55,13 +56,12 @@ bool destination_copy(struct destination *destination, int from, uint64_t size, 
 
 bool destination_finish(struct destination *destination, struct error *error)
 {
-    if (!destination->temporary)
-        return true;
-    if (fsync(destination->fd) < 0 ||
-        (!fd_link(destination->fd, AT_FDCWD, destination->temporary) && errno != EEXIST) ||
-        rename(destination->temporary, destination->path) < 0)
-        return fail_errno(error, "cannot write %s", destination->path);
-    return true;
+    const char *path = destination->path;
+    return destination->is_through ||
+           (fsync(destination->fd) == 0 &&
+            (destination->temporary ? rename(destination->temporary, path) == 0
+                                    : fd_link_over(destination->fd, AT_FDCWD, path))) ||
+           fail_errno(error, "cannot write %s", path);
 }
 
 void destination_clear(struct destination *destination)

@@ -13,7 +13,8 @@ struct destination {
     const char *path; /* borrowed */
     int fd;
     bool is_new; /* an empty regular file, which can have holes */
-    char *temporary;
+    bool is_through;
+    char *temporary; /* its name until it is whole, if it needs one */
 };
 
 bool destination_open(const char *path, struct destination *destination, struct error *error);

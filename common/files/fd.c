@@ -2,12 +2,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <linux/openat2.h>
-#include <stdint.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "common/base/random.h"
 
 /* A rename anywhere on the host, during a look-up through "..", is EAGAIN. So is another's lease.
  */
@@ -16,6 +19,24 @@
 bool fd_link(int fd, int at, const char *path)
 {
     return linkat(AT_FDCWD, fd_path(fd).text, at, path, AT_SYMLINK_FOLLOW) == 0;
+}
+
+bool fd_link_over(int fd, int at, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    uint64_t number = 0;
+    char beside[PATH_MAX + NAME_MAX];
+    random_fill(&number, sizeof number);
+    snprintf(beside, sizeof beside, "%.*s.hardtack-%" PRIx64, slash ? (int)(slash + 1 - path) : 0,
+             path, number);
+    if (!fd_link(fd, at, beside))
+        return false;
+    if (renameat(at, beside, at, path) == 0)
+        return true;
+    int code = errno;
+    unlinkat(at, beside, 0);
+    errno = code;
+    return false;
 }
 
 int reopen(int fd, int flags)

@@ -21,6 +21,8 @@ static inline struct fd_path fd_path(int fd)
 
 /* Gives the file one more name, or its first if it was made with O_TMPFILE. */
 bool fd_link(int fd, int at, const char *path);
+/* The same, in place of whatever has that name. */
+bool fd_link_over(int fd, int at, const char *path);
 /* Another descriptor for the same file, with other access. */
 int reopen(int fd, int flags);
 /* openat() for a path that must stay below the folder. One that leads out is EXDEV. */

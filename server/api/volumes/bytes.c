@@ -1,11 +1,8 @@
 /* The contents of a volume's files. */
 #include <fcntl.h>
-#include <inttypes.h>
 #include <microhttpd.h>
 #include <stdio.h>
 
-#include "common/base/random.h"
-#include "common/base/text.h"
 #include "common/files/fd.h"
 #include "common/files/io.h"
 #include "mounts/volume.h"
@@ -51,29 +48,14 @@ static bool write_part(void *context, const char *data, size_t size, struct erro
     return write_all(upload->fd, data, size) || fail_at_place(&upload->place, error);
 }
 
-static bool replace(const struct upload *upload)
-{
-    int folder = upload->place.folder;
-    uint64_t number = 0;
-    random_fill(&number, sizeof number);
-    auto_free char *name = text_format(".hardtack-%" PRIx64, number);
-    if (!fd_link(upload->fd, folder, name))
-        return false;
-    if (renameat(folder, name, folder, upload->place.name) == 0)
-        return true;
-    int code = errno;
-    unlinkat(folder, name, 0);
-    errno = code;
-    return false;
-}
-
 static bool give_name(const struct upload *upload)
 {
     const struct place *place = &upload->place;
     int staging = upload->scratch.lease;
     if (staging < 0)
         return fd_link(upload->fd, place->folder, place->name) ||
-               (errno == EEXIST && upload->wishes.force && replace(upload));
+               (errno == EEXIST && upload->wishes.force &&
+                fd_link_over(upload->fd, place->folder, place->name));
     return (upload->wishes.force ? renameat(staging, STAGED, place->folder, place->name)
                                  : linkat(staging, STAGED, place->folder, place->name, 0)) == 0;
 }
