@@ -36,13 +36,21 @@ static bool give_names(struct store *store, const struct build_record *record, s
     return given;
 }
 
-/* A worker's own names count for nothing until the fleet has them. */
+/*
+ * A result that may not fit must not take a name from one that did. A worker's tool can name at
+ * once, as a worker's own names count for nothing until the fleet has them.
+ */
+static bool names_later(const struct server *server)
+{
+    return has_disk_quota(server) && !server->fleet;
+}
+
 static bool keep(const struct server *server, const struct build_record *record,
                  struct error *error)
 {
     if (server->fleet)
         return server->fleet->publish(server, record, error);
-    return !has_disk_quota(server) ||
+    return !names_later(server) ||
            (check_fits(server, error) && give_names(server->store, record, error));
 }
 
@@ -50,7 +58,7 @@ bool template_make(const struct server *server, struct tool *tool, struct build_
                    struct error *error)
 {
     bool is_in_history = *record->id.text;
-    if (has_disk_quota(server) && !server->fleet)
+    if (names_later(server))
         pairs_set(&tool->env, NAMED_LATER_VARIABLE, "1");
     if (!tool_run(server, tool, &record->bundle, error))
         return false;

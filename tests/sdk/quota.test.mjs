@@ -39,6 +39,7 @@ test('nor is such a build, and a tag that was given meanwhile stays', async () =
   await until(async () => (await status()).status !== 'building')
   assert.match((await status()).reason.message, /--max-disk/)
   assert.deepEqual((await Template.getTags('kept', red)).map(({ tag }) => tag).sort(), ['default', 'given'])
+  assert.match(await refusal('/v2/sandboxes', { templateID: 'kept:never' }), /^404 /)
 })
 
 test('of uploads that race, only those that fit are stored', async () => {
