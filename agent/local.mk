@@ -67,6 +67,7 @@ agent_sources = \
 	agent/linux/mounts/names.c \
 	agent/linux/mounts/parts.h \
 	agent/linux/platform.c \
+	agent/linux/thread.h \
 	agent/linux/time.c agent/linux/time.h \
 	agent/linux/trim.c agent/linux/trim.h \
 	agent/linux/vsock.c agent/linux/vsock.h \

@@ -93,6 +93,8 @@ static bool handle(const struct frame *frame, struct error *error)
         processes_set_defaults(frame->payload);
         announce(FRAME_WELCOME, false);
     } else if (frame->type == FRAME_FREEZE) {
+        if (platform->tidy)
+            platform->tidy();
         identity_before_copy();
         processes_get_ready();
         uv_stamps_let_go();

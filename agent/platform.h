@@ -15,7 +15,9 @@ struct platform {
     bool (*greet)(struct reader fields, struct error *error);
     bool (*thaw)(struct reader fields, struct error *error);
     void (*tick)(struct reader fields);
-    /* At FREEZE. */
+    /* At FREEZE, while commands still run, as it may have to wait for one. */
+    void (*tidy)(void);
+    /* At FREEZE, once they are held. */
     void (*freeze)(void);
     /* In each round of the loop, unless the agent waits. */
     void (*advance)(void);

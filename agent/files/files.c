@@ -1,6 +1,5 @@
 #include "agent/files/files.h"
 
-#include <grp.h>
 #include <linux/capability.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -57,19 +56,25 @@ static bool raise_file_capabilities(void)
     return syscall(SYS_capset, &header, sets) == 0;
 }
 
-/* The effective id, and not setfsuid(): that keeps some capabilities, and /proc/sys ignores it. */
+/*
+ * The effective id, and not setfsuid(): that keeps some capabilities, and /proc/sys ignores it. The
+ * C library's calls would change the other threads too, and wait for each.
+ */
 static bool become(const struct file_job *job)
 {
     const struct account *account = &job->account;
     return is_plain_root(account) ||
-           (setgroups(account->group_count, account->groups) == 0 && setegid(account->gid) == 0 &&
-            seteuid(account->uid) == 0 &&
+           (syscall(SYS_setgroups, account->group_count, account->groups) == 0 &&
+            syscall(SYS_setresgid, -1, account->gid, -1) == 0 &&
+            syscall(SYS_setresuid, -1, account->uid, -1) == 0 &&
             (!(job->flags & FILE_UNRESTRICTED) || raise_file_capabilities()));
 }
 
 static void come_back(const struct account *account)
 {
-    if (!is_plain_root(account) && (seteuid(0) < 0 || setegid(0) < 0 || setgroups(0, NULL) < 0))
+    if (!is_plain_root(account) &&
+        (syscall(SYS_setresuid, -1, 0, -1) < 0 || syscall(SYS_setresgid, -1, 0, -1) < 0 ||
+         syscall(SYS_setgroups, 0, NULL) < 0))
         abort();
 }
 

@@ -1,12 +1,13 @@
 #include "agent/linux/discards.h"
 
+#include <alloca.h>
 #include <linux/fs.h>
 #include <linux/fsmap.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <unistd.h>
 
 #include "agent/protocol/firecracker.h"
-#include "common/base/cleanup.h"
 #include "common/base/memory.h"
 
 #define EXTENTS_AT_ONCE 1024
@@ -25,8 +26,9 @@ static void send_sector(int disk)
 
 void discards_send(int root, int disk, uint64_t least)
 {
-    auto_free struct fsmap_head *map = allocate(fsmap_sizeof(EXTENTS_AT_ONCE));
-    map->fmh_count = EXTENTS_AT_ONCE;
+    /* Not from the heap: a child that is cloned meanwhile must not find that locked. */
+    struct fsmap_head *map = alloca(fsmap_sizeof(EXTENTS_AT_ONCE));
+    *map = (struct fsmap_head){.fmh_count = EXTENTS_AT_ONCE};
     map->fmh_keys[1] = (struct fsmap){UINT32_MAX, UINT32_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX};
     /* So what is free is free on the disk too, and stays so. */
     if (ioctl(root, FIFREEZE, 0) < 0)

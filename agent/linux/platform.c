@@ -80,13 +80,6 @@ static void sync_root(void)
     syncfs(root);
 }
 
-/* Memory and disk are saved at one instant. The sync is for a cold boot from the disk alone. */
-static void freeze(void)
-{
-    sync_root();
-    trim_now();
-}
-
 static void tick(struct reader fields)
 {
     time_follow(fields);
@@ -114,6 +107,7 @@ static void settle(struct buffer *result)
 static bool hold_disk(bool held)
 {
     auto_close int root = open("/", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    trim_finish();
     return ioctl(root, held ? FIFREEZE : FITHAW, 0) == 0;
 }
 
@@ -138,7 +132,9 @@ const struct platform linux_platform = {
     .greet = greet,
     .thaw = time_set,
     .tick = tick,
-    .freeze = freeze,
+    .tidy = trim_now,
+    /* Memory and disk are saved at one instant. This is for a cold boot from the disk alone. */
+    .freeze = sync_root,
     .settle = settle,
     .hold_disk = hold_disk,
     .mount_host = bridge_mount,

@@ -1,11 +1,11 @@
 #include "agent/linux/trim.h"
 
 #include <linux/fs.h>
-#include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/vfs.h>
 
 #include "agent/linux/discards.h"
+#include "agent/linux/thread.h"
 #include "common/base/cleanup.h"
 #include "common/base/memory.h"
 #include "common/files/file.h"
@@ -19,9 +19,11 @@
 static int counters = -1;
 /* The disk, if it takes discards only in a sector of its own. */
 static int plain_disk = -1;
-/* waste() at the last trim of each kind. One in the background may not have finished. */
-static int64_t before_now;
-static int64_t before_background;
+/* waste() at the last trim. */
+static int64_t before;
+/* Not a process: a trim can freeze the root, which one that was killed would leave so. */
+static pthread_t thread;
+static bool has_thread;
 
 /* What was written to the disk, less what it holds. Rewriting counts too, which does no harm. */
 static int64_t waste(void)
@@ -37,16 +39,16 @@ static int64_t waste(void)
            (int64_t)((disk.f_blocks - disk.f_bfree) * (uint64_t)disk.f_frsize);
 }
 
-static bool is_due(int64_t *before)
+static bool is_due(void)
 {
     int64_t now = waste();
-    bool due = now - *before >= WASTE_MIN;
-    if (due || now < *before)
-        *before = now;
+    bool due = now - before >= WASTE_MIN;
+    if (due || now < before)
+        before = now;
     return due;
 }
 
-static void trim(void)
+static void *trim(void *unused)
 {
     auto_close int root = open("/", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     /* Blocks are free only once the journal says so. */
@@ -55,6 +57,7 @@ static void trim(void)
         discards_send(root, plain_disk, EXTENT_MIN);
     else
         ioctl(root, FITRIM, &(struct fstrim_range){.len = UINT64_MAX, .minlen = EXTENT_MIN});
+    return unused;
 }
 
 void trim_start(bool is_firecracker)
@@ -62,29 +65,25 @@ void trim_start(bool is_firecracker)
     if (is_firecracker)
         plain_disk = open("/dev/vda", O_WRONLY | O_DIRECT | O_CLOEXEC);
     counters = open("/sys/block/vda/stat", O_RDONLY | O_CLOEXEC);
-    before_now = before_background = waste();
+    before = waste();
+}
+
+void trim_finish(void)
+{
+    if (has_thread)
+        pthread_join(thread, NULL);
+    has_thread = false;
 }
 
 void trim_now(void)
 {
-    if (is_due(&before_now))
-        trim();
+    trim_finish();
+    if (is_due())
+        trim(NULL);
 }
 
 void trim_in_background(void)
 {
-    static pid_t child;
-    /* That freezes the root, which a child that was killed would leave so. */
-    if (plain_disk >= 0) {
-        trim_now();
-        return;
-    }
-    if ((child > 0 && kill(child, 0) == 0) || !is_due(&before_background))
-        return;
-    child = fork();
-    if (child == 0) {
-        close_range(0, ~0U, 0);
-        trim();
-        _exit(EXIT_SUCCESS);
-    }
+    if (!has_thread || pthread_tryjoin_np(thread, NULL) == 0)
+        has_thread = is_due() && thread_start(&thread, trim, NULL);
 }

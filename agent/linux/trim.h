@@ -6,3 +6,5 @@
 void trim_start(bool is_firecracker);
 void trim_now(void);
 void trim_in_background(void);
+/* Waits for that. */
+void trim_finish(void);

@@ -1,8 +1,8 @@
 #include "common/process/spawn.h"
 
-#include <grp.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "common/base/cleanup.h"
 #include "common/base/memory.h"
@@ -50,14 +50,16 @@ static bool set_groups(const struct account *account)
     for (size_t i = 0; i < account->group_count; i++)
         groups[i] = account->groups[i];
     qsort(groups, account->group_count, sizeof *groups, compare_groups);
-    return setgroups(account->group_count, groups) == 0;
+    return syscall(SYS_setgroups, account->group_count, groups) == 0;
 }
 
+/* After a bare clone3(), the C library's calls could wait for a thread of the parent's. */
 static bool enter(const struct spawn *spawn, struct error *error)
 {
     const struct account *account = spawn->account;
-    if (!set_groups(account) || setresgid(account->gid, account->gid, account->gid) < 0 ||
-        setresuid(account->uid, account->uid, account->uid) < 0)
+    if (!set_groups(account) ||
+        syscall(SYS_setresgid, account->gid, account->gid, account->gid) < 0 ||
+        syscall(SYS_setresuid, account->uid, account->uid, account->uid) < 0)
         return fail_errno(error, "cannot become user %u:%u", account->uid, account->gid);
     const char *workdir = spawn->workdir && *spawn->workdir ? spawn->workdir : "/";
     return chdir(workdir) == 0 || fail_errno(error, "cannot enter the folder %s", workdir);

@@ -2,14 +2,13 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <pthread.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/socket.h>
 
 #include "agent/channel.h"
 #include "agent/linux/mounts/parts.h"
+#include "agent/linux/thread.h"
 #include "agent/linux/vsock.h"
 #include "common/base/cleanup.h"
 #include "common/base/text.h"
@@ -165,19 +164,14 @@ static bool start(struct error *error)
 {
     static struct buffer unread;
     int ends[2];
-    sigset_t all;
-    sigset_t usual;
     pthread_t thread;
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) < 0)
         return fail_errno(error, "cannot connect the mounts");
     agent.fd = ends[0];
     host.fd = channel_exchange(ends[1], &unread);
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &usual);
     /* The host ends the sandbox if nothing is left to answer it. */
-    if (pthread_create(&thread, NULL, run, &unread) != 0)
+    if (!thread_start(&thread, run, &unread))
         abort();
-    pthread_sigmask(SIG_SETMASK, &usual, NULL);
     return true;
 }
 
