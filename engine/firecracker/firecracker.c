@@ -78,6 +78,7 @@ static bool open_guest(const struct guest_plan *plan, struct guest **guest, stru
                                     .memory = -1,
                                     .calls = -1,
                                     .line = -1,
+                                    .cable = -1,
                                     .api.socket = -1,
                                     .connecting = -1};
     memset(machine->offers, -1, sizeof machine->offers);

@@ -13,11 +13,10 @@
 #define MACHINE "vsock-1"
 #define PROBE_FILE "firecracker.json"
 /* Changes whenever a probe of the same host would give another result. */
-#define PROBE_VERSION 1
+#define PROBE_VERSION 2
 /* Before this, a guest may take its new channel for one that a snapshot has broken. */
 #define OLDEST_VERSION "1.16"
 #define RELEASES "https://github.com/firecracker-microvm/firecracker/releases"
-#define FEATURES_DIGITS 12
 
 /* The numbers after `prefix`, in the first line of its answer. */
 static bool ask(const char *program, const char *option, const char *prefix, char **answer,
@@ -33,16 +32,49 @@ static bool ask(const char *program, const char *option, const char *prefix, cha
     return true;
 }
 
-/* Guests see the host's own processor, less what KVM and the microcode withhold. */
+/* Guests see the host's own model. */
 static char *name_processor(void)
 {
     unsigned signature = 0;
     unsigned unused = 0;
     __get_cpuid(1, &signature, &unused, &unused, &unused);
-    auto_free char *flags = x86_flags();
-    struct digest features = digest_of(flags, strlen(flags));
-    return text_format("%s %x %.*s", __builtin_cpu_is("amd") ? "amd" : "intel", signature,
-                       FEATURES_DIGITS, digest_hex(&features).text);
+    return text_format("%s %x", __builtin_cpu_is("amd") ? "amd" : "intel", signature);
+}
+
+/* As words in hex. Those in /proc/cpuinfo would change with the kernel that names them. */
+static char *name_features(void)
+{
+    enum {
+        EAX,
+        EBX,
+        ECX,
+        EDX,
+        REGISTER_COUNT
+    };
+    static const struct {
+        unsigned leaf, subleaf, place, set_by_kernel;
+    } words[] = {
+        {1, 0, ECX, bit_OSXSAVE},
+        {1, 0, EDX},
+        {7, 0, EBX},
+        {7, 0, ECX, bit_OSPKE},
+        {7, 0, EDX},
+        {7, 1, EAX},
+        {0xd, 0, EAX},
+        {0xd, 1, EAX},
+        {0x80000001, 0, ECX},
+        {0x80000001, 0, EDX},
+        {0x80000008, 0, EBX},
+    };
+    auto_buffer struct buffer text = {0};
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        unsigned got[REGISTER_COUNT] = {0};
+        __get_cpuid_count(words[i].leaf, words[i].subleaf, &got[EAX], &got[EBX], &got[ECX],
+                          &got[EDX]);
+        buffer_add_format(&text, "%s%x", i > 0 ? " " : "",
+                          got[words[i].place] & ~words[i].set_by_kernel);
+    }
+    return text_copy(buffer_text(&text));
 }
 
 /* Its major and minor number. */
@@ -69,10 +101,11 @@ static bool probe(const struct host *host, const char *key, json_t **found, stru
     if (!ask(host->program, "--snapshot-version", "v", &format, error))
         return false;
     auto_free char *processor = name_processor();
+    auto_free char *features = name_features();
     auto_free char *kernel = name_kernel();
-    *found = json_pack("{ss s{ss ss ss ss ss ss}}", "key", key, "profile", "engine", "firecracker",
-                       "version", version, "format", format, "machine", MACHINE, "cpu", processor,
-                       "host_kernel", kernel);
+    *found = json_pack("{ss s{ss ss ss ss ss ss ss}}", "key", key, "profile", "engine",
+                       "firecracker", "version", version, "format", format, "machine", MACHINE,
+                       "cpu", processor, "feature_mask", features, "host_kernel", kernel);
     return true;
 }
 
@@ -103,9 +136,24 @@ static bool is_same(const struct host *host, const char *name, const char *their
     return text_equal(pairs_get(&host->profile, name), theirs);
 }
 
-/* Its makers promise nothing on another kernel, but a pause has no other way to go on. */
+static bool has_features(const char *ours, const char *theirs)
+{
+    auto_list struct list offered = {0};
+    auto_list struct list wanted = {0};
+    list_add_split(&offered, ours, " ");
+    list_add_split(&wanted, theirs ?: "", " ");
+    bool has = wanted.count == offered.count;
+    for (size_t i = 0; has && i < wanted.count; i++)
+        has = !(strtoul(wanted.items[i], NULL, 16) & ~strtoul(offered.items[i], NULL, 16));
+    return has;
+}
+
+/* Its makers promise nothing on another kernel or microcode, but a pause has no other way to go on.
+ */
 static bool is_worth_a_try(const struct host *host, const char *name, const char *theirs)
 {
+    if (text_equal(name, "feature_mask"))
+        return has_features(pairs_get(&host->profile, name), theirs);
     return is_same(host, name, theirs) || text_equal(name, "host_kernel");
 }
 

@@ -36,8 +36,10 @@ static bool connect_ends(struct firecracker *machine, struct error *error)
         (machine->process = (int)syscall(SYS_pidfd_open, machine->vm.guest.pid, 0)) < 0 ||
         socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) < 0)
         return fail_errno(error, "cannot connect the monitor");
-    machine->vm.guest.network = ends[0];
+    machine->cable = ends[0];
     machine->offers[OFFER_TAP] = ends[1];
+    if ((machine->vm.guest.network = fcntl(ends[0], F_DUPFD_CLOEXEC, 0)) < 0)
+        return fail_errno(error, "cannot connect the monitor");
     setsockopt(ends[1], SOL_SOCKET, SO_SNDBUF, &(int){FRAMES_WAITING_MAX}, sizeof(int));
     /* Its memory is the program's own only once the exec is over, as it is at the first call. */
     poll(&(struct pollfd){machine->calls, POLLIN}, 1, REPLY_TIMEOUT_MS);
@@ -115,7 +117,9 @@ bool firecracker_stop(struct firecracker *machine, struct buffer *devices, struc
 {
     auto_close int state = memfd_create("devices", MFD_CLOEXEC);
     auto_close int nothing = open("/dev/null", O_PATH | O_CLOEXEC);
-    if (!offer_file(machine, OFFER_STATE, state, O_WRONLY, error) ||
+    /* A snapshot that is still to be written would take this one's files. */
+    if (!await_replies(machine, error) ||
+        !offer_file(machine, OFFER_STATE, state, O_WRONLY, error) ||
         !offer_file(machine, OFFER_NOTHING, nothing, O_WRONLY, error))
         return false;
     request_stop(machine);
@@ -157,8 +161,8 @@ void firecracker_end(struct guest *guest)
     child_kill(&guest->pid);
     child_kill(&machine->server);
     limits_tidy();
-    int *const fds[] = {&guest->channel, &guest->network, &machine->process,   &machine->memory,
-                        &machine->calls, &machine->line,  &machine->connecting};
+    int *const fds[] = {&guest->channel, &guest->network, &machine->process,    &machine->memory,
+                        &machine->calls, &machine->line,  &machine->connecting, &machine->cable};
     for (size_t i = 0; i < COUNT_OF(fds); i++)
         close_fd(fds[i]);
     api_close(&machine->api);

@@ -6,6 +6,8 @@
 
 /* The first that is a guest's. Each machine has a vsock of its own. */
 #define GUEST_CID 3
+#define ECX_VMX 5
+#define ECX_SVM 2
 
 const char *const offer_paths[OFFER_COUNT] = {
     [OFFER_KERNEL] = "kernel",      [OFFER_INITRAMFS] = "initramfs",
@@ -14,6 +16,15 @@ const char *const offer_paths[OFFER_COUNT] = {
     [OFFER_TAP] = "/dev/net/tun",   [OFFER_API] = "api",
     [OFFER_CHANNEL] = CHANNEL_PATH,
 };
+
+/* What takes one bit out of ECX, in a leaf of CPUID. */
+static json_t *without_feature(const char *leaf, int bit)
+{
+    char bitmap[] = "0bxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx";
+    bitmap[sizeof bitmap - 2 - bit] = '0';
+    return json_pack("{ss ss si s[{ss ss}]}", "leaf", leaf, "subleaf", "0x0", "flags", 0,
+                     "modifiers", "register", "ecx", "bitmap", bitmap);
+}
 
 void request_boot(struct firecracker *machine)
 {
@@ -28,6 +39,11 @@ void request_boot(struct firecracker *machine)
     api_add(api, "PUT /machine-config",
             json_pack("{sI sI}", "vcpu_count", (json_int_t)size->cpus, "mem_size_mib",
                       (json_int_t)(size->memory / MIB)));
+    /* It saves nothing of a nested machine, and KVM's code for those is one more thing to attack.
+     */
+    api_add(api, "PUT /cpu-config",
+            json_pack("{s[oo]}", "cpuid_modifiers", without_feature("0x1", ECX_VMX),
+                      without_feature("0x80000001", ECX_SVM)));
     api_add(api, "PUT /boot-source",
             json_pack("{ss ss ss}", "kernel_image_path", offer_paths[OFFER_KERNEL], "initrd_path",
                       offer_paths[OFFER_INITRAMFS], "boot_args", command_line));

@@ -50,6 +50,8 @@ struct firecracker {
     unsigned ring_count; /* see answers.c */
     pid_t server;
     int line; /* to that; see disk.h */
+    /* The filter's end of its tap. If that closed, it would read empty frames without end. */
+    int cable;
     struct api api;
     bool is_paused;
     char *failure;

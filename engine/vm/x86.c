@@ -15,18 +15,13 @@
 #define TSC_SAMPLE_MS 20
 #define TSC_SAMPLE_TRIES 32
 
-char *x86_flags(void)
+static bool processor_can_virtualise(void)
 {
     auto_buffer struct buffer info = {0};
     auto_error struct error ignored = {0};
     file_read(AT_FDCWD, "/proc/cpuinfo", CPU_INFO_MAX, &info, &ignored);
     const char *line = strstr(buffer_text(&info), "\nflags") ?: "\n";
-    return text_copy_span(line + 1, strcspn(line + 1, "\n"));
-}
-
-static bool processor_can_virtualise(void)
-{
-    auto_free char *words = x86_flags();
+    auto_free char *words = text_copy_span(line + 1, strcspn(line + 1, "\n"));
     auto_list struct list flags = {0};
     list_add_split(&flags, words, " \t");
     return list_contains(&flags, "vmx") || list_contains(&flags, "svm");

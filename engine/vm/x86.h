@@ -22,8 +22,6 @@ static inline uint64_t place_address(struct place place, uint64_t offset)
     return offset + (offset < X86_HOLE_START ? place.low : place.high);
 }
 
-/* The line of /proc/cpuinfo that lists the processor's features. */
-char *x86_flags(void) __attribute__((returns_nonnull));
 /* NULL if KVM works. The device is opened only if the processor has the flag for it. */
 char *x86_why_no_kvm(void);
 uint64_t x86_measure_tsc_khz(void);

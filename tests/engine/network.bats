@@ -176,6 +176,17 @@ has_network_process() {
     has_network_process "$id"
 }
 
+@test "if its filter is killed, a guest goes on, and receives nothing more" {
+    id=$(on_host hardtack create --network internet talker)
+    hardtack exec "$id" -- "${PROBE[@]}" one.example
+    kill -KILL "$(has_network_process "$id")"
+    # shellcheck disable=SC2016 # for the guest's shell
+    run hardtack exec "$id" -- sh -c \
+        'for i in 1 2; do sleep 1; awk "/eth0/ { print \$3, \$4, \$5 }" /proc/net/dev; done'
+    assert_matches "${lines[0]}" '^[0-9]+ [0-9]+ [0-9]+$'
+    assert_equal "${lines[1]}" "${lines[0]}"
+}
+
 @test "large transfers pass unchanged both ways" {
     head -c 4M /dev/urandom >"$INTERNET/www/large"
     run on_host hardtack run --network one.example busybox -- sh -c \

@@ -48,6 +48,13 @@ child_named() {
     assert_contains "$(<"/proc/$(child_named hardtack-disk)/status")" $'Seccomp:\t2'
 }
 
+@test "a guest cannot run machines of its own" {
+    grep -qwE 'vmx|svm' /proc/cpuinfo
+    run hardtack-run server -- grep ^flags /proc/cpuinfo
+    assert_output_contains sse2
+    refute grep -wE 'vmx|svm' <<<"$output"
+}
+
 @test "taken over, it gets few files in memory and opens none for writing" {
     cc -D_GNU_SOURCE -static -o false "$SOURCE_ROOT/tests/support/false_firecracker.c"
     HARDTACK_FIRECRACKER=$PWD/false assert_fails 125 '8 files in memory, 2 refusals' \

@@ -1,4 +1,4 @@
-/* The parts of the Firecracker engine that need no machine: its disk, and its API's replies. */
+/* The parts of the Firecracker engine that need no machine: its disk, its API, its profile. */
 #include "tests/support/unit.h"
 
 #include <fcntl.h>
@@ -12,6 +12,7 @@
 #include "common/files/io.h"
 #include "engine/firecracker/api.h"
 #include "engine/firecracker/layers.h"
+#include "engine/firecracker/state.h"
 #include "engine/vm/overlay_format.h"
 
 /* Two second-level tables, and a last cluster that is not whole. The model is of its end. */
@@ -233,6 +234,31 @@ static void a_request_waits_for_the_whole_of_the_last_reply(void **state)
     assert_fails_with(api_advance(&api, &error), error, "not asked");
 }
 
+static void a_pause_needs_only_the_features_that_it_had(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *field;
+        bool pause_fits, snapshot_fits;
+    } cases[] = {
+        {"feature_mask=f0 3", true, true},
+        {"feature_mask=70 1", true},
+        {"host_kernel=6.1", true},
+        {"feature_mask=f0 7"},
+        {"feature_mask=f0"},
+        {"cpu=amd 2"},
+    };
+    auto_host struct host host = {0};
+    list_add_each(&host.profile, "cpu=amd 1", "feature_mask=f0 3", "host_kernel=6.12", NULL);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        auto_list struct list theirs = {0};
+        list_extend(&theirs, &host.profile);
+        pairs_put(&theirs, cases[i].field);
+        assert_int_equal(firecracker_fits(&host, &theirs, true, NULL), cases[i].pause_fits);
+        assert_int_equal(firecracker_fits(&host, &theirs, false, NULL), cases[i].snapshot_fits);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -242,6 +268,7 @@ int main(void)
         cmocka_unit_test(crashes_do_not_grow_the_overlay),
         cmocka_unit_test(discards_free_whole_clusters_whose_places_are_used_again),
         cmocka_unit_test(a_request_waits_for_the_whole_of_the_last_reply),
+        cmocka_unit_test(a_pause_needs_only_the_features_that_it_had),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
