@@ -82,7 +82,7 @@ hardtack-launcher hardtack-loader:
 
 UNIT_TESTS += tests/unit/firecracker tests/unit/needs tests/unit/overlay tests/unit/profile \
 	tests/unit/qmp
-FUZZ_TARGETS += tests/fuzz/firecracker
+FUZZ_TARGETS += tests/fuzz/firecracker tests/fuzz/qmp
 
 # Static and without sanitizers, as the tests run it in a guest.
 check_DATA = limited

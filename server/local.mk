@@ -184,7 +184,7 @@ server/templates/translation.$(OBJEXT): server/templates/prepare.sh
 
 UNIT_TESTS += tests/unit/port_reply
 FUZZ_TARGETS += tests/fuzz/build_request tests/fuzz/build_report tests/fuzz/fleet \
-	tests/fuzz/multipart \
+	tests/fuzz/guest_replies tests/fuzz/multipart tests/fuzz/sandbox_request \
 	tests/fuzz/port_reply tests/fuzz/roster tests/fuzz/server_request tests/fuzz/transfer
 
 TOOL_VERBS += cli/key.c cli/publish.c cli/serve.c cli/stow.c

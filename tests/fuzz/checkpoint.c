@@ -28,8 +28,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         json_decref(record_to_json(&record));
     auto_moved struct moved moved = {0};
     auto_record struct record arrived = RECORD_INIT;
-    if (moved_parse(data, size, &moved, &error))
-        record_from_travel(moved.record, &arrived, &error);
+    if (moved_parse(data, size, &moved, &error) &&
+        record_from_travel(moved.record, &arrived, &error))
+        record_welcome(NULL, &(struct settings){0}, &(struct welcome){0}, &arrived, &error);
 
     auto_close int pages = memfd_create("pages", 0);
     auto_close int memory = memfd_create("memory", 0);

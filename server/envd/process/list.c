@@ -37,7 +37,7 @@ bool process_make_tag(const char *tag, const char *cwd, json_t *envs, char **res
 }
 
 /* The guest has had the tag, so its members are read with the care of a request's. */
-static json_t *describe(struct reader fields)
+json_t *process_to_json(struct reader fields)
 {
     const char *tag = field_text(fields, FIELD_TAG);
     const char *text = tag ? text_after(tag, TAG_PREFIX) : NULL;
@@ -76,7 +76,7 @@ static bool list_processes(struct request *request, json_t *running, json_t *end
         if (frame.type == FRAME_RESULT)
             return fields_hold_no_error(frame.payload, error) || fail_process_call(error);
         bool runs = field_number(frame.payload, FIELD_STATUS, UINT64_MAX) == UINT64_MAX;
-        json_t *process = describe(frame.payload);
+        json_t *process = process_to_json(frame.payload);
         if (process)
             json_array_insert_new(runs ? running : ended, 0, process);
     }
