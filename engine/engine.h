@@ -186,7 +186,10 @@ struct engine {
      * programs, and with what it shares with other saved state in whole, aligned blocks.
      */
     bool (*pack)(int from, int to, struct error *error);
-    /* The reverse, for a folder that is not trusted. ENOEXEC says that its memory cannot load. */
+    /*
+     * The reverse, for a folder that is not trusted. ENOEXEC says that all is there, but that its
+     * memory cannot load on this host. open() then says the same.
+     */
     bool (*unpack)(const struct origin *origin, bool with_memory, int from, int to,
                    struct error *error);
     /*

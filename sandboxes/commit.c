@@ -143,7 +143,12 @@ static bool find_fifos(struct record *record, const struct record *saved, int fo
     launch.plan.saved = folder;
     launch.plan.snapshot = snapshot;
     launch.plan.boots = false;
-    return machine_start_copy(&launch, &copy, error) && fifos_find(&copy, fifos, error);
+    if (machine_start_copy(&launch, &copy, &lost))
+        return fifos_find(&copy, fifos, error);
+    if (lost.code == ENOEXEC)
+        return true;
+    error_move(error, &lost);
+    return false;
 }
 
 static bool take(struct record *record, bool with_memory, struct origin *origin,

@@ -35,7 +35,7 @@ struct resume {
  */
 bool lasting_wake(struct store *store, struct record *record, struct resume how,
                   struct error *error);
-/* Pausing one that is paused succeeds. */
+/* Pausing one that is paused succeeds. The code is ETIME if the guest does not get ready. */
 bool lasting_pause(struct record *record, bool with_memory, struct error *error);
 bool lasting_kill(struct store *store, struct record *record, struct error *error);
 /*

@@ -183,6 +183,13 @@ static void forward_again(const struct sandbox *sandbox, const struct record *re
     }
 }
 
+static bool hint_at_cold(struct error *error)
+{
+    return fail_hint(error,
+                     "its pause is unharmed; `hardtack resume --cold`, or the API's `memory: "
+                     "false`, keeps its files and gives up its processes");
+}
+
 static bool fail_unloaded(const struct origin *origin, const struct record *record,
                           struct error *error)
 {
@@ -190,9 +197,7 @@ static bool fail_unloaded(const struct origin *origin, const struct record *reco
     if (origin->host.version && !text_equal(version, origin->host.version))
         error_add_context(error, "it was paused under %s %s, and this is %s", record->engine,
                           version, origin->host.version);
-    return fail_hint(error,
-                     "its pause is unharmed; `hardtack resume --cold`, or the API's `memory: "
-                     "false`, keeps its files and gives up its processes");
+    return hint_at_cold(error);
 }
 
 bool start_again(struct store *store, struct record *record, enum start_kind kind,
@@ -210,7 +215,7 @@ bool start_again(struct store *store, struct record *record, enum start_kind kin
     bool ready = start(&origin, snapshot, record, kind, &sandbox, &unready);
     if (sandbox.door < 0 || (warm && !ready)) {
         error_move(error, &unready);
-        return false;
+        return warm && error->code == ENOEXEC && hint_at_cold(error);
     }
     forward_again(&sandbox, record);
     if (!detach(record, &sandbox, error))

@@ -142,7 +142,7 @@ libserver_a_SOURCES += \
 	server/fleet/objects.c server/fleet/objects.h \
 	server/fleet/patience.h \
 	server/fleet/presence.c server/fleet/presence.h \
-	server/fleet/relay.h \
+	server/fleet/relay.c server/fleet/relay.h \
 	server/fleet/routine.c server/fleet/routine.h \
 	server/fleet/view.c server/fleet/view.h
 

@@ -50,14 +50,9 @@ static bool add_own_runsc(const struct origin *origin, int from, int to, struct 
     auto_buffer struct buffer version = {0};
     if (!file_read(from, VERSION_FILE, KIB, &version, error))
         return false;
-    if (!text_equal(buffer_text(&version), origin->host.version)) {
-        error_set(error, ERROR_FAILURE,
-                  "the sandbox's memory cannot be used here: this host has runsc %s",
-                  origin->host.version);
-        error_add_detail(error, "it was saved by", buffer_text(&version));
-        error->code = ENOEXEC;
-        return false;
-    }
+    if (!text_equal(buffer_text(&version), origin->host.version))
+        return saved_pass(from, VERSION_FILE, to, error) &&
+               programs_fail_missing(&origin->host, buffer_text(&version), error);
     struct gvisor *gvisor = gvisor_new(origin, origin->machine);
     auto_guest struct guest *guest = &gvisor->guest;
     return programs_choose(gvisor, -1, error) && programs_hold(gvisor, error) &&
@@ -67,7 +62,7 @@ static bool add_own_runsc(const struct origin *origin, int from, int to, struct 
 bool saved_unpack(const struct origin *origin, bool with_memory, int from, int to,
                   struct error *error)
 {
-    return (!with_memory ||
-            (add_own_runsc(origin, from, to, error) && pass_memory(from, to, error))) &&
-           unpack_base(from, to, error) && saved_pass(from, SAVED_CHANGES, to, error);
+    return unpack_base(from, to, error) && saved_pass(from, SAVED_CHANGES, to, error) &&
+           (!with_memory ||
+            (pass_memory(from, to, error) && add_own_runsc(origin, from, to, error)));
 }

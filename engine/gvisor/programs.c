@@ -12,6 +12,15 @@
 
 #define AREA "runsc"
 
+bool programs_fail_missing(const struct host *host, const char *version, struct error *error)
+{
+    error_set(error, ERROR_FAILURE,
+              "the sandbox's memory cannot be used here: this host has runsc %s", host->version);
+    error_add_detail(error, "it was saved by", version);
+    error->code = ENOEXEC;
+    return false;
+}
+
 bool programs_choose(struct gvisor *gvisor, int saved, struct error *error)
 {
     auto_buffer struct buffer version = {0};
@@ -20,6 +29,8 @@ bool programs_choose(struct gvisor *gvisor, int saved, struct error *error)
     gvisor->version = text_copy(saved >= 0 ? buffer_text(&version) : gvisor->origin->host.version);
     if (text_equal(gvisor->version, gvisor->origin->host.version))
         return true;
+    if (faccessat(saved, RUNSC, F_OK, 0) < 0)
+        return programs_fail_missing(&gvisor->origin->host, gvisor->version, error);
     /* The jail's user may be another, and is shown this folder. The one above it is closed. */
     return (fchmod(saved, 0755) == 0 &&
             (gvisor->guest.files[FILE_PROGRAMS] = fcntl(saved, F_DUPFD_CLOEXEC, 0)) >= 0) ||

@@ -114,8 +114,12 @@ static bool answer(struct supervisor *supervisor, struct client *client, struct 
         error_set(error, ERROR_FAILURE, "%s", supervisor->held);
         return fail_hint(error, "make room on the disk that holds the store, and try again");
     }
-    if (found->phase == PHASE_FROZEN && !supervisor->held && freeze_has_stalled(supervisor))
-        return fail(error, "the sandbox does not get ready to be saved, so it goes on running");
+    if (found->phase == PHASE_FROZEN && !supervisor->held && freeze_has_stalled(supervisor)) {
+        error_set(error, ERROR_FAILURE,
+                  "the sandbox does not get ready to be saved, so it goes on running");
+        error->code = ETIME;
+        return false;
+    }
     if (found->phase != PHASE_STARTING && found->phase != supervisor->phase)
         return true;
 

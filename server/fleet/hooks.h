@@ -26,12 +26,17 @@ struct fleet {
     /* Whether it has been paused to go on at another worker. */
     bool (*has_left)(const char *id);
 
-    /* Brings the store's templates up to date, as far as a client's name for one concerns them. */
-    bool (*fetch_template)(const struct server *server, const char *name, struct error *error);
+    /*
+     * Brings the store's templates up to date, as far as a client's name for one concerns them. A
+     * name with no tag means the default one, unless `wants_all`.
+     */
+    bool (*fetch_template)(const struct server *server, const char *name, bool wants_all,
+                           struct error *error);
     /* Gives the tags of `record` to its bundle. The record has an id if it is in the history. */
     bool (*publish)(const struct server *server, const struct build_record *record,
                     struct error *error);
-    bool (*withdraw)(const struct server *server, const char *name, const char *tag,
+    /* It pulls nothing. A NULL tag is all of them. */
+    bool (*withdraw)(const struct server *server, const char *name, const char *tag, bool *found,
                      struct error *error);
 
     /*

@@ -14,6 +14,10 @@ static inline bool header_is_relays(const char *name)
     return strncasecmp(name, RELAY_PREFIX, sizeof RELAY_PREFIX - 1) == 0;
 }
 
+/* In a request: whom it is for. Another that has come to have that address answers 421. */
+#define RELAY_WORKER RELAY_PREFIX "Worker"
+#define STATUS_MISDIRECTED 421
+
 /* In a request. The others count only if the first has the fleet's token. */
 #define RELAY_TOKEN RELAY_PREFIX "Token"
 #define RELAY_CLIENT RELAY_PREFIX "Client"
@@ -30,3 +34,10 @@ static inline bool header_is_relays(const char *name)
 /* The failures that become such a reply have this code. */
 #define fail_elsewhere(error, text)                                                                \
     (error_set_status(error, 503, text), (error)->code = EREMOTE, false)
+
+struct request;
+
+/* `worker` is this server's name, or NULL at a gateway. */
+bool relay_check_addressee(const struct request *request, const char *worker, struct error *error);
+/* Adds RELAY_ELSEWHERE, and is true, if the request has failed in that way. */
+bool relay_note_elsewhere(struct request *request);

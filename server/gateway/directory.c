@@ -6,6 +6,7 @@
 #include "common/base/random.h"
 #include "common/base/text.h"
 #include "server/fleet/presence.h"
+#include "server/gateway/uplink.h"
 
 /* A choice goes by the least cost, in which a full worker is 1. */
 #define COST_OF_PULLING 0.25
@@ -130,6 +131,19 @@ static void add_if_lost(void *names, const struct object *worker)
         list_add(names, worker->key);
 }
 
+/* One that cannot write its lease may still serve. It is asked outside the view's lock. */
+static void find_lost(struct list *lost)
+{
+    auto_list struct list silent = {0};
+    auto_object struct object worker = {0};
+    view_each(&fleet_workers, add_if_lost, &silent);
+    for (size_t i = 0; i < silent.count; i++) {
+        directory_find_worker(silent.items[i], &worker);
+        if (!worker_answers(worker.key, presence_of(&worker).address))
+            list_add(lost, worker.key);
+    }
+}
+
 struct chores {
     struct list lost; /* workers */
     struct list ids;
@@ -144,7 +158,7 @@ static void add_if_due(void *context, const struct object *sandbox)
         list_add(&chores->ids, sandbox->key);
 }
 
-static bool tend_sandbox(const char *id, struct error *error)
+static bool tend_sandbox(const char *id, const struct list *lost, struct error *error)
 {
     auto_object struct object sandbox = object_named(KIND_SANDBOX, id);
     auto_object struct object worker = {0};
@@ -154,7 +168,8 @@ static bool tend_sandbox(const char *id, struct error *error)
     if (holding_is_claim(&holding))
         return !presence_is_silent(&worker) || object_remove(&sandbox, error);
     if (!sandbox.document || holding.is_held)
-        return !is_lost(&worker) || object_remove(&sandbox, error);
+        return !is_lost(&worker) || !list_contains(lost, worker.key) ||
+               object_remove(&sandbox, error);
     struct presence presence = presence_of(&worker);
     if (worker_is_ready(&worker) &&
         (!holding.is_moving || presence_fullness(&presence, (struct load){0}) <= 1))
@@ -174,12 +189,12 @@ bool directory_tend(void *unused, struct error *error)
     auto_object struct object worker = {0};
     if (!fleet_workers.is_fresh || !fleet_sandboxes.is_fresh)
         return true;
-    view_each(&fleet_workers, add_if_lost, &chores.lost);
+    find_lost(&chores.lost);
     view_each(&fleet_sandboxes, add_if_due, &chores);
     /* Another gateway may have come first. */
     bool tended = true;
     for (size_t i = 0; tended && i < chores.ids.count; i++)
-        tended = tend_sandbox(chores.ids.items[i], error) || error->code == ESTALE;
+        tended = tend_sandbox(chores.ids.items[i], &chores.lost, error) || error->code == ESTALE;
     for (size_t i = 0; tended && i < chores.lost.count; i++) {
         directory_find_worker(chores.lost.items[i], &worker);
         tended = !is_lost(&worker) || object_remove(&worker, error) || error->code == ESTALE;

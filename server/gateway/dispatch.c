@@ -55,12 +55,12 @@ static void read_wish(struct search *search)
     search->id = subject == SUBJECT_SANDBOX ? request->parameters.items[0] : NULL;
     /* A build's requests must meet, and a listing needs every template at hand. */
     search->wish.wants_oldest = subject == SUBJECT_BUILD || subject == SUBJECT_TEMPLATES;
+    const char *key = request_header(request, "Idempotency-Key");
+    search->wish.sticky = key && *key ? key : NULL;
     if (subject != SUBJECT_NEW_SANDBOX)
         return;
     json_auto_t *body = json_loads(buffer_text(&request->body), 0, NULL);
     const char *name = json_string_value(json_object_get(body, "templateID"));
-    const char *key = request_header(request, "Idempotency-Key");
-    search->wish.sticky = key && *key ? key : NULL;
     if (name && template_name_parse(name, &search->template, &for_the_worker))
         search->wish.template = search->template.name;
 }
@@ -122,6 +122,7 @@ static void add_relay_headers(const struct search *search, const char *token, st
     struct holding holding = holding_of(&search->sandbox);
     auto_free char *client = request_client(request);
     buffer_add_format(lines, RELAY_TOKEN ": %s\r\n" RELAY_CLIENT ": %s\r\n", token, client);
+    buffer_add_format(lines, RELAY_WORKER ": %s\r\n", search->worker.key);
     if (search->sandbox.document && header_value_is_fit(holding.team))
         buffer_add_format(lines, RELAY_TEAM ": /%s\r\n", holding.team);
     if (search->is_lost && header_value_is_fit(holding.worker))
@@ -166,6 +167,12 @@ static bool ask(const struct search *search, const char *token, struct forwarded
     return going;
 }
 
+static void pass_over(struct search *search)
+{
+    list_add(&search->unreachable, search->worker.key);
+    list_add(&search->shunned, search->worker.key);
+}
+
 static bool give_up(struct search *search, struct uplink *link, struct error *error)
 {
     if (search->refusal.socket < 0 && search->is_lost)
@@ -197,8 +204,7 @@ bool dispatch(struct request *request, struct detour detour, struct forwarded *f
                 return give_up(&search, link, error);
         } else if (!uplink_open(link, &search.worker, error)) {
             error_clear(error);
-            list_add(&search.unreachable, search.worker.key);
-            list_add(&search.shunned, search.worker.key);
+            pass_over(&search);
             continue;
         } else {
             if (!ask(&search, token.text, forwarded, link, error))
@@ -206,6 +212,11 @@ bool dispatch(struct request *request, struct detour detour, struct forwarded *f
             if (!secret_matches(headers_find(&link->reply.headers, RELAY_ELSEWHERE), token.text) ||
                 (link->reply.status == 429 && holding.is_held))
                 return true;
+            if (link->reply.status == STATUS_MISDIRECTED) {
+                uplink_close(link);
+                pass_over(&search);
+                continue;
+            }
             uplink_close(&search.refusal);
             search.refusal = *link;
             *link = (struct uplink){-1, link->client};

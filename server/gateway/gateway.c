@@ -10,6 +10,7 @@
 #include "common/base/text.h"
 #include "server/envd/files/files.h"
 #include "server/fleet/patience.h"
+#include "server/fleet/relay.h"
 #include "server/front/caller.h"
 #include "server/front/gate.h"
 #include "server/front/routes.h"
@@ -78,7 +79,8 @@ static bool find_signer(struct request *request, struct error *error)
 static bool admit(struct request *request, struct error *error)
 {
     auto_addressee struct addressee addressee = {0};
-    if (!addressee_parse(request_header(request, "Host"), request_header(request, "E2b-Sandbox-Id"),
+    if (!relay_check_addressee(request, NULL, error) ||
+        !addressee_parse(request_header(request, "Host"), request_header(request, "E2b-Sandbox-Id"),
                          request_header(request, "E2b-Sandbox-Port"), &addressee, error))
         return false;
     request->sandbox_id = take_pointer(addressee.id);
@@ -117,6 +119,7 @@ static bool handle(struct request *request, struct error *error)
 
 static void note_answer(struct request *request)
 {
+    relay_note_elsewhere(request);
     if (is_stopping && request->status != 101)
         reply_add_header(request, "Connection", "close");
 }

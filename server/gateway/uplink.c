@@ -6,7 +6,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/base/text.h"
 #include "server/fleet/presence.h"
+#include "server/fleet/relay.h"
 #include "server/front/address.h"
 #include "server/gateway/directory.h"
 #include "server/status.h"
@@ -16,7 +18,6 @@
 #define CONNECT_SILENT_MS 500
 #define HEALTH_MS 5000
 #define KEEPALIVE_SECONDS 5
-#define HEALTH_REQUEST "GET /health HTTP/1.0\r\n\r\n"
 
 static bool fail_link(const struct uplink *link, struct error *error)
 {
@@ -66,17 +67,24 @@ static bool is_unacknowledged(const struct uplink *link)
     return info.tcpi_last_ack_recv > LEASE_SECONDS * 1000;
 }
 
+bool worker_answers(const char *name, const char *address)
+{
+    auto_free char *request =
+        text_format("GET /health HTTP/1.0\r\n" RELAY_WORKER ": %s\r\n\r\n", name);
+    char reply[sizeof "HTTP/1.1 421"] = "";
+    auto_close int probe = dial(address, CONNECT_MS);
+    return probe >= 0 && send(probe, request, strlen(request), MSG_NOSIGNAL) > 0 &&
+           is_ready_within(probe, POLLIN, HEALTH_MS) && read(probe, reply, sizeof reply - 1) > 0 &&
+           !text_ends_with(reply, " 421");
+}
+
 /* Silence alone proves nothing: all leases fall silent while the API is away. */
 bool uplink_check(const struct uplink *link, struct error *error)
 {
     auto_object struct object worker = {0};
     directory_find_worker(link->worker, &worker);
-    if (!presence_is_silent(&worker) && !is_unacknowledged(link))
-        return true;
-    auto_close int probe = dial(link->address, CONNECT_MS);
-    return (probe >= 0 && send(probe, HEALTH_REQUEST, strlen(HEALTH_REQUEST), MSG_NOSIGNAL) > 0 &&
-            is_ready_within(probe, POLLIN, HEALTH_MS)) ||
-           fail_link(link, error);
+    return (!presence_is_silent(&worker) && !is_unacknowledged(link)) ||
+           worker_answers(link->worker, link->address) || fail_link(link, error);
 }
 
 static bool await(const struct uplink *link, short events, short *found, struct error *error)

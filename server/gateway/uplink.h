@@ -27,6 +27,8 @@ bool uplink_send(struct uplink *link, const char *data, size_t size, struct erro
 bool uplink_receive(struct uplink *link, struct error *error);
 /* Takes the rest of the reply. Unless that is a 200, it becomes the failure. `json` may be NULL. */
 bool uplink_read_json(struct uplink *link, json_t **json, struct error *error);
+/* Asks it, whatever its lease says. */
+bool worker_answers(const char *name, const char *address);
 /* For a wait that has been long: fails if the worker has fallen silent, and does not answer. */
 bool uplink_check(const struct uplink *link, struct error *error);
 void uplink_close(struct uplink *link);

@@ -32,7 +32,8 @@ bool move_claim(struct record *record, bool takes_over, struct error *error);
 
 /*
  * For a fleet, which settles in its own way who may run a sandbox, and whose workers trust each
- * other. All of the record travels, nothing is claimed, and it stays paused on both sides.
+ * other. All of the record travels, nothing is claimed, and it stays paused on both sides. It
+ * arrives even where its memory cannot load, so that its files can be reached.
  */
 bool move_send_whole(struct store *store, struct record *record, const struct reference *remote,
                      struct digest *pushed, struct error *error);

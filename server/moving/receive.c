@@ -39,26 +39,31 @@ static bool fetch(struct store *store, const struct receipt *receipt, const char
            (moved_find(bundle) || fail_no_sandbox(error) || fail_context(error, "%s", name));
 }
 
-/* Gives the pause as this host's engine keeps one, or says why it could not be resumed here. */
+/*
+ * Gives the pause as this host's engine keeps one. If its memory could not be resumed here, that is
+ * a failure only if it `must_fit`.
+ */
 static bool unpack(struct store *store, const struct bundle *bundle, const struct moved *moved,
-                   const struct record *record, int folder, struct error *error)
+                   const struct record *record, bool must_fit, int folder, struct error *error)
 {
     auto_task struct task *task = task_begin("unpacking the sandbox");
     auto_origin struct origin origin = {.store = store};
     auto_scratch struct scratch packed = {.lease = -1};
     const struct snapshot *snapshot = NULL;
     bool with_memory = record->profile.count > 0;
-    bool fits = lasting_open_origin(record, with_memory, &origin, &snapshot, error);
+    bool fits = lasting_open_origin(record, with_memory && must_fit, &origin, &snapshot, error);
     if (fits && store_scratch(store, &packed, error) &&
         moved_unpack(store, bundle, moved, packed.lease, error) &&
-        origin.host.engine->unpack(&origin, with_memory, packed.lease, folder, error)) {
+        (origin.host.engine->unpack(&origin, with_memory, packed.lease, folder, error) ||
+         (!must_fit && error->code == ENOEXEC))) {
+        error_clear(error);
         task_succeed(task);
         return true;
     }
     if (!fits && !origin.host.version)
         return fail_context(error, "the sandbox needs the engine %s, and stays in the registry",
                             record->engine);
-    if (with_memory && (!fits || error->code == ENOEXEC))
+    if (with_memory && must_fit && (!fits || error->code == ENOEXEC))
         error_set_hint(error,
                        "it stays in the registry for a host like the one that paused it; `hardtack "
                        "resume --cold` takes its files, and gives up its processes");
@@ -160,7 +165,7 @@ bool move_receive(struct store *store, const struct receipt *receipt, struct rec
         (replaces && left.generation > 0 && !check_superseded(&left, error)) ||
         !record_welcome(store, &bundle.portable.settings, receipt->welcome, record, error) ||
         !store_scratch(store, &pause, error) ||
-        !unpack(store, &bundle, &moved, record, pause.lease, error) ||
+        !unpack(store, &bundle, &moved, record, true, pause.lease, error) ||
         (replaces && !record_remove(&left, error)) ||
         !install(store, &bundle, pause.lease, record, error))
         return false;
@@ -189,6 +194,6 @@ bool move_receive_whole(struct store *store, const struct reference *remote, str
     record->bundle = text_copy(digest_name(&bundle.digest).text);
     record->generation = 0;
     return store_scratch(store, &pause, error) &&
-           unpack(store, &bundle, &moved, record, pause.lease, error) &&
+           unpack(store, &bundle, &moved, record, false, pause.lease, error) &&
            install(store, &bundle, pause.lease, record, error);
 }

@@ -164,7 +164,7 @@ bool template_resolve(const struct server *server, const char *name, struct temp
 
     auto_template_name struct template_name parsed = {0};
     if (!template_name_parse(name, &parsed, error) ||
-        (server->fleet && !server->fleet->fetch_template(server, name, error)) ||
+        (server->fleet && !server->fleet->fetch_template(server, name, false, error)) ||
         !find_named(server, parsed.name, parsed.tag, names, error))
         return false;
     const char *bare = template_without_team(parsed.name);

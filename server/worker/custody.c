@@ -1,5 +1,7 @@
 #include "server/worker/custody.h"
 
+#include <signal.h>
+
 #include "common/base/text.h"
 #include "server/api/sandboxes/views.h"
 #include "server/fleet/relay.h"
@@ -263,6 +265,17 @@ static void expect_streams(struct standing *standing, bool is_leaving)
     sandbox_ask(&sandbox, OPERATION_KEEP_OUTPUT, &fields, &result, &ignored);
 }
 
+/* It would go with its worker. As one that has crashed, it keeps what it has synced. */
+static void make_crash(const struct hosted *hosted)
+{
+    json_auto_t *status = NULL;
+    auto_error struct error ignored = {0};
+    sandbox_control(&hosted->sandbox, OPERATION_STATUS, NULL, &status, &ignored);
+    pid_t monitor = (pid_t)json_integer_value(json_object_get(status, "monitor_pid"));
+    if (monitor > 0)
+        kill(monitor, SIGKILL);
+}
+
 /* Only a pause can be pushed, so one that has crashed is booted, and paused without its memory. */
 static bool stop(struct standing *standing, struct error *error)
 {
@@ -280,6 +293,8 @@ static bool stop(struct standing *standing, struct error *error)
     expect_streams(standing, true);
     if (lasting_pause(&hosted->record, standing->holding.is_moving, error))
         return true;
+    if (error->code == ETIME)
+        make_crash(hosted);
     expect_streams(standing, false);
     return false;
 }

@@ -10,6 +10,8 @@
 #include "server/templates/tool.h"
 
 #define REGISTRY_VARIABLE "HARDTACK_FLEET_REGISTRY"
+/* That wait to be deleted. */
+#define DISCARDED_MAX 100000
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct list discarded;
@@ -105,12 +107,12 @@ bool depot_pull_sandbox(const struct server *server, const char *image, struct e
 void depot_discard(const char *image)
 {
     pthread_mutex_lock(&mutex);
-    if (*image)
+    if (*image && discarded.count < DISCARDED_MAX)
         list_add(&discarded, image);
     pthread_mutex_unlock(&mutex);
 }
 
-static bool delete_image(const char *image, struct error *error)
+static bool delete_image(const char *image, bool *is_refused, struct error *error)
 {
     auto_reference struct reference name = {0};
     auto_repository struct repository *repository = NULL;
@@ -120,8 +122,11 @@ static bool delete_image(const char *image, struct error *error)
         return false;
     list_add_format(&repository->auth.scopes, "repository:%s:delete", repository->path);
     auto_free char *path = text_format("manifests/%s", digest_name(&name.digest).text);
-    return repository_ask(repository, (struct http_request){"DELETE", path}, &response, error) ||
-           error->kind == ERROR_NOT_FOUND;
+    if (repository_ask(repository, (struct http_request){"DELETE", path}, &response, error) ||
+        error->kind == ERROR_NOT_FOUND)
+        return true;
+    *is_refused = (response.status / 100 == 4 && response.status != 429) || response.status == 501;
+    return false;
 }
 
 bool depot_tidy(void *unused, struct error *error)
@@ -131,9 +136,12 @@ bool depot_tidy(void *unused, struct error *error)
     auto_list struct list images = discarded;
     discarded = (struct list){0};
     pthread_mutex_unlock(&mutex);
-    for (size_t i = 0; i < images.count; i++) {
-        if (!delete_image(images.items[i], error))
-            return false;
-    }
-    return true;
+    bool is_refused = false;
+    size_t done = 0;
+    while (done < images.count && delete_image(images.items[done], &is_refused, error))
+        done++;
+    /* The rest are for when the registry is back. */
+    for (size_t i = done; !is_refused && i < images.count; i++)
+        depot_discard(images.items[i]);
+    return done == images.count;
 }

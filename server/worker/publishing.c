@@ -20,14 +20,15 @@ static bool has_name(struct store *store, const char *name, const struct digest 
 struct change {
     const struct server *server;
     const char *name;
-    const struct list *tags;
-    json_t *entry; /* NULL removes them */
+    const struct list *tags; /* NULL is all */
+    json_t *entry;           /* NULL removes them */
+    bool has_removed;
 };
 
 static bool edit(void *context, struct object *object, struct error *error)
 {
     (void)error;
-    const struct change *change = context;
+    struct change *change = context;
     if (!object->document)
         object->document = json_pack("{si ss ss s{}}", "version", 1, "team",
                                      team_label(change->server), "name", change->name, "tags");
@@ -40,26 +41,40 @@ static bool edit(void *context, struct object *object, struct error *error)
         if (json_equal(json_object_get(other, "image"), json_object_get(entry, "image")))
             json_object_update_missing(entry, other);
     }
-    for (size_t i = 0; i < change->tags->count; i++) {
+    size_t before = json_object_size(entries);
+    if (!change->tags)
+        json_object_clear(entries);
+    for (size_t i = 0; change->tags && i < change->tags->count; i++) {
         if (entry)
             json_object_set(entries, change->tags->items[i], entry);
         else
             json_object_del(entries, change->tags->items[i]);
     }
+    change->has_removed = json_object_size(entries) < before;
     if (json_object_size(entries) == 0)
         json_decref(take_pointer(object->document));
     return true;
 }
 
-static bool apply(struct change change, struct error *error)
+static bool apply(struct change *change, struct error *error)
 {
-    auto_object struct object object = template_object(change.server, change.name);
+    auto_object struct object object = template_object(change->server, change->name);
     const struct object named = object;
     turn_take(named.key);
-    bool applied = object_change(&object, edit, &change, error) &&
-                   template_follow(change.server, change.name, &object, NO_TAG, error);
+    bool applied = object_change(&object, edit, change, error) &&
+                   template_follow(change->server, change->name, &object, NO_TAG, error);
     turn_end(named.key);
     return applied;
+}
+
+static void drop_names(const struct server *server, const struct build_record *record)
+{
+    for (size_t i = 0; i < record->tags.count; i++) {
+        auto_free char *whole = text_format("%s:%s", record->name, record->tags.items[i]);
+        auto_error struct error ignored = {0};
+        if (has_name(server->store, whole, &record->bundle))
+            tag_remove(server->store, whole, &ignored);
+    }
 }
 
 static bool publish(const struct server *server, const struct build_record *record,
@@ -83,8 +98,13 @@ static bool publish(const struct server *server, const struct build_record *reco
     if (*record->id.text)
         json_object_update_new(entry, json_pack("{ss so}", "build", record->id.text, "record",
                                                 history_to_json(&stored)));
-    return apply((struct change){server, record->name, &record->tags, entry}, error) &&
-           tag_set(server->store, own, &bundle->digest, error);
+    if (!apply(&(struct change){server, record->name, &record->tags, entry}, error))
+        return false;
+    if (digest_equal(&stored.bundle, &bundle->digest))
+        return tag_set(server->store, own, &bundle->digest, error);
+    /* The store lacks some of its snapshots, so the fleet's is another bundle, to be pulled. */
+    drop_names(server, record);
+    return true;
 }
 
 bool templates_publish(const struct server *server, const struct build_record *record,
@@ -98,17 +118,15 @@ bool templates_publish(const struct server *server, const struct build_record *r
         publish(server, record, &bundle, error))
         return true;
     /* Else this worker alone would have them. */
-    for (size_t i = 0; i < record->tags.count; i++) {
-        auto_free char *whole = text_format("%s:%s", record->name, record->tags.items[i]);
-        auto_error struct error ignored = {0};
-        if (has_name(server->store, whole, &record->bundle))
-            tag_remove(server->store, whole, &ignored);
-    }
+    drop_names(server, record);
     return fail_context(error, "cannot give the template to the fleet");
 }
 
-bool templates_withdraw(const struct server *server, const char *name, const char *tag,
+bool templates_withdraw(const struct server *server, const char *name, const char *tag, bool *found,
                         struct error *error)
 {
-    return apply((struct change){server, name, &(struct list){(char **)&tag, 1}}, error);
+    struct change change = {server, name, tag ? &(struct list){(char **)&tag, 1} : NULL};
+    bool applied = apply(&change, error);
+    *found = change.has_removed;
+    return applied;
 }

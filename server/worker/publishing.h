@@ -6,5 +6,5 @@
 
 bool templates_publish(const struct server *server, const struct build_record *record,
                        struct error *error);
-bool templates_withdraw(const struct server *server, const char *name, const char *tag,
+bool templates_withdraw(const struct server *server, const char *name, const char *tag, bool *found,
                         struct error *error);

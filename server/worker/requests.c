@@ -43,6 +43,8 @@ static bool is_for_monitoring(const struct request *request)
 static bool admit(struct request *request, struct error *error)
 {
     const char *token = request_header(request, RELAY_TOKEN);
+    if (!relay_check_addressee(request, self.name, error))
+        return false;
     request->is_relayed = token;
     if (!token && !is_for_monitoring(request))
         return fail_status(error, 403, "a worker serves only its fleet's gateways; use %s",
@@ -105,7 +107,10 @@ static bool handle_sandbox(struct request *request, struct error *error)
     bool handled = replay_or_handle(request, error);
     if (text_equal(request->method, "GET") || !(handled || (pauses && status_of(error) == 409)))
         return handled;
-    bool must_settle = !kills && !runs_here(request);
+    /* A copy changes nothing in its parent, and must not be made again at another worker. */
+    bool copies =
+        request->route->handle == sandboxes_fork || request->route->handle == snapshots_create;
+    bool must_settle = !kills && !copies && !runs_here(request);
     auto_error struct error failure = {0};
     if ((!must_settle && !self.holdings.is_fresh) || custody_settle(server, id, &failure) ||
         !must_settle)
@@ -124,17 +129,17 @@ static bool handle(struct request *request, struct error *error)
     if (request->route->handle == volumes_delete &&
         !fleet_volume_check_unused(request->server, name, error))
         return false;
+    /* What changes a template fetches no more than it must, so that a broken one can be deleted. */
     return (request->sandbox_id || subject != SUBJECT_TEMPLATES ||
-            templates_fetch(request->server, name, error)) &&
+            !text_equal(request->method, "GET") ||
+            templates_fetch(request->server, name, true, error)) &&
            replay_or_handle(request, error);
 }
 
 static void note_answer(struct request *request)
 {
-    if (request->failure_code != EREMOTE)
+    if (!relay_note_elsewhere(request))
         auditing_note(request);
-    else
-        reply_add_header(request, RELAY_ELSEWHERE, request_header(request, RELAY_TOKEN));
 }
 
 static void note(const struct request *request, uint64_t nanoseconds)

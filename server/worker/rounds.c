@@ -14,6 +14,8 @@
 #define COPY_KEPT_MS 600000
 #define DRAIN_THREADS 8
 #define DRAIN_RETRY_MS 1000
+/* A guest can hold a thread up for minutes, so the next round has threads of its own. */
+#define DRAIN_ROUND_MS 10000
 /* For calls that are under way, while new ones are kept waiting. */
 #define VISIT_GRACE_MS 2000
 #define VISIT_POLL_MS 10
@@ -34,6 +36,7 @@ struct round {
     struct list names; /* TEAM/ID */
     atomic_size_t next;
     atomic_size_t done;
+    atomic_size_t users; /* in a drain; the last frees it */
 };
 
 static bool add_stored(void *names, const struct server *server, struct error *error)
@@ -159,32 +162,44 @@ static bool hand_on(struct round *round, struct sight *sight, struct error *erro
     return went_well;
 }
 
+static void leave(struct round *round)
+{
+    if (--round->users > 0)
+        return;
+    list_clear(&round->names);
+    free(round);
+}
+
 static void *walk_and_tell(void *round)
 {
     auto_error struct error error = {0};
+    pthread_detach(pthread_self());
     walk(round, &error);
     if (error.message)
         progress_note("hardtack: cannot hand on %s", error.message);
+    leave(round);
     return NULL;
 }
 
-/* A start that is under way has its turn, and is found by a later round. */
+/* A start or a move that is under way has its turn, and is found by a later round. */
 static bool drain_once(const struct server *server, bool is_hurried)
 {
-    struct round round = {server, hand_on, is_hurried};
+    struct round *round = allocate(sizeof *round);
+    *round = (struct round){server, hand_on, is_hurried, .users = 1 + DRAIN_THREADS};
     auto_error struct error error = {0};
-    pthread_t threads[DRAIN_THREADS];
-    size_t count = 0;
     bool is_empty = !turns_are_taken();
-    if (!gather(&round, &error))
+    if (!gather(round, &error))
         progress_note("hardtack: cannot drain: %s", error.message);
-    while (count < DRAIN_THREADS &&
-           pthread_create(&threads[count], NULL, walk_and_tell, &round) == 0)
-        count++;
-    while (count > 0)
-        pthread_join(threads[--count], NULL);
-    is_empty &= !error.message && round.done == round.names.count;
-    list_clear(&round.names);
+    for (int i = 0; i < DRAIN_THREADS; i++)
+        round->users -= pthread_create(&(pthread_t){0}, NULL, walk_and_tell, round) != 0;
+    for (uint64_t end = monotonic_ms() + DRAIN_ROUND_MS; round->users > 1 && monotonic_ms() < end;)
+        sleep_ms(VISIT_POLL_MS);
+    round->next = round->names.count;
+    /* By then, each that is left has its turn back. */
+    if (round->users > 1)
+        sleep_ms(VISIT_GRACE_MS);
+    is_empty &= !error.message && round->done == round->names.count;
+    leave(round);
     return is_empty;
 }
 

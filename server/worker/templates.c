@@ -144,7 +144,8 @@ static bool fetch_all(const struct server *server, struct error *error)
     return fetched;
 }
 
-bool templates_fetch(const struct server *server, const char *name, struct error *error)
+bool templates_fetch(const struct server *server, const char *name, bool wants_all,
+                     struct error *error)
 {
     auto_template_name struct template_name parsed = {0};
     auto_error struct error for_the_caller = {0};
@@ -152,7 +153,8 @@ bool templates_fetch(const struct server *server, const char *name, struct error
         return fetch_all(server, error);
     if (!template_name_parse(name, &parsed, &for_the_caller))
         return true;
-    const char *tag = parsed.tag && !is_build_id(parsed.tag) ? tag_for_store(parsed.tag) : NULL;
+    const char *tag =
+        (parsed.tag ? is_build_id(parsed.tag) : wants_all) ? NULL : tag_for_store(parsed.tag);
     const char *bare = template_without_team(parsed.name);
     return fetch_seen(server, parsed.name, tag, error) &&
            (!bare || fetch_seen(server, bare, tag, error));

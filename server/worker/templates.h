@@ -16,7 +16,8 @@ bool template_follow(const struct server *server, const char *name, const struct
                      const char *wanted, struct error *error);
 
 /* A hook of server/fleet/hooks.h. A NULL name fetches all that the team sees. */
-bool templates_fetch(const struct server *server, const char *name, struct error *error);
+bool templates_fetch(const struct server *server, const char *name, bool wants_all,
+                     struct error *error);
 
 /* Frees what has been deleted at other workers. It is a routine's step. */
 bool templates_prune(void *server, struct error *error);

@@ -75,13 +75,7 @@ process_named() {
 @test "a pause outlives the runsc that made it, also one that is replaced while it runs" {
     fresh_store
     use_server
-    local version program
-    version=$(<"$HARDTACK_BUILD/gvisor/version")
-    cp -r "$HARDTACK_BUILD/gvisor" earlier
-    for program in earlier/{runsc,gvisor-bin/gvisor_sentry}; do
-        LC_ALL=C sed -i "s/$version/${version%????????}earlier1/g" "$program"
-    done
-    chmod -R a+rX earlier
+    make_earlier_runsc
     HARDTACK_RUNSC=$PWD/earlier/runsc create -v notes:/notes server
     in_sandbox 'echo kept | tee /notes/note >/dev/shm/note'
     rm -r earlier
@@ -96,7 +90,7 @@ process_named() {
     hardtack pause "$id"
     hardtack resume --cold "$id"
     hardtack pause "$id"
-    assert_equal "$(cat "$HARDTACK_HOME/sandboxes/$id"/pause-*/version)" "$version"
+    assert_equal "$(cat "$HARDTACK_HOME/sandboxes/$id"/pause-*/version)" "$(<"$HARDTACK_BUILD/gvisor/version")"
 }
 
 @test "what gVisor cannot save is named, and neither that nor half a checkpoint stays in the way" {

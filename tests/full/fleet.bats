@@ -76,6 +76,55 @@ scenario() {
     SERVER_LOG=$(<drained).log assert_server_stopped
 }
 
+@test "where another runsc cannot load a sandbox's memory, it is paused and has its files" {
+    make_earlier_runsc
+    start_worker one
+    HARDTACK_RUNSC=$PWD/earlier/runsc start_worker two
+    scenario upgrade
+}
+
+@test "guests that hang hold up no other's move, and in the end move with what they had synced" {
+    start_worker one
+    start_worker two
+    scenario hangs
+}
+
+@test "a paused sandbox that changes workers while it is forked is forked once" {
+    HARDTACK_DRAIN_SECONDS=120 start_worker one
+    HARDTACK_DRAIN_SECONDS=120 start_worker two
+    scenario forks
+}
+
+@test "a bundle that was pulled without its snapshots can be published again and again" {
+    hardtack push base "$REGISTRY/whole"
+    HARDTACK_HOME=$PWD/partial hardtack pull --no-snapshot "$REGISTRY/whole"
+    for name in base base:again base; do
+        in_fleet worker HARDTACK_HOME="$PWD/partial" hardtack publish "$REGISTRY/whole" "$name"
+    done
+    start_worker one
+    scenario published
+}
+
+@test "a tag that the registry has lost breaks no other, and can be deleted" {
+    use_busybox
+    in_fleet worker hardtack publish busybox base:broken
+    digest=$(hardtack inspect --json busybox | jq -r .digest)
+    curl -fsS --noproxy '*' -X DELETE "http://$REGISTRY/v2/$FLEET/admin/manifests/$digest"
+    start_worker one
+    scenario broken
+}
+
+@test "a dead worker is not mistaken for another server that gets its address" {
+    start_worker one
+    scenario "before the reuse"
+    ADDRESS=$(<one.address) start_worker two
+    scenario "after the reuse"
+    stop_members two
+    start_member third-gateway gateway --gateway --listen "$(<one.address)"
+    start_worker three
+    scenario "after the reuse"
+}
+
 @test "commands' streams go on through a drain, with no byte lost or repeated" {
     start_worker one
     start_worker two

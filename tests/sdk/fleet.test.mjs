@@ -1,6 +1,6 @@
 // The scenarios of tests/full/fleet.bats, in whose folder each worker has NAME, NAME.pid and NAME.log.
 import assert from 'node:assert/strict'
-import { execFileSync } from 'node:child_process'
+import { execFileSync, spawnSync } from 'node:child_process'
 import { randomBytes } from 'node:crypto'
 import { once } from 'node:events'
 import { existsSync, readFileSync, readdirSync, readlinkSync, writeFileSync } from 'node:fs'
@@ -10,7 +10,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 
 import { Sandbox, Template, Volume } from 'e2b'
 
-import { api, routing, send, until } from './support.mjs'
+import { HANG_MS, api, routing, send, until } from './support.mjs'
 
 const WORKERS = ['one', 'two', 'three'].filter((name) => existsSync(`${name}.pid`))
 const OUTAGE_MS = 60_000
@@ -22,6 +22,9 @@ const listed = async (options) => (await Sandbox.list(options).nextItems()).map(
 const signal = (worker, name) => process.kill(Number(readFileSync(`${worker}.pid`)), name)
 const read = (path) => readFileSync(path, 'utf8').trim()
 const hasStopped = (worker) => readFileSync(`${worker}.log`, 'utf8').includes('hardtack: stopped')
+
+const described = (worker) => JSON.parse(execFileSync('hardtack', ['ps', '--json'], { env: { ...process.env, HARDTACK_HOME: worker } }))
+const monitorOf = (worker, { sandboxId }) => described(worker).find(({ id }) => id === sandboxId).monitor_pid
 
 /** The workers whose stores say that it runs. */
 function runners({ sandboxId }) {
@@ -225,8 +228,7 @@ test('drain: no call fails, and none is made twice', async () => {
   await paused.pause()
   const crashed = await Sandbox.connect((await api('POST', `/sandboxes/${busy.sandboxId}/fork`, {})).json[0].sandbox.sandboxID)
   await run(crashed, 'echo synced >note; sync')
-  const stored = JSON.parse(execFileSync('hardtack', ['ps', '--json'], { env: { ...process.env, HARDTACK_HOME: home } }))
-  process.kill(stored.find(({ id }) => id === crashed.sandboxId).monitor_pid, 'SIGKILL')
+  process.kill(monitorOf(home, crashed), 'SIGKILL')
   await until(() => runners(crashed).length === 0)
   writeFileSync('drained', home)
   const long = run(busy, 'sleep 2; echo done')
@@ -243,6 +245,82 @@ test('drain: no call fails, and none is made twice', async () => {
   assert.equal(await run(await crashed.connect(), 'cat note'), 'synced')
   await paused.connect()
   assert.deepEqual(await Promise.all(all.map(marks)), before)
+})
+
+test('upgrade: its memory is given up only on request', async () => {
+  const sandbox = await Sandbox.create(lasting)
+  const path = `/sandboxes/${sandbox.sandboxId}`
+  const [home] = runners(sandbox)
+  await run(sandbox, 'echo kept | tee note /dev/shm/note')
+  signal(home, 'SIGTERM')
+  await until(async () => hasStopped(home) && (await listed({ query: { state: ['paused'] } })).length === 1)
+  assert.match((await api('POST', `${path}/connect`, {})).json.message, /memory cannot be used here[^]*memory: false/)
+  assert.match(JSON.stringify((await api('POST', `${path}/fork`, {})).json), /memory cannot be used here/)
+  assert.match((await api('POST', `${path}/snapshots`, {})).json.message, /memory cannot be used here/)
+  assert.equal((await api('POST', `${path}/snapshots`, { memory: false })).status, 201)
+  assert.equal((await api('POST', `${path}/connect`, { memory: false })).status, 201)
+  assert.equal(await run(sandbox, 'cat note; ls /dev/shm'), 'kept')
+})
+
+test('hangs: as many as a drain has threads', async () => {
+  const GIVEN_UP_MS = 300_000
+  const first = await Sandbox.create(lasting)
+  const [home] = runners(first)
+  await run(first, 'echo synced >note; sync')
+  const all = [first, ...(await first.fork({ count: 8, timeoutMs: 3_600_000 }))]
+  await first.setTimeout(3_600_000)
+  all.sort((one, another) => (one.sandboxId < another.sandboxId ? -1 : 1))
+  const healthy = all.pop()
+  // gVisor's kernel is a child of its monitor.
+  const kernelOf = (pid) => Number(spawnSync('pgrep', ['-P', pid, 'gvisor_sentry']).stdout) || pid
+  const monitors = all.map((one) => kernelOf(monitorOf(home, one)))
+  for (const pid of monitors) process.kill(pid, 'SIGSTOP')
+  signal(home, 'SIGTERM')
+  await until(() => runners(healthy).some((worker) => worker !== home))
+  for (const pid of monitors.slice(1)) process.kill(pid, 'SIGCONT')
+  await until(() => all.slice(1).every((one) => runners(one).some((worker) => worker !== home)))
+  await sleep(GIVEN_UP_MS - HANG_MS / 2)
+  await until(() => hasStopped(home))
+  assert.equal(await run(await all[0].connect(), 'cat note'), 'synced')
+})
+
+test('forks: each copy is one that the client was told of', async () => {
+  const parent = await Sandbox.create(lasting)
+  const [home] = runners(parent)
+  await parent.pause()
+  const forking = api('POST', `/sandboxes/${parent.sandboxId}/fork`, { count: 20, timeout: 600 })
+  await until(async () => (await listed()).length > 1)
+  signal(home, 'SIGTERM')
+  await until(() => hasWorkers('draining', 1))
+  await parent.connect()
+  const copies = (await forking).json.map(({ sandbox }) => sandbox.sandboxID)
+  assert.deepEqual((await listed()).sort(), [parent.sandboxId, ...copies].sort())
+})
+
+test('published: each of its names starts', async () => {
+  for (const name of ['base', 'base:again']) assert.equal(await run(await Sandbox.create(name), 'echo up'), 'up')
+})
+
+test('broken: only what needs that tag fails', async () => {
+  assert.equal(await run(await Sandbox.create('base'), 'echo up'), 'up')
+  assert.equal((await api('POST', '/v2/sandboxes', { templateID: 'base:broken' })).status, 503)
+  assert.equal((await api('DELETE', '/templates/base:broken')).status, 204)
+  assert.equal((await api('DELETE', '/templates/base:broken')).status, 404)
+  assert.deepEqual((await Template.getTags('base')).map(({ tag }) => tag), ['default'])
+  assert.equal((await api('DELETE', '/templates/base')).status, 204)
+  assert.deepEqual((await api('GET', '/templates')).json, [])
+})
+
+test('before the reuse: two sandboxes lose their worker', async () => {
+  await neighbours()
+  signal('one', 'SIGKILL')
+  await until(() => !existsSync(`/proc/${read('one.pid')}/fd/0`))
+})
+
+test('after the reuse: one of them is told of as lost, and can be killed', async () => {
+  const [id] = await until(() => listed().catch(() => false))
+  assert.match((await api('GET', `/sandboxes/${id}`)).json.message, /comes back/)
+  assert.equal(await Sandbox.kill(id), true)
 })
 
 test('streams: they outlast the wait of a drain', async () => {
@@ -373,6 +451,8 @@ test("volumes: one follows its sandbox, and is its team's alone", async () => {
   )
   await until(() => writer.stdout)
   assert.deepEqual(await Volume.list(red), [])
+  const keyed = { headers: { 'X-API-Key': process.env.E2B_API_KEY, 'Idempotency-Key': 'once' }, body: { name: 'once' } }
+  for (let i = 0; i < 20; i++) assert.equal((await send('POST', '/volumes', keyed)).status, 201)
   assert.equal(await (await Volume.create('kept', red)).exists('/log'), false)
   signal(home, 'SIGTERM')
   await until(() => hasStopped(home))
@@ -422,7 +502,14 @@ test('registry: away for a pause and for a drain', async () => {
   const [running, paused] = await neighbours()
   const [home] = runners(running)
   const before = await Promise.all([running, paused].map(mark))
+  const [killed] = await running.fork()
+  await killed.pause()
+  const isKept = async () =>
+    (await (await fetch(`http://${process.env.REGISTRY}/v2/${process.env.FLEET}/admin/tags/list`)).text()).includes(killed.sandboxId)
+  assert.ok(await isKept())
   writeFileSync('mood', 'hang-up')
+  await killed.kill()
+  await until(() => read(`${home}.log`).includes('deleting old pauses'))
   const { json } = await api('POST', `/sandboxes/${paused.sandboxId}/pause`, {})
   assert.match(`${json.code} ${json.message}`, /^503 .*only its worker has it/)
   signal(home, 'SIGTERM')
@@ -430,6 +517,7 @@ test('registry: away for a pause and for a drain', async () => {
   assert.equal(hasStopped(home), false)
   writeFileSync('mood', '')
   await until(() => hasStopped(home))
+  assert.equal(await isKept(), false)
   await paused.connect()
   assert.deepEqual(await Promise.all([running, paused].map(marks)), before)
 })

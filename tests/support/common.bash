@@ -63,3 +63,14 @@ need() {
         command -v "$program" >/dev/null || skip "$program is not installed; run scripts/setup"
     done
 }
+
+# Makes earlier/runsc, which calls itself a version that ends in "earlier1".
+make_earlier_runsc() {
+    local version program
+    version=$(<"$HARDTACK_BUILD/gvisor/version")
+    cp -r "$HARDTACK_BUILD/gvisor" earlier
+    for program in earlier/{runsc,gvisor-bin/gvisor_sentry}; do
+        LC_ALL=C sed -i "s/$version/${version%????????}earlier1/g" "$program"
+    done
+    chmod -R a+rX earlier
+}

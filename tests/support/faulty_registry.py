@@ -191,7 +191,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
             content = content[:1000] + bytes([content[1000] ^ 1]) + content[1001:]
         self.answer(status, headers, content, cut=is_large and count("cut") <= OPTIONS.cut)
 
-    do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = serve
+    do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = serve
 
     def do_CONNECT(self) -> None:
         if refusal := self.refusal(self.path, b""):

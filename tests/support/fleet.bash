@@ -70,10 +70,10 @@ start_member() {
     grep -q '^hardtack: serving' "$name.log" || fail "$1 did not start: $(<"$name.log")"
 }
 
-# start_worker NAME [OPTION...]
+# start_worker NAME [OPTION...]: at $ADDRESS, if that is set.
 start_worker() {
     local address
-    address=127.0.0.1:$(free_port)
+    address=${ADDRESS:-127.0.0.1:$(free_port)}
     echo "$address" >"$BATS_TEST_TMPDIR/$1.address"
     start_member "$1" worker --worker "$address" --listen "$address" --url "$E2B_API_URL" "${@:2}"
 }

@@ -10,6 +10,11 @@
 #include "server/templates/names.h"
 #include "server/templates/shared.h"
 
+static bool fetch(const struct server *server, const char *name, struct error *error)
+{
+    return !server->fleet || server->fleet->fetch_template(server, name, true, error);
+}
+
 /* Unlike a sandbox, these routes take a template that has no default tag. */
 static bool find(const struct request *request, const char *text, struct catalog *catalog,
                  const struct catalog_entry **entry, struct error *error)
@@ -44,7 +49,8 @@ static bool remove_entry(const struct server *server, const struct catalog_entry
     if (entry->shared_from)
         return fail_status(error, 403, "%s is shared, and only the administrator can remove it",
                            name);
-    if (server->fleet && !server->fleet->withdraw(server, entry->name, entry->tag, error))
+    if (server->fleet &&
+        !server->fleet->withdraw(server, entry->name, entry->tag, &(bool){false}, error))
         return false;
     if (!tag_remove(store, name, error) && error->kind != ERROR_NOT_FOUND)
         return false;
@@ -64,9 +70,12 @@ bool templates_delete(struct request *request, struct error *error)
     auto_catalog struct catalog catalog = {0};
     if (!template_name_parse(text, &name, error))
         return fail_no_template(text, error);
-    if (!catalog_read(store, &catalog, error))
-        return false;
+    const struct fleet *fleet = request->server->fleet;
+    const char *tag = name.tag ? tag_for_store(name.tag) : NULL;
     bool found = false;
+    if ((fleet && !fleet->withdraw(request->server, name.name, tag, &found, error)) ||
+        !catalog_read(store, &catalog, error))
+        return false;
     auto_digests struct digests builds = {0};
     for (size_t i = 0; i < catalog.record_count && !name.tag; i++) {
         if (!text_equal(catalog.records[i].name, name.name))
@@ -79,8 +88,7 @@ bool templates_delete(struct request *request, struct error *error)
     }
     for (size_t i = 0; i < catalog.count; i++) {
         const struct catalog_entry *entry = &catalog.entries[i];
-        if (!text_equal(entry->name, name.name) ||
-            (name.tag && !text_equal(entry->tag, tag_for_store(name.tag))))
+        if (!text_equal(entry->name, name.name) || (tag && !text_equal(entry->tag, tag)))
             continue;
         if (!remove_entry(request->server, entry, error))
             return false;
@@ -89,10 +97,9 @@ bool templates_delete(struct request *request, struct error *error)
     if (found)
         return (builds.count == 0 || bundles_delete(store, &builds, error)) &&
                reply_empty(request, 204);
-    if (!shared_add(request->server, &catalog, error))
+    if (!fetch(request->server, text, error) || !shared_add(request->server, &catalog, error))
         return false;
-    const struct catalog_entry *shared =
-        catalog_find(&catalog, name.name, name.tag ? tag_for_store(name.tag) : NULL);
+    const struct catalog_entry *shared = catalog_find(&catalog, name.name, tag);
     return shared ? remove_entry(request->server, shared, error) : fail_no_template(text, error);
 }
 
@@ -153,7 +160,7 @@ bool tags_remove(struct request *request, struct error *error)
     auto_catalog struct catalog catalog = {0};
     const struct catalog_entry *template = NULL;
     if (!read_tags(request, "name", &body, &name, &tags, error) ||
-        !find(request, name, &catalog, &template, error))
+        !fetch(request->server, name, error) || !find(request, name, &catalog, &template, error))
         return false;
     request_note(request, "template", json_from_text(template->name));
     for (size_t i = 0; i < tags.count; i++) {
