@@ -180,10 +180,9 @@ has_network_process() {
     id=$(on_host hardtack create --network internet talker)
     hardtack exec "$id" -- "${PROBE[@]}" one.example
     kill -KILL "$(has_network_process "$id")"
-    # shellcheck disable=SC2016 # for the guest's shell
     run hardtack exec "$id" -- sh -c \
-        'for i in 1 2; do sleep 1; awk "/eth0/ { print \$3, \$4, \$5 }" /proc/net/dev; done'
-    assert_matches "${lines[0]}" '^[0-9]+ [0-9]+ [0-9]+$'
+        'for i in 1 2; do sleep 1; grep eth0 /proc/net/dev | xargs | cut -d " " -f 2-9; done'
+    assert_matches "${lines[0]}" '^[0-9]+( [0-9]+){7}$'
     assert_equal "${lines[1]}" "${lines[0]}"
 }
 

@@ -96,9 +96,10 @@ scenario() {
 }
 
 @test "a bundle that was pulled without its snapshots can be published again and again" {
-    hardtack push base "$REGISTRY/whole"
+    use_busybox
+    hardtack push busybox "$REGISTRY/whole"
     HARDTACK_HOME=$PWD/partial hardtack pull --no-snapshot "$REGISTRY/whole"
-    for name in base base:again base; do
+    for name in plain plain:again plain; do
         in_fleet worker HARDTACK_HOME="$PWD/partial" hardtack publish "$REGISTRY/whole" "$name"
     done
     start_worker one

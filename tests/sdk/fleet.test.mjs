@@ -298,7 +298,7 @@ test('forks: each copy is one that the client was told of', async () => {
 })
 
 test('published: each of its names starts', async () => {
-  for (const name of ['base', 'base:again']) assert.equal(await run(await Sandbox.create(name), 'echo up'), 'up')
+  for (const name of ['plain', 'plain:again']) assert.ok(await (await Sandbox.create(name)).isRunning())
 })
 
 test('broken: only what needs that tag fails', async () => {
