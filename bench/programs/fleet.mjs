@@ -1,5 +1,6 @@
 // The measurements of bench/cluster. Each leaves its milliseconds in a file, or a line in `figures`.
 import { createHash, createHmac } from 'node:crypto'
+import { subscribe } from 'node:diagnostics_channel'
 import { appendFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Sandbox } from 'e2b'
@@ -27,8 +28,12 @@ async function relayToken() {
 
 async function timeCalls(sandbox) {
   const url = `http://${(await holder(sandbox)).status.podIP}:49980`
-  const headers = { 'Hardtack-Relay-Token': await relayToken() }
-  const worker = await Sandbox.connect(sandbox.sandboxId, { apiUrl: url, sandboxUrl: url, headers })
+  const token = await relayToken()
+  // The SDK sends its `headers` only to the API.
+  subscribe('undici:request:create', ({ request }) => {
+    if (request.origin === url) request.addHeader('Hardtack-Relay-Token', token)
+  })
+  const worker = await Sandbox.connect(sandbox.sandboxId, { apiUrl: url, sandboxUrl: url })
   const calls = {
     'files.read': (one) => one.files.read('/etc/passwd'),
     'commands.run': (one) => one.commands.run('true'),
