@@ -129,6 +129,7 @@ libserver_a_SOURCES += \
 	server/front/monitoring.c server/front/monitoring.h \
 	server/front/notice.c server/front/notice.h \
 	server/front/team_metrics.c server/front/team_metrics.h \
+	server/front/relaying.c server/front/relaying.h \
 	server/front/routes.c server/front/routes.h
 
 libserver_a_SOURCES += \
@@ -142,7 +143,7 @@ libserver_a_SOURCES += \
 	server/fleet/objects.c server/fleet/objects.h \
 	server/fleet/patience.h \
 	server/fleet/presence.c server/fleet/presence.h \
-	server/fleet/relay.c server/fleet/relay.h \
+	server/fleet/relay.h \
 	server/fleet/routine.c server/fleet/routine.h \
 	server/fleet/view.c server/fleet/view.h
 

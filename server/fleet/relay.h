@@ -34,10 +34,3 @@ static inline bool header_is_relays(const char *name)
 /* The failures that become such a reply have this code. */
 #define fail_elsewhere(error, text)                                                                \
     (error_set_status(error, 503, text), (error)->code = EREMOTE, false)
-
-struct request;
-
-/* `worker` is this server's name, or NULL at a gateway. */
-bool relay_check_addressee(const struct request *request, const char *worker, struct error *error);
-/* Adds RELAY_ELSEWHERE, and is true, if the request has failed in that way. */
-bool relay_note_elsewhere(struct request *request);

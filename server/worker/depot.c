@@ -15,6 +15,7 @@
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct list discarded;
+atomic_int depot_pushes;
 
 static char *repository_of(const struct server *server)
 {
@@ -91,7 +92,10 @@ bool depot_push_sandbox(const struct server *server, const char *id, char **imag
     struct digest pushed;
     list_add_each(&arguments, STOW_VERB, id, NULL);
     list_add_format(&arguments, "%s:sandbox-%s-%s", repository, id, unique);
-    if (!transfer(server, arguments, &pushed, error))
+    depot_pushes++;
+    bool is_pushed = transfer(server, arguments, &pushed, error);
+    depot_pushes--;
+    if (!is_pushed)
         return false;
     *image = depot_image(server, &pushed);
     return true;

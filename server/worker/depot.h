@@ -1,6 +1,8 @@
 /* The fleet's part of a registry: one repository for each team. An image is HOST/NAME@DIGEST. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "server/server.h"
 
 /* A verb of hardtack-tools: ID REMOTE pushes a paused sandbox, and IMAGE pulls one. */
@@ -15,6 +17,8 @@ bool depot_push_bundle(const struct server *server, const struct digest *bundle,
 /* Early. The store gets the image as a name of the bundle. */
 bool depot_pull_bundle(const struct server *server, const char *image, struct error *error);
 
+/* Of sandboxes, that are under way. */
+extern atomic_int depot_pushes;
 /* The sandbox is paused, and stays so, on both sides. */
 bool depot_push_sandbox(const struct server *server, const char *id, char **image,
                         struct error *error);

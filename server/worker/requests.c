@@ -9,6 +9,7 @@
 #include "server/front/auditing.h"
 #include "server/front/gate.h"
 #include "server/front/monitoring.h"
+#include "server/front/relaying.h"
 #include "server/front/routes.h"
 #include "server/http/addressee.h"
 #include "server/http/replay.h"

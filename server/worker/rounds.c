@@ -7,6 +7,7 @@
 #include "common/process/progress.h"
 #include "server/teams/scope.h"
 #include "server/worker/custody.h"
+#include "server/worker/depot.h"
 #include "server/worker/self.h"
 #include "server/worker/turns.h"
 
@@ -185,13 +186,16 @@ static void *walk_and_tell(void *round)
 static bool drain_once(const struct server *server, bool is_hurried)
 {
     struct round *round = allocate(sizeof *round);
-    *round = (struct round){server, hand_on, is_hurried, .users = 1 + DRAIN_THREADS};
+    *round = (struct round){server, hand_on, is_hurried, .users = 1};
     auto_error struct error error = {0};
     bool is_empty = !turns_are_taken();
     if (!gather(round, &error))
         progress_note("hardtack: cannot drain: %s", error.message);
-    for (int i = 0; i < DRAIN_THREADS; i++)
+    /* More pushes at once would only share the link, and might all be cut off unfinished. */
+    for (int busy = depot_pushes; busy < DRAIN_THREADS; busy++) {
+        round->users++;
         round->users -= pthread_create(&(pthread_t){0}, NULL, walk_and_tell, round) != 0;
+    }
     for (uint64_t end = monotonic_ms() + DRAIN_ROUND_MS; round->users > 1 && monotonic_ms() < end;)
         sleep_ms(VISIT_POLL_MS);
     round->next = round->names.count;

@@ -109,6 +109,7 @@ scenario() {
 @test "a tag that the registry has lost breaks no other, and can be deleted" {
     use_busybox
     in_fleet worker hardtack publish busybox base:broken
+    in_fleet worker hardtack publish busybox base:also
     digest=$(hardtack inspect --json busybox | jq -r .digest)
     curl -fsS --noproxy '*' -X DELETE "http://$REGISTRY/v2/$FLEET/admin/manifests/$digest"
     start_worker one

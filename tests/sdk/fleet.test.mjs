@@ -304,6 +304,7 @@ test('published: each of its names starts', async () => {
 test('broken: only what needs that tag fails', async () => {
   assert.equal(await run(await Sandbox.create('base'), 'echo up'), 'up')
   assert.equal((await api('POST', '/v2/sandboxes', { templateID: 'base:broken' })).status, 503)
+  await Template.removeTags('base', ['also'])
   assert.equal((await api('DELETE', '/templates/base:broken')).status, 204)
   assert.equal((await api('DELETE', '/templates/base:broken')).status, 404)
   assert.deepEqual((await Template.getTags('base')).map(({ tag }) => tag), ['default'])

@@ -138,7 +138,8 @@ bool tags_assign(struct request *request, struct error *error)
         return false;
     for (size_t i = 0; i < tags.count; i++) {
         auto_free char *name = text_format("%s:%s", names.id, tags.items[i]);
-        if (!tag_set(store, name, &bundle.digest, error))
+        if (!(fleet ? fleet->fetch_template(request->server, name, false, error)
+                    : tag_set(store, name, &bundle.digest, error)))
             return false;
     }
     auto_catalog struct catalog catalog = {0};
@@ -152,6 +153,22 @@ bool tags_assign(struct request *request, struct error *error)
         json_pack("{ss sO}", "buildID", entry->build.text, "tags", json_object_get(body, "tags")));
 }
 
+/* From a fleet, which need not pull them for that. */
+static bool withdraw_tags(struct request *request, const char *name, const struct list *tags,
+                          bool *found, struct error *error)
+{
+    const struct fleet *fleet = request->server->fleet;
+    for (size_t i = 0; fleet && i < tags->count; i++) {
+        bool had = false;
+        if (!fleet->withdraw(request->server, name, tags->items[i], &had, error))
+            return false;
+        if (had)
+            request_note(request, "template", json_from_text(name));
+        *found |= had;
+    }
+    return true;
+}
+
 bool tags_remove(struct request *request, struct error *error)
 {
     json_auto_t *body = NULL;
@@ -159,8 +176,13 @@ bool tags_remove(struct request *request, struct error *error)
     auto_list struct list tags = {0};
     auto_catalog struct catalog catalog = {0};
     const struct catalog_entry *template = NULL;
+    bool found = false;
     if (!read_tags(request, "name", &body, &name, &tags, error) ||
-        !fetch(request->server, name, error) || !find(request, name, &catalog, &template, error))
+        !withdraw_tags(request, name, &tags, &found, error))
+        return false;
+    if (found)
+        return reply_empty(request, 204);
+    if (!fetch(request->server, name, error) || !find(request, name, &catalog, &template, error))
         return false;
     request_note(request, "template", json_from_text(template->name));
     for (size_t i = 0; i < tags.count; i++) {

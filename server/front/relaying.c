@@ -1,7 +1,7 @@
-#include "server/fleet/relay.h"
+#include "server/front/relaying.h"
 
 #include "common/base/text.h"
-#include "server/http/request.h"
+#include "server/fleet/relay.h"
 
 bool relay_check_addressee(const struct request *request, const char *worker, struct error *error)
 {
