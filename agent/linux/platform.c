@@ -80,6 +80,13 @@ static void sync_root(void)
     syncfs(root);
 }
 
+/* What is not yet written would hide as much that was deleted. */
+static void tidy(void)
+{
+    sync_root();
+    trim_now();
+}
+
 static void tick(struct reader fields)
 {
     time_follow(fields);
@@ -107,8 +114,8 @@ static void settle(struct buffer *result)
 static bool hold_disk(bool held)
 {
     auto_close int root = open("/", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    trim_finish();
-    return ioctl(root, held ? FIFREEZE : FITHAW, 0) == 0;
+    errno = EBUSY;
+    return (!held || trim_finish()) && ioctl(root, held ? FIFREEZE : FITHAW, 0) == 0;
 }
 
 static uint64_t task_limit(void)
@@ -132,7 +139,7 @@ const struct platform linux_platform = {
     .greet = greet,
     .thaw = time_set,
     .tick = tick,
-    .tidy = trim_now,
+    .tidy = tidy,
     /* Memory and disk are saved at one instant. This is for a cold boot from the disk alone. */
     .freeze = sync_root,
     .settle = settle,

@@ -15,6 +15,8 @@
 #define EXTENT_MIN (64 * KIB)
 #define SECTORS_WRITTEN_FIELD 6
 #define SECTOR 512
+/* A freeze can wait for a program that only the agent can end. */
+#define PATIENCE_SECONDS 60
 
 static int counters = -1;
 /* The disk, if it takes discards only in a sector of its own. */
@@ -68,18 +70,21 @@ void trim_start(bool is_firecracker)
     before = waste();
 }
 
-void trim_finish(void)
+bool trim_finish(void)
 {
-    if (has_thread)
-        pthread_join(thread, NULL);
-    has_thread = false;
+    struct timespec until;
+    clock_gettime(CLOCK_MONOTONIC, &until);
+    until.tv_sec += PATIENCE_SECONDS;
+    has_thread = has_thread && pthread_clockjoin_np(thread, NULL, CLOCK_MONOTONIC, &until) != 0;
+    return !has_thread;
 }
 
 void trim_now(void)
 {
+    if (!trim_finish())
+        return;
+    trim_in_background();
     trim_finish();
-    if (is_due())
-        trim(NULL);
 }
 
 void trim_in_background(void)

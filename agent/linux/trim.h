@@ -6,5 +6,5 @@
 void trim_start(bool is_firecracker);
 void trim_now(void);
 void trim_in_background(void);
-/* Waits for that. */
-void trim_finish(void);
+/* Waits for that, but not for ever. */
+bool trim_finish(void);
