@@ -130,7 +130,7 @@ bool claim_seize(struct repository *repository, const char *move, const char *cl
 }
 
 bool claim_check_tag(struct repository *repository, const char *tag, const char *move,
-                     struct error *error)
+                     bool is_for_bundle, struct error *error)
 {
     auto_free char *path = text_format("manifests/%s", tag);
     auto_response struct http_response response = {0};
@@ -149,7 +149,8 @@ bool claim_check_tag(struct repository *repository, const char *tag, const char 
     const struct part *part = index_parse(response.body.data, response.body.size, &index, &is_other)
                                   ? moved_find_listed(&index)
                                   : NULL;
-    bool is_free = part && text_equal(digest_name(&part->manifest.digest).text, move);
+    bool is_free =
+        part ? text_equal(digest_name(&part->manifest.digest).text, move) : is_for_bundle;
     if (part && !is_free &&
         !claim_is_taken(repository, digest_name(&part->manifest.digest).text, NULL, &is_free,
                         error))

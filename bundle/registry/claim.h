@@ -22,6 +22,7 @@ bool claim_take(struct repository *repository, const char *move, const char *cla
 bool claim_seize(struct repository *repository, const char *move, const char *claimant,
                  struct error *error);
 
-/* Fails unless the tag is unset, or holds this move or one that was taken. */
+/* Fails unless the tag is unset, or holds this move or one that was taken. A bundle may also
+ * replace what is no sandbox. */
 bool claim_check_tag(struct repository *repository, const char *tag, const char *move,
-                     struct error *error);
+                     bool is_for_bundle, struct error *error);

@@ -69,14 +69,15 @@ static bool mark_held(struct store *store, const struct part *part, const struct
            fail_store_write(store, error);
 }
 
-/* Makes an empty file, once the parts that it stands for are durably marked. */
+/* Makes a file, once the parts that it stands for are durably marked. O_TRUNC resets its standing.
+ */
 static bool mark_usable(struct store *store, const char *folder, const struct digest *digest,
-                        struct error *error)
+                        int flags, struct error *error)
 {
     if (!folder_sync(store_fd(store), FOLDER_PARTS, error))
         return false;
     auto_close int fd = openat(store_fd(store), entry_path(folder, digest).text,
-                               O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+                               O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0600);
     return (fd >= 0 || fail_store_write(store, error)) &&
            folder_sync(store_fd(store), folder, error);
 }
@@ -103,6 +104,8 @@ bool transaction_commit_early(struct transaction *transaction, const struct dige
         error_clear(error);
     }
 
+    /* One that was removed while it arrived must not come back with its last chunks. */
+    auto_free char *was_arriving = source ? NULL : arrival_source(store, portable);
     auto_close int lock = -1;
     if (!transaction_settle(transaction, &lock, error) ||
         !mark_arriving(store, portable, lacks_chunks ? source : NULL, error))
@@ -111,7 +114,7 @@ bool transaction_commit_early(struct transaction *transaction, const struct dige
         if (is_whole[i] && !mark_held(store, &parsed.parts[i], &configs[i], error))
             return false;
     }
-    return mark_usable(store, FOLDER_BUNDLES, index, error) &&
+    return mark_usable(store, FOLDER_BUNDLES, index, was_arriving ? 0 : O_TRUNC, error) &&
            bundle_open_digest(store, index, bundle, error);
 }
 
@@ -135,5 +138,5 @@ bool transaction_commit_local(struct transaction *transaction, const struct dige
         return fail_store_write(store, error);
     chores_add(store, CHORE_TRIM);
     return folder_sync(store_fd(store), FOLDER_LOCAL, error) &&
-           mark_usable(store, folder.text, &part->manifest.digest, error);
+           mark_usable(store, folder.text, &part->manifest.digest, O_TRUNC, error);
 }

@@ -76,6 +76,14 @@ bool move_claim(struct record *record, bool takes_over, struct error *error)
     return record_save(record, error);
 }
 
+/* It holds the guest's memory, so it goes as soon as nothing uses it. */
+static bool doom(struct store *store, const struct bundle *bundle)
+{
+    standing_set(store, &bundle->digest, STANDING_DELETED);
+    chores_add(store, CHORE_FILES);
+    return true;
+}
+
 /* Takes over `shown`, which is the record as it travels. */
 static bool write_bundle(struct store *store, const struct record *record, json_t *shown,
                          struct bundle *made, struct error *error)
@@ -99,7 +107,7 @@ static bool write_bundle(struct store *store, const struct record *record, json_
     if (!moved_write(store, &from, base, packed.lease, json, made, error))
         return false;
     task_succeed(task);
-    return true;
+    return doom(store, made);
 }
 
 /* Until its record is saved here, a failure leaves the sandbox paused as it was. */
@@ -157,13 +165,13 @@ bool move_send(struct store *store, struct record *record, const struct referenc
     const struct push push = {&bundle, remote, .leaves_tag = true};
     if (!repository_open(remote, ACCESS_PUSH, &repository, error) ||
         (repeats && !check_repeat(repository, record, name, error)) ||
-        !claim_check_tag(repository, remote->tag, record->move, error) ||
+        !claim_check_tag(repository, remote->tag, record->move, false, error) ||
         !(repeats ? bundle_open(store, record->bundle, &bundle, error)
                   : write_bundle(store, record, record_for_travel(record), &bundle, error)) ||
-        (key && !bundle_sign(store, key, &bundle, error)) ||
+        (key && !(bundle_sign(store, key, &bundle, error) && doom(store, &bundle))) ||
         !blob_read(store, &bundle.digest, &index, error) ||
         !registry_push(store, &push, pushed, traffic, error) ||
-        !claim_check_tag(repository, remote->tag, record->move, error) ||
+        !claim_check_tag(repository, remote->tag, record->move, false, error) ||
         (!repeats && !give_up(store, repository, &push, record, error)))
         return false;
     if (repository_put_manifest(repository, remote->tag, MEDIA_OCI_INDEX, &index, error))
@@ -181,8 +189,6 @@ bool move_send_whole(struct store *store, struct record *record, const struct re
         (record->state != SANDBOX_PAUSED && !fail_unpaused(record, error)) ||
         !write_bundle(store, record, record_to_json(record), &bundle, error))
         return false;
-    standing_set(store, &bundle.digest, STANDING_DELETED);
-    chores_add(store, CHORE_FILES);
     return registry_push(store, &(struct push){&bundle, remote}, pushed, &(struct traffic){0},
                          error);
 }

@@ -1,5 +1,6 @@
 /* The receiving side of moving.h. */
 #include "bundle/registry/pull.h"
+#include "bundle/store/parts.h"
 #include "bundle/store/standing.h"
 #include "bundle/trust/trust.h"
 #include "bundle/writer/moved.h"
@@ -30,13 +31,25 @@ static bool want_all(void *context, const struct index *index, const struct bund
     return moved_find_listed(index) || fail_no_sandbox(error);
 }
 
+/* A move that is not signed is dropped from the bundle, whose last part is then an earlier move. */
+static bool check_latest(struct store *store, const struct bundle *bundle, struct error *error)
+{
+    auto_index struct index index = {0};
+    if (!index_load(store, NULL, &bundle->digest, &index, error))
+        return false;
+    const struct part *listed = moved_find_listed(&index);
+    const struct snapshot *found = moved_find(bundle);
+    return (listed && found && digest_equal(&listed->manifest.digest, &found->digest)) ||
+           fail_no_sandbox(error);
+}
+
 static bool fetch(struct store *store, const struct receipt *receipt, const char *name,
                   struct bundle *bundle, struct error *error)
 {
     const struct pull pull = {receipt->remote, receipt->key_files, want_all, .gives_no_name = true};
     return registry_pull(store, &pull, bundle, &(struct traffic){0}, error) &&
            trust_check(store, name, receipt->key_files, bundle, error) &&
-           (moved_find(bundle) || fail_no_sandbox(error) || fail_context(error, "%s", name));
+           (check_latest(store, bundle, error) || fail_context(error, "%s", name));
 }
 
 /*

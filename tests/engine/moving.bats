@@ -26,6 +26,7 @@ there() {
     hardtack pause "$id"
     hardtack push "$id" "$remote"
     assert_fails 125 'has moved' in_sandbox true
+    assert_fails 1 'nobody has resumed' hardtack push server "$remote"
     assert_equal "$(there hardtack resume "$remote")" "$id"
     assert_equal "$(there in_sandbox "$show")" "$before"
     assert_fails 1 'resumed elsewhere' hardtack resume "$id"

@@ -31,6 +31,17 @@ start_held_reader() {
     hardtack verify
 }
 
+@test "a bundle that is removed while it arrives goes with its last sandbox" {
+    start_front
+    start_held_reader 404
+    hardtack rm "$REMOTE"
+    set_mood ''
+    wait "$reader"
+    wait_until is_whole
+    hardtack kill "$id"
+    wait_until refute compgen -G "$HARDTACK_HOME/bundles/*"
+}
+
 @test "a registry that stalls, hangs up or refuses holds the guest until it is back" {
     local mood
     for mood in stall hang-up 403; do

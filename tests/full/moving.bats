@@ -43,6 +43,26 @@ on() {
     assert_equal "$(on b in_sandbox 'cat /note')" kept
 }
 
+@test "a move that is not signed is not taken for the signed one before it, and none stays behind" {
+    isolate_registry_settings
+    start_registry REGISTRY
+    local before remote=$REGISTRY/work:1
+    fresh_store && use_server
+    hardtack keygen --output ours
+    create server
+    before=$(ls "$HARDTACK_HOME/bundles")
+    hardtack pause "$id" && hardtack push --key ours.key "$id" "$remote"
+    hardtack resume "$id"
+    hardtack pause "$id" && hardtack push "$id" "$remote"
+    assert_fails 1 'none that a required key' on b hardtack resume --verify-key ours.pub --take-over "$remote"
+    hardtack kill "$id"
+    wait_until bundles_are "$before"
+}
+
+bundles_are() {
+    [[ $(ls "$HARDTACK_HOME/bundles") == "$1" ]]
+}
+
 # running_copies STORE...
 running_copies() {
     local store
