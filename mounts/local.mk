@@ -6,6 +6,7 @@ libruntime_a_SOURCES += \
 	mounts/server/node_files.c \
 	mounts/server/nodes.c mounts/server/nodes.h \
 	mounts/server/opening.c \
+	mounts/server/protected.c mounts/server/protected.h \
 	mounts/server/requests.c mounts/server/requests.h \
 	mounts/server/restore.c mounts/server/restore.h \
 	mounts/server/server.c mounts/server/server.h \

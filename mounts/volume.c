@@ -138,6 +138,10 @@ static bool lock(const struct store *store, const char *name, int how, int *fd, 
     auto_free char *path = volume_path(store, name);
     struct stat locked;
     struct stat named;
+    /* A guest can take its owner's rights away, and only they could give them back. */
+    if (is_name(name) && faccessat(AT_FDCWD, path, R_OK | X_OK, AT_EACCESS) < 0 &&
+        stat(path, &named) == 0)
+        chmod(path, named.st_mode | S_IRWXU);
     errno = ENOENT;
     if (is_name(name) && (*fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) >= 0 &&
         TEMP_FAILURE_RETRY(flock(*fd, how)) == 0 && fstat(*fd, &locked) == 0 &&

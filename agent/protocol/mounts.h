@@ -23,6 +23,11 @@
 /* What one LIST reads of a folder. */
 #define LIST_SIZE_MAX (64 * KIB)
 
+/* As the offset of a WRITE: wherever the file ends at that moment. */
+#define OFFSET_APPEND UINT64_MAX
+/* Under Linux, a pause keeps this many bytes of the open files that have lost their last name. */
+#define NAMELESS_IN_GUEST_MAX (32 * MIB)
+
 /* Each is followed by its request, and after a semicolon its reply. "N of" is a count (2). */
 enum message {
     MESSAGE_ERROR = 0, /* errno (4) */

@@ -9,6 +9,7 @@
 #include "common/base/cleanup.h"
 #include "common/base/text.h"
 #include "common/files/descent.h"
+#include "common/files/fd.h"
 #include "common/files/io.h"
 
 bool file_read(int at, const char *path, size_t limit, struct buffer *contents, struct error *error)
@@ -100,7 +101,7 @@ static bool remove_or_enter(int at, const char *path, struct descent *descent, s
     if (folder < 0)
         return errno == ENOENT || fail_errno(error, "cannot remove %s", path);
     if (faccessat(folder, ".", R_OK | W_OK | X_OK, AT_EACCESS) < 0)
-        (void)!fchmodat(at, path, 0700, 0);
+        (void)!chmod(fd_path(folder).text, 0700); /* the name may be a link by now */
     return descent_enter(descent, &folder, error) || fail_context(error, "in %s", path);
 }
 

@@ -2,11 +2,13 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/uio.h>
 #include <sys/vfs.h>
 
 #include "common/base/cleanup.h"
 #include "common/base/text.h"
 #include "common/files/file.h"
+#include "mounts/server/protected.h"
 #include "mounts/server/requests.h"
 
 bool answer_status(struct exchange *exchange)
@@ -38,7 +40,7 @@ bool answer_change(struct exchange *exchange)
     struct timespec times[2] = {take_time(exchange, mask & STATX_ATIME)};
     times[1] = take_time(exchange, mask & STATX_MTIME);
     struct statx status;
-    if (!node || !node_status(node, &status))
+    if (!node || !may_change(node->path) || !node_status(node, &status))
         return false;
     struct owner owner = {mask & STATX_UID ? user : NO_ID, mask & STATX_GID ? group : NO_ID};
     buffer_add_number(exchange->reply, 0, 8);
@@ -84,11 +86,13 @@ static int take_file(struct exchange *exchange)
 
 bool answer_write(struct exchange *exchange)
 {
-    off_t offset = (off_t)reader_number(&exchange->request, 8);
+    uint64_t offset = reader_number(&exchange->request, 8);
     int fd = take_file(exchange);
     size_t size = reader_number(&exchange->request, 4);
-    const void *bytes = reader_bytes(&exchange->request, size);
-    ssize_t written = fd >= 0 && bytes ? pwrite(fd, bytes, size, offset) : -1;
+    const struct iovec bytes = {(void *)reader_bytes(&exchange->request, size), size};
+    ssize_t written = fd < 0 || !bytes.iov_base ? -1
+                      : offset == OFFSET_APPEND ? pwritev2(fd, &bytes, 1, 0, RWF_APPEND)
+                                                : pwrite(fd, bytes.iov_base, size, (off_t)offset);
     buffer_add_number(exchange->reply, (uint64_t)written, 8);
     return written >= 0;
 }

@@ -15,6 +15,7 @@
 #include "common/confine/start.h"
 #include "common/files/file.h"
 #include "mounts/mount.h"
+#include "mounts/server/protected.h"
 
 /* Any folder that every host has: the new root is put together on top of it. */
 #define STAGE "/proc"
@@ -32,8 +33,8 @@ static const struct call calls[] = {
     CALL(socketpair, INT_IS(1, SOCK_SEQPACKET)),
     CALL(capset), CALL(prctl, INT_IS(0, PR_CAPBSET_DROP)), CALL(prctl, INT_IS(0, PR_SET_PDEATHSIG)),
     CALL(getppid), CALL(statx), CALL(fstat), CALL(newfstatat), CALL(fstatfs), CALL(getdents64), CALL(readlinkat),
-    CALL(pread64), CALL(pwrite64), CALL(ftruncate), CALL(fallocate), CALL(fsync), CALL(utimensat),
-    CALL(mkdirat), CALL(symlinkat), CALL(linkat), CALL(unlinkat), CALL(renameat),
+    CALL(pread64), CALL(pwrite64), CALL(pwritev2), CALL(ftruncate), CALL(fallocate), CALL(fsync),
+    CALL(utimensat), CALL(mkdirat), CALL(symlinkat), CALL(linkat), CALL(unlinkat), CALL(renameat),
     CALL(fgetxattr), CALL(lgetxattr), CALL(fsetxattr), CALL(lsetxattr),
     CALL(fcntl, INT_IS(1, F_GETFL)), CALL(fcntl, INT_IS(1, F_DUPFD_CLOEXEC)),
     CALL(renameat2, ARG_LACKS(4, RENAME_WHITEOUT)), CALL(openat, ARG_LACKS(3, PRIVILEGES)),
@@ -71,6 +72,7 @@ static bool hide_store(const char *store, const char *source, const char *name)
     if (!rest || *rest != '/')
         return true;
     auto_free char *path = text_format("%s%s", name, rest);
+    protected_add(path);
     return mount("store", path, "tmpfs", MS_RDONLY, "mode=755") == 0;
 }
 
@@ -106,6 +108,7 @@ static bool protect_parts(char **mounts, size_t number, struct error *error)
             continue;
         auto_free char *name = text_format("%zu", i);
         auto_free char *place = text_format("%zu%s", number, rest);
+        protected_add(place);
         if (mount(name, place, NULL, MS_BIND | MS_REC, NULL) < 0)
             return fail_errno(error, "cannot make %s read-only", part.source);
     }

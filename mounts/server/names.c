@@ -7,6 +7,7 @@
 #include "common/base/cleanup.h"
 #include "common/base/text.h"
 #include "common/files/file.h"
+#include "mounts/server/protected.h"
 #include "mounts/server/requests.h"
 
 /* A name that is to be made or removed. */
@@ -36,7 +37,8 @@ static bool take_place(struct exchange *exchange, const struct node *folder, str
         return false;
     errno = ENAMETOOLONG;
     place->name = path_name(place->path);
-    return strlen(place->path) < PATH_MAX && (place->folder = place_open(place->path)) >= 0;
+    return strlen(place->path) < PATH_MAX && may_change(place->path) &&
+           (place->folder = place_open(place->path)) >= 0;
 }
 
 struct maker {
@@ -116,7 +118,7 @@ bool answer_make_link(struct exchange *exchange)
     auto_place struct place place = PLACE_INIT;
     auto_close int from = file ? place_open(file->path) : -1;
     struct stat status;
-    if (from < 0 || !take_place(exchange, folder, &place) ||
+    if (from < 0 || !may_change(file->path) || !take_place(exchange, folder, &place) ||
         fstatat(from, path_name(file->path), &status, AT_SYMLINK_NOFOLLOW) < 0)
         return false;
     errno = EPERM;
@@ -157,7 +159,8 @@ bool answer_rename(struct exchange *exchange)
     const struct node *new_folder = take_node(exchange);
     auto_place struct place from = PLACE_INIT;
     auto_place struct place to = PLACE_INIT;
-    if (!take_place(exchange, old_folder, &from) || !take_place(exchange, new_folder, &to))
+    if (!take_place(exchange, old_folder, &from) || !take_place(exchange, new_folder, &to) ||
+        !may_move(from.path) || !may_move(to.path))
         return false;
     unsigned flags = (unsigned)reader_number(&exchange->request, 4);
     /* A whiteout is a device. */

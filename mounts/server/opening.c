@@ -3,6 +3,7 @@
 #include <sys/xattr.h>
 
 #include "common/base/cleanup.h"
+#include "mounts/server/protected.h"
 #include "mounts/server/requests.h"
 
 /* Linux takes a program's privileges at a write, but not at a write through a mapping. */
@@ -17,6 +18,8 @@ static bool disarm(int fd, mode_t mode)
 
 int open_regular(const struct node *node, bool writes)
 {
+    if (writes && !may_change(node->path))
+        return -1;
     errno = EPERM;
     auto_close int fd = S_ISREG(node->type) ? node_open(node, writes ? O_RDWR : O_RDONLY) : -1;
     struct stat status;

@@ -65,6 +65,19 @@ bool restore_save(int fd)
     return saved;
 }
 
+bool restore_fits_in_guest(void)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; nodes_at(i); i++) {
+        const struct node *node = nodes_at(i);
+        uint64_t size = 0;
+        if (node->opening && !node->path && size_of_fd(node->fd, &size))
+            total += smaller(size, NAMELESS_IN_GUEST_MAX + 1);
+    }
+    errno = EFBIG;
+    return total <= NAMELESS_IN_GUEST_MAX;
+}
+
 bool restore_is_empty(int fd)
 {
     uint64_t size = 0;

@@ -17,3 +17,5 @@ bool restore_is_empty(int fd);
 answer *restore_answer(enum message type);
 /* Whether this is a copy of a sandbox that has been given none of its mounts. */
 bool restore_lacks_mounts(void);
+/* Linux's guest keeps its own copies of the files that it has deleted. False is EFBIG. */
+bool restore_fits_in_guest(void);

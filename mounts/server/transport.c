@@ -114,11 +114,13 @@ static bool serve_socket(int socket, struct exchange *exchange)
                : write_all(socket, reply->data, reply->size);
 }
 
-static void obey(int orders)
+static void obey(int orders, bool is_gvisor)
 {
     auto_close int file = receive_descriptor(orders);
     pthread_mutex_lock(&one_at_a_time);
-    unsigned char code = file >= 0 && restore_save(file) ? 0 : (unsigned char)errno;
+    unsigned char code = file >= 0 && (is_gvisor ? restore_save(file) : restore_fits_in_guest())
+                             ? 0
+                             : (unsigned char)errno;
     pthread_mutex_unlock(&one_at_a_time);
     if (!write_all(orders, &code, 1))
         _exit(EXIT_FAILURE);
@@ -135,6 +137,6 @@ void transport_serve(int socket, int orders, bool is_gvisor)
         if (watched[0].revents && !serve_socket(socket, &exchange))
             close_fd(&watched[0].fd);
         if (watched[1].revents)
-            obey(orders);
+            obey(orders, is_gvisor);
     }
 }

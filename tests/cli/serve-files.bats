@@ -27,3 +27,18 @@ setup_file() {
     done
     stop_server
 }
+
+@test "an ordinary user's server keeps owners too, and a listing of long paths is refused" {
+    local deep
+    need_user
+    SERVER_PREFIX=(as_user)
+    start_server
+    # shellcheck disable=SC2034 # its clients are the caller's
+    SERVER_PREFIX=()
+    sdk_test volumes --test-name-pattern '^files are written'
+    deep=$USER_STORE/volumes/files$(printf '/%0250d' {1..15})
+    mkdir -p "$deep" && (cd "$deep" && seq 18000 | xargs touch)
+    assert_contains "$(curl -sS --noproxy '*' -H "X-API-Key: $E2B_API_KEY" \
+        "$E2B_API_URL/volumecontent/files/dir?path=/&depth=99")" '64 MiB of paths'
+    stop_server
+}

@@ -63,6 +63,28 @@ setup() {
     refute grep -q '^Seccomp:.0' "/proc/$(pgrep -P "$(describe .supervisor_pid)" -x hardtack-mounts)/status"
 }
 
+@test "appends from both sides are all kept" {
+    create -v ./shared:/work busybox
+    hardtack exec -d "$id" -- sh -c 'exec 3>>/work/log; echo a >&3
+        until [ -e /go ]; do sleep 0.05; done; echo b >&3; touch /work/done' >/dev/null
+    wait_until test -s shared/log
+    echo host >>shared/log
+    in_sandbox 'touch /go'
+    wait_until test -e shared/done
+    assert_equal "$(xargs <shared/log), $(in_sandbox 'xargs </work/log')" 'a host b, a host b'
+}
+
+@test "a read-only part stays so, if the host replaces it or the guest moves what is above it" {
+    mkdir -p shared/above/part && echo old >shared/config
+    create -v ./shared:/work -v ./shared/above/part:/work/above/part:ro -v ./shared/config:/work/config:ro \
+        -w /work busybox
+    echo new >new && mv new shared/config
+    run in_sandbox 'ls -l; umount config above/part; echo changed >config; chmod 0 config; ln config twin
+        echo x >other; mv other config; rm -f config; mv above aside; mkdir -p above/part; touch above/part/x; true'
+    assert_equal "$(cd shared && find . | sort | xargs)" '. ./above ./above/part ./config ./other'
+    assert_equal "$(stat -c %a shared/config) $(cat shared/config)" '644 new'
+}
+
 @test "a mount hides the store that it holds" {
     run hardtack run -v "${HARDTACK_HOME%/*}:/all" busybox -- sh -c 'ls -A /all/store; ! touch /all/store/x 2>/dev/null'
     assert_success
@@ -132,6 +154,27 @@ check_owners() {
     assert_equal "$(in_sandbox 'cat *')" fresh
 }
 
+@test "open files are the same ones after any number of pauses, or the pause is refused" {
+    echo old >shared/held
+    create -v ./shared:/work -w /work busybox
+    hardtack exec -d "$id" -- sh -c 'echo own >temporary; exec 3<held 4<temporary; rm temporary; echo $$ >ready
+        until [ -e /go ]; do sleep 0.05; done; for fd in 3 4; do cat <&$fd; done >seen 2>&1; touch done' >/dev/null
+    wait_until test -s shared/ready
+    hardtack pause "$id" && hardtack resume "$id"
+    echo new >new && mv new shared/held
+    in_sandbox 'stat -L /proc/$(cat ready)/fd/4 >/dev/null'
+    hardtack pause "$id"
+    in_sandbox 'touch /go'
+    wait_until test -e shared/done
+    assert_equal "$(xargs <shared/seen)" 'old own'
+
+    hardtack exec -d "$id" -- sh -c 'truncate -s 33M large; exec 3<large; rm large; echo $$ >holder; exec sleep 600' >/dev/null
+    wait_until test -s shared/holder
+    [[ $(describe .engine) == gvisor ]] || assert_fails 1 'hold over 32' hardtack pause "$id"
+    [[ $(describe .engine) != gvisor ]] || hardtack pause "$id"
+    assert_equal "$(in_sandbox 'stat -L -c %s /proc/$(cat holder)/fd/3')" $((33 << 20))
+}
+
 @test "commit leaves the mounts out" {
     echo private-words >shared/file
     create -v ./shared:/work busybox
@@ -160,6 +203,11 @@ check_owners() {
     hardtack kill "$id"
     hardtack volume rm cache
     assert_equal "$(hardtack volume ls -q)" ''
+
+    need_user
+    for_user use_busybox
+    as_user hardtack run -v closed:/data busybox -- chmod 0 /data
+    as_user hardtack volume rm closed
 }
 
 @test "a bad mount is refused with its cause" {

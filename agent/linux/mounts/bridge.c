@@ -70,16 +70,19 @@ static void obey(struct reader payload)
     entries_begin(order.user, order.group);
 }
 
-/* Neither WAITING nor an order may come in the middle of a request. */
+/* Neither WAITING, WELCOME nor an order may come in the middle of a request. */
 static void take_from_agent(bool is_idle)
 {
     for (struct frame frame;;) {
         struct queue ahead = agent.incoming;
         if (queue_take_frame(&ahead, SIZE_MAX, &frame) != FRAME_TAKEN ||
-            (!is_idle && (frame.type == FRAME_WAITING || frame.type == FRAME_MOUNT)))
+            (!is_idle && (frame.type == FRAME_WAITING || frame.type == FRAME_WELCOME ||
+                          frame.type == FRAME_MOUNT)))
             return;
         if (frame.type == FRAME_WAITING && device >= 0)
             entries_save();
+        if (frame.type == FRAME_WELCOME)
+            entries_reopen();
         queue_take_frame(&agent.incoming, SIZE_MAX, &frame);
         if (frame.type == FRAME_WAITING)
             is_waiting = --freezes == 0 && is_frozen;

@@ -9,8 +9,6 @@
 
 #define CLOSED_AT_ONCE 256
 #define PIECE_SIZE (256 * KIB)
-/* Of the open files that have lost their last name, a pause keeps this many bytes. */
-#define NAMELESS_BYTES_MAX (32 * MIB)
 
 struct known root_entry;
 static void *by_name;
@@ -194,6 +192,7 @@ static uint64_t ask_for_copy(struct known *entry)
             close_node(&node, true);
     }
     drop_copy(entry);
+    entry->is_private = true;
     errno = ESTALE;
     return node;
 }
@@ -259,12 +258,24 @@ static void save(struct known *entry, size_t *room)
     }
 }
 
+/* The host refuses the pause if the private ones do not fit. */
 void entries_save(void)
 {
-    size_t room = NAMELESS_BYTES_MAX;
+    size_t room = NAMELESS_IN_GUEST_MAX;
+    for (int pass = 0; pass < 2; pass++) {
+        for (struct known *entry = root_entry.next; entry; entry = entry->next) {
+            if (entry->file != 0 && entry->parent != &root_entry &&
+                entry->is_private == (pass == 0))
+                save(entry, &room);
+        }
+    }
+}
+
+void entries_reopen(void)
+{
     for (struct known *entry = root_entry.next; entry; entry = entry->next) {
-        if (entry->file != 0 && entry->parent != &root_entry)
-            save(entry, &room);
+        if (entry->open_count > 0)
+            entry_file(entry, O_RDONLY);
     }
 }
 

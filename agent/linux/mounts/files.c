@@ -41,7 +41,13 @@ bool fuse_change(const struct call *call)
 
 bool answer_opened(const struct call *call, struct known *entry)
 {
+    /* An open and a create both begin with these. */
+    uint32_t flags = *(const uint32_t *)call->body;
     struct fuse_open_out out = {.open_flags = entry->has_changed ? 0 : FOPEN_KEEP_CACHE};
+    /* The cache would cut a line in two at the end of a page. This keeps no mapping from working.
+     */
+    if ((flags & (O_ACCMODE | O_APPEND)) == (O_WRONLY | O_APPEND))
+        out.open_flags |= FOPEN_DIRECT_IO;
     entry->open_count++;
     entry->has_changed = false;
     buffer_add(call->answer, &out, sizeof out);
@@ -83,7 +89,10 @@ bool fuse_write_file(const struct call *call)
     if (file == 0)
         return false;
     struct buffer *request = request_begin();
-    buffer_add(request, (uint64_t[]){in->offset, file}, 16);
+    /* The kernel's idea of the end can be old, and others may have written there since. */
+    bool appends = in->flags & O_APPEND;
+    call->entry->has_changed |= appends;
+    buffer_add(request, (uint64_t[]){appends ? OFFSET_APPEND : in->offset, file}, 16);
     buffer_add_number(request, in->size, 4);
     buffer_add(request, in + 1, in->size);
     if (!request_send(MESSAGE_WRITE, &reply))

@@ -138,6 +138,8 @@ bool fuse_remove_name(const struct call *call)
     request_add_name(request, call->body);
     if (!request_send(MESSAGE_REMOVE, &(struct reader){0}))
         return false;
+    if (entry)
+        entry->is_private = true;
     entry_move(entry, NULL, NULL);
     return true;
 }
@@ -161,6 +163,8 @@ bool fuse_move(const struct call *call)
     buffer_add_number(request, flags, 4);
     if (!request_send(MESSAGE_RENAME_WITH, &(struct reader){0}))
         return false;
+    if (replaced)
+        replaced->is_private = !(flags & RENAME_EXCHANGE);
     entry_move(replaced, NULL, NULL);
     entry_move(moved, folder, new_name);
     if (flags & RENAME_EXCHANGE)

@@ -12,6 +12,7 @@ struct known {
     uint64_t references; /* the kernel's, and one for each child */
     struct statx status; /* as it was last seen */
     bool has_changed;    /* since it was last opened */
+    bool is_private;     /* the guest has removed it, or it is a copy */
     uint64_t cached_until_ms;
 
     /* The server's nodes, or 0. They are got when they are needed, and again after a resume. */
@@ -37,6 +38,8 @@ void entries_end(void);
 /* Before a pause, and once there is a new server. */
 void entries_save(void);
 void entries_reconnect(void);
+/* After that, so that an open file stays the same whatever then becomes of its name. */
+void entries_reopen(void);
 
 /* Gives the entry that now has the name, with one more reference. It takes over `node`. */
 struct known *entry_found(struct known *parent, const char *name, const struct statx *status,

@@ -8,6 +8,7 @@
 
 /* A listing is made whole in memory, and holds a descriptor for each level. */
 #define LISTED_MAX 100000
+#define LISTED_PATHS_MIB 64
 #define DEPTH_MAX 256
 
 bool volume_entry_show(struct request *request, struct error *error)
@@ -55,7 +56,7 @@ bool volume_folder_make(struct request *request, struct error *error)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): DEPTH_MAX bounds it */
-static bool add_listing(int folder, const char *path, uint64_t depth, json_t *all,
+static bool add_listing(int folder, const char *path, uint64_t depth, json_t *all, size_t *size,
                         struct error *error)
 {
     auto_list struct list names = {0};
@@ -63,13 +64,17 @@ static bool add_listing(int folder, const char *path, uint64_t depth, json_t *al
         return false;
     for (size_t i = 0; i < names.count; i++) {
         auto_free char *inner = text_format("%s/%s", path[1] ? path : "", names.items[i]);
-        json_array_append_new(all, entry_view(folder, names.items[i], inner));
-        if (json_array_size(all) > LISTED_MAX)
-            return fail_status(error, 413, "a listing holds at most %d entries", LISTED_MAX);
+        json_t *entry = entry_view(folder, names.items[i], inner);
+        *size += strlen(inner) + json_string_length(json_object_get(entry, "target"));
+        json_array_append_new(all, entry);
+        if (json_array_size(all) > LISTED_MAX || *size > LISTED_PATHS_MIB * MIB)
+            return fail_status(error, 413,
+                               "a listing holds at most %d entries, with %d MiB of paths",
+                               LISTED_MAX, LISTED_PATHS_MIB);
         auto_close int below = depth > 1 ? openat(folder, names.items[i],
                                                   O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
                                          : -1;
-        if (below >= 0 && !add_listing(below, inner, depth - 1, all, error))
+        if (below >= 0 && !add_listing(below, inner, depth - 1, all, size, error))
             return false;
     }
     return true;
@@ -87,6 +92,6 @@ bool volume_folder_list(struct request *request, struct error *error)
         return errno == ENOTDIR ? fail_as(error, ERROR_USAGE, "%s is not a directory", place.path)
                                 : fail_at_place(&place, error);
     json_auto_t *all = json_array();
-    return add_listing(folder, place.path, smaller(depth, DEPTH_MAX), all, error) &&
+    return add_listing(folder, place.path, smaller(depth, DEPTH_MAX), all, &(size_t){0}, error) &&
            reply_json(request, 200, json_incref(all));
 }

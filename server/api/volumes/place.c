@@ -77,10 +77,19 @@ bool place_find(const struct request *request, const struct wishes *wishes, stru
 
 bool place_change(const struct place *place, const struct wishes *wishes, struct error *error)
 {
+    const mode_t needed = S_IRUSR | S_IWUSR; /* to keep its owner in an attribute */
+    uint64_t mode = wishes->mode;
+    struct stat old;
+    if ((wishes->user != NO_ID || wishes->group != NO_ID) &&
+        fstatat(place->folder, place->name, &old, AT_SYMLINK_NOFOLLOW) == 0 &&
+        (old.st_mode & needed) != needed &&
+        fchmodat(place->folder, place->name, (old.st_mode | needed) & MODE_BITS,
+                 AT_SYMLINK_NOFOLLOW) == 0 &&
+        mode == NO_ID)
+        mode = old.st_mode;
     change_owner(place->folder, place->name, wishes);
-    return wishes->mode == NO_ID ||
-           fchmodat(place->folder, place->name, wishes->mode & MODE_BITS, AT_SYMLINK_NOFOLLOW) ==
-               0 ||
+    return mode == NO_ID ||
+           fchmodat(place->folder, place->name, mode & MODE_BITS, AT_SYMLINK_NOFOLLOW) == 0 ||
            errno == EOPNOTSUPP || fail_at_place(place, error);
 }
 
