@@ -196,7 +196,9 @@ void filter_from_stack(struct filter *filter, const void *frame, size_t size)
         packet.source_port = reader_big_endian(&packet.payload, 2);
     if (is_datagram && !packet.continues)
         filter->datagram_allowed =
-            filter_judge(filter, packet.source, packet.source_port) == VERDICT_ALLOWED;
+            filter_judge(filter, packet.source, packet.source_port) == VERDICT_ALLOWED &&
+            (!site_is_quic(reader_of(NULL, 0), packet.source_port) ||
+             filter_allows_site(filter, packet.source, packet.source_port, NULL));
     if (!is_datagram || filter->datagram_allowed)
         filter->outputs->to_guest(filter->context, changed.data ?: frame, changed.size ?: size);
 }

@@ -149,8 +149,10 @@ bool site_is_quic(struct reader datagram, uint16_t port)
 {
     bool is_long = reader_number(&datagram, 1) & QUIC_LONG_HEADER;
     uint32_t version = reader_big_endian(&datagram, 4);
-    /* Versions 1 and 2, and the drafts. On HTTP/3's port, any. */
+    /* On HTTP/3's port, any: a connection from before a change of rules has no mark. */
+    if (port == PORT_HTTPS)
+        return true;
+    /* Versions 1 and 2, and the drafts. */
     return is_long && !datagram.failed &&
-           (port == PORT_HTTPS || version == 1 || version == 0x6b3343cf ||
-            version >> 8 == 0xff0000);
+           (version == 1 || version == 0x6b3343cf || version >> 8 == 0xff0000);
 }

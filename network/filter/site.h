@@ -67,7 +67,7 @@ void site_hear_reply(struct site_reader *site, const void *data, size_t size);
 bool site_may_yet_greet(const struct site_reader *site);
 void site_clear(struct site_reader *site);
 
-/* Whether a datagram begins QUIC, which hides its server name from a passing look. */
+/* Whether a datagram may be QUIC, which hides its server name from a passing look. */
 bool site_is_quic(struct reader datagram, uint16_t port);
 
 /* Between site.c, site_tls.c and site_http.c. */

@@ -54,6 +54,12 @@ bool range_is_closed(uint32_t address, uint32_t mask)
     return block_of(address, mask) != NULL;
 }
 
+bool range_is_link_local(uint32_t address, uint32_t mask)
+{
+    const struct block *block = block_of(address, mask);
+    return block && block->kind == ADDRESS_LINK_LOCAL;
+}
+
 /* FNV-1a. Guests keep these addresses in memory across releases, so this must never change. */
 uint32_t peer_address(const char *name)
 {

@@ -25,6 +25,7 @@ enum address_kind {
 enum address_kind address_kind(uint32_t address);
 /* Whether all of the range lies in one block that is not public. */
 bool range_is_closed(uint32_t address, uint32_t mask);
+bool range_is_link_local(uint32_t address, uint32_t mask);
 
 /*
  * A group's member has an address that follows from its name alone, so it holds across a pause and

@@ -140,6 +140,9 @@ static bool names_closely(const struct network_rule *rule, enum address_kind kin
         return kind == ADDRESS_PRIVATE || (kind != ADDRESS_LINK_LOCAL && rule->first_port != 0);
     if (rule->kind != RULE_RANGE)
         return false;
+    /* One such address lies inside a private block. */
+    if (kind == ADDRESS_LINK_LOCAL)
+        return range_is_link_local(rule->address, rule->mask);
     return kind == ADDRESS_HOST ? rule->mask == UINT32_MAX
                                 : range_is_closed(rule->address, rule->mask);
 }

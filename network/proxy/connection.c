@@ -21,6 +21,7 @@ struct side {
     bool has_ended;
     bool has_said_so;
     bool is_deaf;
+    bool was_told_of_end;
 };
 
 struct connection {
@@ -169,7 +170,16 @@ static void carry(struct connection *connection)
     has_room |= talk->to_guest.size > 0 && send_some(guest, &talk->to_guest);
     connection->has_more |= was_full && has_room;
 
-    if (guest->is_deaf || (guest->has_ended && talk->to_server.size + talk->to_guest.size == 0)) {
+    /* A guest may end its half, and still wait for its reply. */
+    bool has_said_all = guest->has_ended && talk->to_server.size == 0;
+    bool waits = talk->end == TALK_GOES_ON && (talk->has_asked || talk->is_upgraded);
+    if (has_said_all && waits && talk->from_guest.size == 0 && !server->was_told_of_end) {
+        ERR_clear_error();
+        int result = SSL_shutdown(server->tls);
+        server->was_told_of_end = result >= 0 || has_failed(server, result);
+    }
+    if (guest->is_deaf ||
+        (has_said_all && !waits && talk->end == TALK_GOES_ON && talk->to_guest.size == 0)) {
         connection->stage = CLOSED;
     } else if (talk->end != TALK_GOES_ON && talk->to_guest.size == 0) {
         ERR_clear_error();

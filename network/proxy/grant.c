@@ -9,6 +9,32 @@
 
 #define BASIC "Basic "
 
+#define BLANKS " \t"
+
+/* A server drops the blanks around a value, and the quotes around a parameter's. */
+static void hide_trimmed(struct grant *grant, const char *text, const char *edges)
+{
+    text += strspn(text, edges);
+    size_t length = strlen(text);
+    while (length > 0 && strchr(edges, text[length - 1]))
+        length--;
+    auto_free char *trimmed = text_copy_span(text, length);
+    mask_add(&grant->mask, trimmed);
+}
+
+/* Takes [SCHEME] TOKEN, or SCHEME NAME=VALUE, ... */
+static void hide_credentials(struct grant *grant, const char *value)
+{
+    auto_list struct list words = {0};
+    list_add_split(&words, value, BLANKS ",");
+    for (size_t i = words.count > 1; i < words.count; i++) {
+        const char *equals = strchr(words.items[i], '=');
+        mask_add(&grant->mask, words.items[i]);
+        if (equals)
+            hide_trimmed(grant, equals + 1, "\"");
+    }
+}
+
 static void take_variables(struct grant *grant, const char *name, uint16_t port)
 {
     size_t index = 0;
@@ -24,7 +50,7 @@ static void take_variables(struct grant *grant, const char *name, uint16_t port)
             continue;
         list_add(&grant->placeholders, placeholder);
         list_add(&grant->values, value);
-        mask_add(&grant->mask, value);
+        hide_trimmed(grant, value, BLANKS);
     }
 }
 
@@ -35,7 +61,9 @@ static json_t *closest_headers(json_t *secrets, const char *name, uint16_t port)
     const char *host = NULL;
     json_t *headers = NULL;
     json_object_foreach(json_object_get(secrets, "headers"), host, headers) {
-        size_t closeness = *host == '*' ? strlen(host) : SIZE_MAX;
+        /* A port only breaks a tie. */
+        size_t length = strcspn(host, ":");
+        size_t closeness = (*host == '*' ? 2 * length : SIZE_MAX - 1) + (host[length] == ':');
         if (closeness > best && hosts_cover(&(struct list){(char **)&host, 1}, name, port)) {
             best = closeness;
             closest = headers;
@@ -53,8 +81,11 @@ static void take_headers(struct grant *grant, const char *name, uint16_t port)
     json_object_foreach(headers, key, json) {
         const char *value = json_string_value(json) ?: "";
         list_add_format(&grant->headers, "%s=%s", key, value);
-        if (strcasecmp(key, "Authorization") == 0 || strcasestr(key, "api-key"))
-            mask_add(&grant->mask, strrchr(value, ' ') ? strrchr(value, ' ') + 1 : value);
+        if (strcasestr(key, "api-key"))
+            hide_trimmed(grant, value, BLANKS);
+        if (strcasecmp(key, "Authorization") == 0 ||
+            (strcasestr(key, "api-key") && strchr(value, ' ')))
+            hide_credentials(grant, value);
     }
 }
 

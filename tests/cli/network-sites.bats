@@ -91,8 +91,7 @@ refused() {
     assert_output welcome
     # shellcheck disable=SC2016
     local send=(bash -c 'exec 3<>/dev/udp/cdn.example/443; printf "$0" >&3; timeout 60 head -n 1 <&3')
-    run guest cdn.example "${send[@]}" 'plain\n'
-    assert_output plain
+    refused "udp $SHARED:443: QUIC" "${send[@]}" '\x40established\n'
     refused "udp $SHARED:443: QUIC" "${send[@]}" '\xc0\0\0\0\1quic\n'
     assert_output_contains "Connection refused"
     guest internet "${send[@]}" '\xc0\0\0\0\1quic\n' | grep -aq quic

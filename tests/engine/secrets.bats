@@ -64,6 +64,16 @@ keyed() {
     assert_output_contains 'Authorization: Basic bWU6****'
 }
 
+@test "a client that has ended its half still gets its reply" {
+    keyed 'libraries=/host/lib/x86_64-linux-gnu
+        printf "GET /events HTTP/1.1\r\nHost: one.example\r\n\r\n" |
+            $libraries/ld-linux-x86-64.so.2 --library-path $libraries /host/bin/socat -t 60 - \
+                OPENSSL:one.example:443,verify=0 >/tmp/reply &
+        until grep -q "data: 1" /tmp/reply; do sleep 0.1; done; sleep 1
+        curl -sS https://one.example/release >/dev/null; wait; cat /tmp/reply' -v /usr:/host:ro
+    assert_output_contains 'data: 2'
+}
+
 @test "a pause, a fork and a commit hold no value, and the first two go on without the variable" {
     defer kill_all_sandboxes
     id=$(on_host hardtack create --secret TOKEN@one.example curl)

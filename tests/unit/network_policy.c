@@ -109,6 +109,8 @@ static void rules_open_what_they_name(void **state)
         {"a.example:80", "127.0.0.1", 80, VERDICT_ALLOWED},
         {"internet,a.example:80", "169.254.7.7", 80, VERDICT_CLOSED},
         {"internet,a.example:80", "100.100.100.200", 80, VERDICT_CLOSED},
+        {"100.64.0.0/10", "100.100.100.200", 80, VERDICT_CLOSED},
+        {"100.100.100.200", "100.100.100.200", 80, VERDICT_ALLOWED},
         {"8.0.0.0/6", "10.1.1.1", 80, VERDICT_CLOSED},
         {"10.0.0.0/8", "10.1.1.1", 80, VERDICT_ALLOWED},
         {"10.0.0.0/8", "10.0.2.3", 80, VERDICT_RESERVED},

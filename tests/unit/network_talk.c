@@ -140,6 +140,22 @@ static void a_value_that_comes_back_is_hidden(void **state)
     server_says("9\r\n123456789\r\n0\r\n\r\n", WHOLE, "d\r\n" STARS "\r\n0\r\n\r\n");
 }
 
+static void a_key_is_hidden_wherever_it_stands_in_its_header(void **state)
+{
+    (void)state;
+    static const char *const values[] = {"Bearer " VALUE " ",
+                                         "Token token=" VALUE ", email=a@b.example",
+                                         "OAuth a=\\\"" VALUE "\\\", version=\\\"1.0\\\""};
+    for (size_t i = 0; i < COUNT_OF(values); i++) {
+        auto_free char *json =
+            text_format("{\"headers\": {\"a.example\": {\"Authorization\": \"%s\"}}}", values[i]);
+        begin(json, "a.example");
+        guest_says(GET "\r\n", WHOLE, NULL);
+        server_says(OK "Content-Length: 13\r\n\r\n" VALUE, WHOLE,
+                    OK "Content-Length: 13\r\n\r\n" STARS);
+    }
+}
+
 static void a_reply_that_is_cut_short_stays_so(void **state)
 {
     (void)state;
@@ -178,7 +194,7 @@ static void the_closest_host_sets_its_headers(void **state)
                                            {"b.example", "K: short\r\nL: 1\r\n"},
                                            {"c.example", "k: own\r\nK: own\r\n"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        begin("{\"headers\": {\"*.example\": {\"K\": \"short\", \"L\": \"1\"}, \"a.example\": "
+        begin("{\"headers\": {\"*.example:443\": {\"K\": \"short\", \"L\": \"1\"}, \"a.example\": "
               "{\"K\": \"exact\"}, \"*.a.example\": {\"K\": \"long\"}, \"c.example\": {}}}",
               cases[i][0]);
         auto_free char *start = text_format("GET / HTTP/1.1\r\nHost: %s\r\n", cases[i][0]);
@@ -207,6 +223,7 @@ int main(void)
         cmocka_unit_test(what_a_server_might_misread_is_refused),
         cmocka_unit_test(each_request_waits_for_the_reply_before_it),
         cmocka_unit_test(a_value_that_comes_back_is_hidden),
+        cmocka_unit_test(a_key_is_hidden_wherever_it_stands_in_its_header),
         cmocka_unit_test(a_reply_that_is_cut_short_stays_so),
         cmocka_unit_test(only_an_upgrade_that_the_server_takes_ends_the_reading),
         cmocka_unit_test(the_closest_host_sets_its_headers),
