@@ -143,6 +143,7 @@ static bool find_fifos(struct record *record, const struct record *saved, int fo
     launch.plan.saved = folder;
     launch.plan.snapshot = snapshot;
     launch.plan.boots = false;
+    launch.had_mounts = saved->mounts.count > 0;
     if (machine_start_copy(&launch, &copy, &lost))
         return fifos_find(&copy, fifos, error);
     if (lost.code == ENOEXEC)

@@ -143,6 +143,15 @@ static void unpack_memory_meanwhile(const struct guest_plan *plan)
                              &met_again_then);
 }
 
+/* A snapshot has no runsc of its own, as a pause has. */
+static bool check_sealable(const struct guest_plan *plan, const struct gvisor *gvisor,
+                           struct error *error)
+{
+    return !plan->will_be_sealed || gvisor->guest.files[FILE_PROGRAMS] < 0 ||
+           programs_fail_missing(&plan->origin->host, gvisor->version, error) ||
+           fail_hint(error, "commit it without --memory");
+}
+
 bool gvisor_open(const struct guest_plan *plan, struct guest **guest, struct error *error)
 {
     struct gvisor *gvisor = gvisor_new(plan->origin, plan->machine);
@@ -154,6 +163,7 @@ bool gvisor_open(const struct guest_plan *plan, struct guest **guest, struct err
     gvisor->is_passing = gvisor->guest.has_new_disk = can_pass(plan);
     if (!share(plan->kept.folder, &files[FILE_KEPT], error) || !open_state(plan, gvisor, error) ||
         !programs_choose(gvisor, plan->boots ? -1 : plan->saved, error) ||
+        !check_sealable(plan, gvisor, error) ||
         (gvisor_lasts(gvisor) && !programs_hold(gvisor, error)) ||
         !open_lowers(plan, gvisor, error) || !open_for_opener(plan, files, error))
         return false;

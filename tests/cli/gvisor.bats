@@ -88,6 +88,7 @@ process_named() {
     hardtack pause "$id"
     assert_equal "$(in_sandbox 'xargs </dev/shm/note; wget -qO- localhost:8000')" $'kept again\npage'
     hardtack pause "$id"
+    assert_fails 1 'without --memory' hardtack commit --memory "$id" newer
     hardtack resume --cold "$id"
     hardtack pause "$id"
     assert_equal "$(cat "$HARDTACK_HOME/sandboxes/$id"/pause-*/version)" "$(<"$HARDTACK_BUILD/gvisor/version")"

@@ -186,6 +186,10 @@ check_owners() {
     assert_equal "$(hardtack run whole -- sh -c 'cat /own; ls -A /work')" own
     assert_equal "$(hardtack run -v ./shared:/other whole -- cat /other/file)" private-words
 
+    hardtack pause "$id"
+    hardtack commit --no-snapshot "$id" paused
+    assert_equal "$(hardtack run paused -- sh -c 'cat /own; ls -A /work' 2>/dev/null)" own
+
     hardtack exec -d -w /work "$id" -- sleep 600 >/dev/null
     run hardtack commit --memory "$id" busy
     assert_output_contains 'a process is using the mount at /work'
