@@ -85,10 +85,7 @@ bool verb_push(int argc, char **argv, struct error *error)
                   operands[0]);
         return fail_hint(error, "use `hardtack sign` first, or name a sandbox by its id");
     }
-    auto_repository struct repository *repository = NULL;
-    if (!bundle_complete(store, &bundle, error) ||
-        !repository_open(&remote, ACCESS_PUSH, &repository, error) ||
-        !claim_check_tag(repository, remote.tag, NULL, true, error))
+    if (!bundle_complete(store, &bundle, error))
         return false;
     push.bundle = &bundle;
     push.remote = &remote;

@@ -129,15 +129,26 @@ static bool complete_bundle(const struct record *record, struct error *error)
            fail_context(error, "cannot save the sandbox, so it goes on as it was");
 }
 
-bool lasting_pause(struct record *record, bool with_memory, struct error *error)
+static bool ask_to_pause(struct record *record, bool with_memory, bool insists, struct error *error)
 {
     bool locked = false;
     if (!complete_bundle(record, error))
         return false;
-    bool asked = ask_or_lock(record, OPERATION_PAUSE, json_pack("{sb}", "memory", with_memory),
-                             NULL, &locked, error);
+    bool asked = ask_or_lock(record, OPERATION_PAUSE,
+                             json_pack("{sb sb}", "memory", with_memory, "insists", insists), NULL,
+                             &locked, error);
     close_fd(&record->lock);
     return asked && (!locked || record->state == SANDBOX_PAUSED || fail_down(record, error));
+}
+
+bool lasting_pause(struct record *record, bool with_memory, struct error *error)
+{
+    return ask_to_pause(record, with_memory, false, error);
+}
+
+bool lasting_pause_anyway(struct record *record, bool with_memory, struct error *error)
+{
+    return ask_to_pause(record, with_memory, true, error);
 }
 
 bool lasting_kill(struct store *store, struct record *record, struct error *error)

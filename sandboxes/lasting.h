@@ -37,6 +37,8 @@ bool lasting_wake(struct store *store, struct record *record, struct resume how,
                   struct error *error);
 /* Pausing one that is paused succeeds. The code is ETIME if the guest does not get ready. */
 bool lasting_pause(struct record *record, bool with_memory, struct error *error);
+/* For one that cannot stay, even if it then loses files that it has deleted but holds. */
+bool lasting_pause_anyway(struct record *record, bool with_memory, struct error *error);
 bool lasting_kill(struct store *store, struct record *record, struct error *error);
 /*
  * Gives a running or paused sandbox the network of `wanted`, and in the same step adds its labels.

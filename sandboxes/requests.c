@@ -64,15 +64,19 @@ static bool answer_checkpoint(struct supervisor *supervisor, json_t *request, js
         return fail_errno(error, "cannot open %s", path);
     struct record saved = life_record_of_save(life_of(supervisor), with_memory);
     json_object_set_new(reply, "record", record_to_json(&saved));
-    return machine_save(supervisor, folder, with_memory ? SAVE_MEMORY : 0, error);
+    return (!with_memory || machine_check_mounts(supervisor, error)) &&
+           machine_save(supervisor, folder, with_memory ? SAVE_MEMORY : 0, error);
 }
 
-/* {memory} may be false. */
+/* {memory} may be false, and {insists} true. */
 static bool answer_pause(struct supervisor *supervisor, json_t *request, json_t *reply,
                          struct error *error)
 {
     (void)reply;
-    return life_pause(supervisor, !json_is_false(json_object_get(request, "memory")), error);
+    bool with_memory = !json_is_false(json_object_get(request, "memory"));
+    return (!with_memory || json_is_true(json_object_get(request, "insists")) ||
+            machine_check_mounts(supervisor, error)) &&
+           life_pause(supervisor, with_memory, error);
 }
 
 static bool answer_kill(struct supervisor *supervisor, json_t *request, json_t *reply,

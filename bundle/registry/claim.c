@@ -129,8 +129,23 @@ bool claim_seize(struct repository *repository, const char *move, const char *cl
            write_mark(repository, move, WANTED, claimant, error);
 }
 
+static bool fail_held(const char *tag, const char *what, struct error *error)
+{
+    error_set(error, ERROR_FAILURE, "the tag %s holds %s", tag, what);
+    return fail_hint(error, "push to another tag");
+}
+
+bool claim_check_resumed(struct repository *repository, const char *tag, const struct part *part,
+                         struct error *error)
+{
+    bool is_taken = false;
+    return claim_is_taken(repository, digest_name(&part->manifest.digest).text, NULL, &is_taken,
+                          error) &&
+           (is_taken || fail_held(tag, "a sandbox that nobody has resumed", error));
+}
+
 bool claim_check_tag(struct repository *repository, const char *tag, const char *move,
-                     bool is_for_bundle, struct error *error)
+                     struct error *error)
 {
     auto_free char *path = text_format("manifests/%s", tag);
     auto_response struct http_response response = {0};
@@ -149,15 +164,8 @@ bool claim_check_tag(struct repository *repository, const char *tag, const char 
     const struct part *part = index_parse(response.body.data, response.body.size, &index, &is_other)
                                   ? moved_find_listed(&index)
                                   : NULL;
-    bool is_free =
-        part ? text_equal(digest_name(&part->manifest.digest).text, move) : is_for_bundle;
-    if (part && !is_free &&
-        !claim_is_taken(repository, digest_name(&part->manifest.digest).text, NULL, &is_free,
-                        error))
-        return false;
-    if (is_free)
-        return true;
-    error_set(error, ERROR_FAILURE, "the tag %s holds %s", tag,
-              part ? "a sandbox that nobody has resumed" : "something that is not a sandbox");
-    return fail_hint(error, "push to another tag");
+    if (!part)
+        return fail_held(tag, "something that is not a sandbox", error);
+    return text_equal(digest_name(&part->manifest.digest).text, move) ||
+           claim_check_resumed(repository, tag, part, error);
 }

@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "bundle/format/manifest.h"
 #include "bundle/registry/repository.h"
 
 /* Without this nobody can claim it, so a copy in another repository is not a second sandbox. */
@@ -22,7 +23,9 @@ bool claim_take(struct repository *repository, const char *move, const char *cla
 bool claim_seize(struct repository *repository, const char *move, const char *claimant,
                  struct error *error);
 
-/* Fails unless the tag is unset, or holds this move or one that was taken. A bundle may also
- * replace what is no sandbox. */
+/* For the move that the tag holds, before that is replaced. */
+bool claim_check_resumed(struct repository *repository, const char *tag, const struct part *part,
+                         struct error *error);
+/* Fails unless the tag is unset, or holds this move or one that was taken. */
 bool claim_check_tag(struct repository *repository, const char *tag, const char *move,
-                     bool is_for_bundle, struct error *error);
+                     struct error *error);

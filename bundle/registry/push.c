@@ -1,10 +1,12 @@
 #include "bundle/registry/push.h"
 
+#include "bundle/registry/claim.h"
 #include "bundle/registry/fetch.h"
 #include "bundle/registry/send.h"
 #include "bundle/registry/sightings.h"
 #include "bundle/store/layout.h"
 #include "bundle/store/transaction.h"
+#include "bundle/writer/moved.h"
 #include "common/base/text.h"
 
 /*
@@ -139,6 +141,10 @@ static bool push_index(struct send send, const struct push *push, struct buffer 
     auto_index struct index published = {0};
     if (!index_parse(text->data, text->size, &index, error) ||
         !read_published(send.repository, push->remote, false, &published, error))
+        return false;
+    const struct part *move = published.part_count > 0 ? moved_find_listed(&published) : NULL;
+    if (move && !push->leaves_tag &&
+        !claim_check_resumed(send.repository, push->remote->tag, move, error))
         return false;
 
     auto_index struct index complete = {0};

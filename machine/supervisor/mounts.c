@@ -74,22 +74,24 @@ static bool check_unused(const struct mount_server *server, struct error *error)
             fail(error, "a process has a mount of the host's in a place of its own"));
 }
 
-static bool check_guest_kept_all(const struct mount_server *server, struct error *error)
+bool machine_check_mounts(const struct supervisor *supervisor, struct error *error)
 {
+    const struct mount_server *server = &supervisor->mount_server;
+    if (!supervisor->guest->engine->is_linux || server->pid == 0)
+        return true;
     auto_close int unused = memfd_create("mounts", MFD_CLOEXEC);
-    return mount_server_save(server, unused, error) ||
-           (error->code == EFBIG &&
-            fail(error, "its processes hold over %s of files that were deleted from its mounts",
-                 show_size(NAMELESS_IN_GUEST_MAX).text));
+    if (mount_server_save(server, unused, error))
+        return true;
+    return error->code == EFBIG && fail(error,
+                                        "the sandbox goes on running, as its processes hold over "
+                                        "%s of files that were deleted from its mounts",
+                                        show_size(NAMELESS_IN_GUEST_MAX).text);
 }
 
 bool machine_save(struct supervisor *supervisor, int folder, unsigned flags, struct error *error)
 {
     const struct mount_server *server = &supervisor->mount_server;
     auto_close int file = -1;
-    if (supervisor->guest->engine->is_linux && server->pid > 0 && (flags & SAVE_MEMORY) &&
-        !check_guest_kept_all(server, error))
-        return false;
     if (!supervisor->guest->engine->save(supervisor->guest, folder, flags, error))
         return false;
     if (supervisor->guest->engine->is_linux || server->pid == 0)

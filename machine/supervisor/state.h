@@ -120,6 +120,8 @@ bool freeze_has_stalled(const struct supervisor *supervisor);
 void mounts_advance(struct supervisor *supervisor);
 /* The engine's save(), and then that of their server. */
 bool machine_save(struct supervisor *supervisor, int folder, unsigned flags, struct error *error);
+/* Fails if a save with memory would lose a file that the guest has deleted but holds. */
+bool machine_check_mounts(const struct supervisor *supervisor, struct error *error);
 void mounts_end(struct supervisor *supervisor);
 
 /* forward.c */

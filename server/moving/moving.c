@@ -165,13 +165,13 @@ bool move_send(struct store *store, struct record *record, const struct referenc
     const struct push push = {&bundle, remote, .leaves_tag = true};
     if (!repository_open(remote, ACCESS_PUSH, &repository, error) ||
         (repeats && !check_repeat(repository, record, name, error)) ||
-        !claim_check_tag(repository, remote->tag, record->move, false, error) ||
+        !claim_check_tag(repository, remote->tag, record->move, error) ||
         !(repeats ? bundle_open(store, record->bundle, &bundle, error)
                   : write_bundle(store, record, record_for_travel(record), &bundle, error)) ||
         (key && !(bundle_sign(store, key, &bundle, error) && doom(store, &bundle))) ||
         !blob_read(store, &bundle.digest, &index, error) ||
         !registry_push(store, &push, pushed, traffic, error) ||
-        !claim_check_tag(repository, remote->tag, record->move, false, error) ||
+        !claim_check_tag(repository, remote->tag, record->move, error) ||
         (!repeats && !give_up(store, repository, &push, record, error)))
         return false;
     if (repository_put_manifest(repository, remote->tag, MEDIA_OCI_INDEX, &index, error))

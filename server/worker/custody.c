@@ -291,7 +291,7 @@ static bool stop(struct standing *standing, struct error *error)
     if (hosted->record.state != SANDBOX_RUNNING)
         hosted_wake(&alone, hosted, (struct resume){0}, &unready);
     expect_streams(standing, true);
-    if (lasting_pause(&hosted->record, standing->holding.is_moving, error))
+    if (lasting_pause_anyway(&hosted->record, standing->holding.is_moving, error))
         return true;
     if (error->code == ETIME)
         make_crash(hosted);

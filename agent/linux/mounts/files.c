@@ -98,7 +98,8 @@ bool fuse_write_file(const struct call *call)
     if (!request_send(MESSAGE_WRITE, &reply))
         return false;
     buffer_add(call->answer, reply.next, reply.left);
-    return true;
+    /* The kernel follows no direct write with a sync. */
+    return !(appends && (in->flags & O_DSYNC)) || fuse_sync_file(call);
 }
 
 bool fuse_reserve(const struct call *call)

@@ -154,17 +154,23 @@ bool tags_assign(struct request *request, struct error *error)
 }
 
 /* From a fleet, which need not pull them for that. */
-static bool withdraw_tags(struct request *request, const char *name, const struct list *tags,
-                          bool *found, struct error *error)
+static bool withdraw_tags(struct request *request, const char *text, const struct list *tags,
+                          size_t *count, struct error *error)
 {
     const struct fleet *fleet = request->server->fleet;
-    for (size_t i = 0; fleet && i < tags->count; i++) {
-        bool had = false;
-        if (!fleet->withdraw(request->server, name, tags->items[i], &had, error))
-            return false;
-        if (had)
-            request_note(request, "template", json_from_text(name));
-        *found |= had;
+    auto_template_name struct template_name name = {0};
+    auto_error struct error told_later = {0};
+    if (!fleet || !template_name_parse(text, &name, &told_later))
+        return true;
+    const char *spellings[] = {name.name, template_without_team(name.name)};
+    for (size_t i = 0; i < COUNT_OF(spellings) && spellings[i] && *count == 0; i++) {
+        for (size_t j = 0; j < tags->count; j++) {
+            bool found = false;
+            if (!fleet->withdraw(request->server, spellings[i], tags->items[j], &found, error))
+                return false;
+            *count += found;
+        }
+        request_note(request, "template", json_from_text(spellings[i]));
     }
     return true;
 }
@@ -176,14 +182,14 @@ bool tags_remove(struct request *request, struct error *error)
     auto_list struct list tags = {0};
     auto_catalog struct catalog catalog = {0};
     const struct catalog_entry *template = NULL;
-    bool found = false;
+    size_t withdrawn = 0;
     if (!read_tags(request, "name", &body, &name, &tags, error) ||
-        !withdraw_tags(request, name, &tags, &found, error))
+        !withdraw_tags(request, name, &tags, &withdrawn, error))
         return false;
-    if (found)
+    if (withdrawn == tags.count)
         return reply_empty(request, 204);
     if (!fetch(request->server, name, error) || !find(request, name, &catalog, &template, error))
-        return false;
+        return withdrawn > 0 && status_of(error) == 404 && reply_empty(request, 204);
     request_note(request, "template", json_from_text(template->name));
     for (size_t i = 0; i < tags.count; i++) {
         const struct catalog_entry *entry = catalog_find(&catalog, template->name, tags.items[i]);
