@@ -66,6 +66,9 @@ static enum sequel sequel_of(const struct message *request)
     if (request->parser.http_minor == 0 || headers_have_word(headers, "Connection", "close") ||
         (has_body && method != HTTP_POST && method != HTTP_PUT && method != HTTP_PATCH))
         return SEQUEL_NOTHING;
+    /* Only the first is passed on, and an empty one asks the server for no upgrade. */
+    if (request->parser.upgrade && text_equal(headers_find(&request->headers, "Upgrade"), ""))
+        return SEQUEL_NOTHING;
     return !has_body && request->parser.upgrade ? SEQUEL_UPGRADE : SEQUEL_REQUEST;
 }
 

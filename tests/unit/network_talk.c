@@ -184,6 +184,9 @@ static void only_an_upgrade_that_the_server_takes_ends_the_reading(void **state)
     server_says("HTTP/1.1 101 S\r\n" UPGRADE "\x81\x0d" VALUE, WHOLE,
                 "HTTP/1.1 101 S\r\n" UPGRADE "\x81\x0d" STARS);
     assert_string_equal(talk.to_server.data, GET "A: " VALUE "\r\n" PLAIN UPGRADE "PLACE");
+
+    begin(variables, "a.example");
+    guest_says(GET "Upgrade: \r\n" UPGRADE "x", WHOLE, GET "Connection: close\r\n\r\n");
 }
 
 static void the_closest_host_sets_its_headers(void **state)
