@@ -26,6 +26,8 @@ static void hide_trimmed(struct grant *grant, const char *text, const char *edge
 static void hide_credentials(struct grant *grant, const char *value)
 {
     auto_list struct list words = {0};
+    /* A token may have commas of its own. */
+    mask_add(&grant->mask, strrchr(value, ' ') ? strrchr(value, ' ') + 1 : value);
     list_add_split(&words, value, BLANKS ",");
     for (size_t i = words.count > 1; i < words.count; i++) {
         const char *equals = strchr(words.items[i], '=');

@@ -154,6 +154,10 @@ static void a_key_is_hidden_wherever_it_stands_in_its_header(void **state)
         server_says(OK "Content-Length: 13\r\n\r\n" VALUE, WHOLE,
                     OK "Content-Length: 13\r\n\r\n" STARS);
     }
+    begin("{\"headers\": {\"a.example\": {\"Authorization\": \"abcdef,ghijkl\"}}}", "a.example");
+    guest_says(GET "\r\n", WHOLE, NULL);
+    server_says(OK "Content-Length: 13\r\n\r\nabcdef,ghijkl", WHOLE,
+                OK "Content-Length: 13\r\n\r\n" STARS);
 }
 
 static void a_reply_that_is_cut_short_stays_so(void **state)
